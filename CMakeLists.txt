@@ -1,0 +1,4 @@
+cmake_minimum_required(VERSION 3.22)
+project(tenon VERSION 0.1.0 LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tenon {
+
+/// The position of `name`: its exact spelling, else the only one that is equal ignoring case and surrounding spaces.
+[[nodiscard]] std::optional<size_t> find_name(std::string_view name, std::span<const std::string> names);
+
+/// A sentence that ends a message about an unknown `name`: the nearest of `names`, or a list when none is near.
+[[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string> names);
+
+/// Users' text as a message shows it: in double quotes, cut when long, with control and invalid bytes escaped.
+[[nodiscard]] std::string quote(std::string_view text);
+
+}  // namespace tenon

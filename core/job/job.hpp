@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/value/text_key.hpp"
+
+namespace tenon {
+
+/// Settings whose order in the job matters.
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+enum class Format : uint8_t { by_extension, csv, parquet };
+enum class Join : uint8_t { left, inner, right, full, cross };
+enum class Match : uint8_t { one, first, last, all };
+enum class Plan : uint8_t { automatic, memory, partitioned, direct };
+
+/// What became of a row. The last five are the kinds of reject that an output can catch.
+enum class Fate : uint8_t { delivered, excluded, unmatched, filtered, ambiguous, malformed, error };
+
+/// How delimited text is spelt. An absent setting is decided by the file, or for an output by its extension.
+struct Dialect {
+  std::optional<char> delimiter;
+  std::optional<char> quote = '"';  ///< Absent where quoting is off.
+  std::optional<size_t> skip;
+  bool header = true;
+  std::vector<std::string> names;
+  std::vector<std::string> nulls;  ///< An output writes the first.
+  std::string encoding;
+  char decimal_mark = '.';
+  std::string zone;
+  std::string line_end = "\n";  ///< Outputs only.
+};
+
+/// The main flow, or the rows of a lookup.
+struct SourceSpec {
+  std::string name;
+  std::vector<std::string> paths;  ///< As the job names them, with params filled in.
+  Format format = Format::by_extension;
+  std::string database;  ///< With `${...}` still in place, so that it can be shown.
+  std::string query;     ///< Likewise, so that params can be bound.
+  std::string store;
+  Pairs types;  ///< Column, and the spelling of its type.
+  std::string where;
+  Dialect dialect;
+};
+
+struct RangeSpec {
+  std::string at;          ///< An expression.
+  std::string from;        ///< A lookup column; empty where every interval is open below.
+  std::string to;          ///< The `until` or `through` column; empty for an as-of lookup.
+  bool inclusive = false;  ///< Whether `to` was given as `through`.
+};
+
+struct MissLimit {
+  double amount = 0;
+  bool percent = false;
+};
+
+struct LookupSpec {
+  SourceSpec source;
+  Pairs key;  ///< Lookup column, and the expression that it must equal.
+  std::optional<RangeSpec> range;
+  std::string condition;
+  std::vector<std::string> order_by;
+  Join join = Join::left;
+  Match match = Match::one;  ///< `all` in a cross join.
+  Compare compare = Compare::standard;
+  bool nulls_match = false;
+  bool skip_malformed = false;
+  std::optional<MissLimit> max_missed;
+  Plan plan = Plan::automatic;
+};
+
+struct OutputSpec {
+  std::string name;
+  std::string path;
+  Format format = Format::by_extension;
+  Dialect dialect;
+  std::vector<std::string> columns;  ///< Empty for the default columns.
+  std::string where;
+  std::vector<Fate> catches;  ///< Empty for a normal output.
+  bool distinct = false;
+  std::vector<std::string> distinct_columns;  ///< Empty where the whole row counts.
+  std::optional<uint64_t> max_rows;
+};
+
+struct Param {
+  std::string text;
+  std::string type = "text";  ///< The spelling of the type that the job's own value had.
+};
+
+/// A job as its file gives it: every setting is valid by itself, but no source has been opened.
+struct Job {
+  std::filesystem::path folder;  ///< Relative paths start here.
+  std::map<std::string, Param, std::less<>> params;
+  SourceSpec main;
+  std::vector<LookupSpec> lookups;
+  Pairs vars;  ///< Name, and expression.
+  std::vector<OutputSpec> outputs;
+};
+
+/// The word that a job or a ledger uses.
+[[nodiscard]] std::string_view to_string(Fate fate);
+[[nodiscard]] std::string_view to_string(Plan plan);
+
+}  // namespace tenon

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/job/job.hpp"
+
+namespace tenon {
+
+/// Why a probe found no candidate.
+enum class Miss : uint8_t { none, null_key, no_key, before_first, gap, after_last, condition };
+
+/// The word that `_reason` and the ledger use; empty for `none`.
+[[nodiscard]] std::string_view to_string(Miss miss);
+
+/// A count for each value of an enum whose last value is `kLast`.
+template <auto kLast>
+struct Counts {
+  std::array<uint64_t, static_cast<size_t>(kLast) + 1> counts{};
+
+  uint64_t& operator[](decltype(kLast) key) { return counts[static_cast<size_t>(key)]; }
+  uint64_t operator[](decltype(kLast) key) const { return counts[static_cast<size_t>(key)]; }
+  Counts& operator+=(const Counts& other) {
+    for (size_t i = 0; i < counts.size(); ++i) counts[i] += other.counts[i];
+    return *this;
+  }
+  [[nodiscard]] uint64_t total() const {
+    uint64_t sum = 0;
+    for (const uint64_t count : counts) sum += count;
+    return sum;
+  }
+};
+
+struct MainLedger {
+  uint64_t read = 0;
+  uint64_t blank_lines = 0;
+  Counts<Fate::error> fates;
+};
+
+struct LookupLedger {
+  std::string name;
+  Plan plan = Plan::automatic;
+  uint64_t rows = 0;  ///< Rows read, including those that the next three count.
+  uint64_t excluded = 0;
+  uint64_t malformed = 0;
+  uint64_t empty_intervals = 0;
+  uint64_t blank_lines = 0;
+  uint64_t probes = 0;
+  uint64_t matched = 0;
+  uint64_t several = 0;
+  Counts<Miss::condition> missed;
+  uint64_t lookup_only = 0;              ///< Rows in the tail of a right or full join.
+  std::vector<std::string> sample_keys;  ///< Its first few keys, ready to print.
+  std::vector<std::string> missed_keys;  ///< The first few keys that it lacked, likewise.
+};
+
+struct OutputLedger {
+  std::string name;
+  uint64_t rows = 0;
+  uint64_t main_rows = 0;
+};
+
+struct PhaseLedger {
+  std::string name;
+  double seconds = 0;
+  uint64_t peak_memory = 0;  ///< The process's peak resident bytes when the phase ended.
+};
+
+/// The account of one run. After a failure it holds what was counted until then.
+struct Ledger {
+  std::string error;  ///< Empty after a run that succeeded.
+  std::vector<std::string> warnings;
+  MainLedger main;
+  std::vector<LookupLedger> lookups;
+  std::vector<OutputLedger> outputs;
+  std::vector<PhaseLedger> phases;
+  double seconds = 0;
+  uint64_t memory_cap = 0;
+  uint64_t peak_memory = 0;
+  uint64_t bytes_spilled = 0;
+  size_t threads = 0;
+};
+
+}  // namespace tenon

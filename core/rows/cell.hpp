@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/base/arena.hpp"
+
+namespace tenon {
+
+/// The text inside a quoted cell: part of the cell, or new text in `arena` where quotes were doubled.
+[[nodiscard]] std::string_view unquote(std::string_view cell, Arena& arena);
+
+/// The text that a canonical cell stands for.
+[[nodiscard]] inline std::string_view cell_text(std::string_view cell, Arena& arena) {
+  return cell.starts_with('"') ? unquote(cell, arena) : cell;
+}
+
+/// Room enough for the cell of a text of `size` bytes.
+[[nodiscard]] constexpr size_t max_cell_bytes(size_t size) { return 2 * size + 2; }
+
+/// Writes the canonical cell for `text` and returns its end. Both `text` and `out` must be padded.
+char* write_cell(char* out, std::string_view text);
+
+}  // namespace tenon

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/rows/rows.hpp"
+
+namespace tenon {
+
+/// A run of whole rows from one part of a source: the unit of parallel work. Reused, so that its buffers are too.
+struct Chunk {
+  /// Where a row came from.
+  struct Origin {
+    uint64_t line = 0;   ///< Lines before it in the chunk.
+    uint32_t begin = 0;  ///< Its bytes in `raw`, without the line end.
+    uint32_t end = 0;
+  };
+
+  /// A row that could not be read. It stands in `rows` with every cell null.
+  struct Malformed {
+    uint32_t row = 0;
+    std::string message;  ///< The cause and the remedy; the engine adds the file and line.
+  };
+
+  // Set by Reader::next.
+  uint32_t part = 0;  ///< Which file of the source.
+  Bytes raw;          ///< What `Reader::decode` works from.
+
+  // Set by Reader::decode.
+  Rows rows;
+  std::vector<Origin> origins;       ///< Empty where row N is line N of the chunk, and its raw text is canonical.
+  std::vector<Malformed> malformed;  ///< Ascending by row.
+  uint64_t lines = 0;                ///< Lines that the chunk spans.
+  uint64_t blank_lines = 0;
+
+  // Set by the engine, in source order.
+  uint64_t number = 0;         ///< Chunks before it in the source.
+  uint64_t first_line = 0;     ///< In its part, from 1.
+  uint64_t first_ordinal = 0;  ///< As `first_line`, but running on through the parts.
+  uint64_t first_row = 0;      ///< In the source, from 1.
+
+  [[nodiscard]] uint64_t lines_before(size_t row) const { return origins.empty() ? row : origins[row].line; }
+  [[nodiscard]] std::string_view raw_row(size_t row) const {
+    if (origins.empty() || raw.empty()) return rows.row(row);
+    return raw.view().substr(origins[row].begin, origins[row].end - origins[row].begin);
+  }
+};
+
+}  // namespace tenon

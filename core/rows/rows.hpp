@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/base/bytes.hpp"
+
+namespace tenon {
+
+/// Rows of one table in canonical text, the one row format inside the engine.
+///
+/// Canonical text is what a default output holds: UTF-8, a comma between cells, LF after each row, and quotes only
+/// around a cell with a comma, quote, CR or LF. A null cell is empty. Only a source that tells empty text from null
+/// writes `""`. Sources convert to this form and sinks from it, so a join copies runs of cells without looking inside.
+struct Rows {
+  size_t width = 1;
+  Bytes text;
+  /// Where each cell starts in `text`, row by row, and then the size of `text`.
+  std::vector<uint32_t> starts{0};
+
+  [[nodiscard]] size_t size() const { return (starts.size() - 1) / width; }
+
+  /// Cells `first` up to `last` of a row, with the commas between them.
+  [[nodiscard]] std::string_view cells(size_t row, size_t first, size_t last) const {
+    const uint32_t* const cell = &starts[row * width];
+    return {text.data() + cell[first], cell[last] - cell[first] - 1};
+  }
+  [[nodiscard]] std::string_view cell(size_t row, size_t column) const { return cells(row, column, column + 1); }
+  [[nodiscard]] std::string_view row(size_t row) const { return cells(row, 0, width); }
+
+  void reset(size_t new_width) {
+    width = new_width;
+    text.clear();
+    starts.assign(1, 0);
+  }
+
+  void append_null_row() {
+    for (size_t column = 1; column <= width; ++column) {
+      text.push_back(column == width ? '\n' : ',');
+      starts.push_back(static_cast<uint32_t>(text.size()));
+    }
+  }
+
+  /// Computes `starts` from `text`, which must be canonical.
+  void find_cells();
+};
+
+}  // namespace tenon

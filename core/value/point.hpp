@@ -1,0 +1,34 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <limits>
+
+#include "core/value/type.hpp"
+#include "core/value/value.hpp"
+
+namespace tenon {
+
+/// A value that is not text, as a place on a line. Keys, range bounds and `order_by` all compare points.
+///
+/// Comparable values order as their points do, whatever their places. `major` alone orders most of them, and `minor`
+/// is zero for ints under 10^18, whole seconds, floats, bools and IPv4 addresses.
+struct Point {
+  int64_t major = 0;
+  UInt128 minor = 0;  ///< Below 2^127.
+
+  friend std::strong_ordering operator<=>(const Point&, const Point&) = default;
+
+  /// A point above this one, with no value's point between the two.
+  [[nodiscard]] Point next() const { return {major, minor + 1}; }
+};
+
+/// Open bounds: below and above the point of every value.
+inline constexpr Point kLowestPoint{std::numeric_limits<int64_t>::min(), 0};
+inline constexpr Point kHighestPoint{std::numeric_limits<int64_t>::max(), 0};
+
+/// The point of a value that is not null. Ints and decimals share a line, as do dates and timestamps.
+/// With `as_float`, an int or decimal goes on the line of floats, at the float nearest to it.
+[[nodiscard]] Point to_point(const Value& value, Kind kind, bool as_float);
+
+}  // namespace tenon

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tenon {
+
+class TimePattern;
+class Zone;
+
+/// `null` is the kind of the bare literal, which fits any other.
+enum class Kind : uint8_t { null, text, integer, decimal, floating, boolean, date, timestamp, instant, ip };
+
+[[nodiscard]] constexpr bool is_number(Kind kind) {
+  return kind == Kind::integer || kind == Kind::decimal || kind == Kind::floating;
+}
+[[nodiscard]] constexpr bool is_local_time(Kind kind) { return kind == Kind::date || kind == Kind::timestamp; }
+
+/// Whether values of the two kinds can be compared.
+[[nodiscard]] constexpr bool comparable(Kind a, Kind b) {
+  return a == b || a == Kind::null || b == Kind::null || (is_number(a) && is_number(b)) ||
+         (is_local_time(a) && is_local_time(b));
+}
+
+/// A kind of value, and how a source spells it.
+struct Type {
+  Kind kind = Kind::text;
+  bool declared = true;   ///< False for a column that is text only because `types` leaves it out.
+  uint8_t precision = 0;  ///< With `scale`, from `decimal(p,s)`; 0 for a decimal of any size.
+  uint8_t scale = 0;
+  char decimal_mark = '.';
+  std::shared_ptr<const TimePattern> pattern{};  ///< Null for ISO 8601.
+  std::shared_ptr<const Zone> zone{};            ///< Where an instant with no offset is read; null requires one.
+};
+
+/// Reads a type as `types` spells it, such as `decimal(9,2)` or `date(M/d/yyyy)`. Throws JobError.
+[[nodiscard]] Type parse_type(std::string_view spelling);
+
+/// Looks up an IANA zone name or a fixed offset. Throws JobError.
+[[nodiscard]] std::shared_ptr<const Zone> find_zone(std::string_view name);
+
+/// The spelling that `parse_type` reads.
+[[nodiscard]] std::string to_string(const Type& type);
+
+}  // namespace tenon

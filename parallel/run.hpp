@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/job/job.hpp"
+#include "core/job/ledger.hpp"
+
+namespace tenon {
+
+struct Progress {
+  std::string_view phase;
+  uint64_t rows = 0;               ///< In this phase so far.
+  double seconds = 0;              ///< Likewise.
+  std::optional<double> fraction;  ///< Of this phase, where its size is known.
+};
+
+/// Sizes that the engine otherwise derives from the cap. Tests shrink them to reach every path with a few rows.
+struct Tuning {
+  std::optional<size_t> chunk_bytes;
+  std::optional<size_t> batch_rows;
+  std::optional<size_t> slice_bytes;
+  std::optional<size_t> buffer_bytes;  ///< Runs, pages, and each chunk's share of output, answers and candidates.
+  bool constant_hash = false;
+};
+
+struct RunOptions {
+  size_t memory = 0;   ///< The cap in bytes; 0 for a quarter of what the machine or container has.
+  size_t threads = 0;  ///< 0 for every core that the process may use.
+  std::filesystem::path temp;
+  std::string now;  ///< What `now()` gives, as an ISO time; empty for the run's start.
+  /// Called often, by one thread at a time. What it throws ends the run.
+  std::function<void(const Progress&)> on_progress;
+  Tuning tuning;
+};
+
+/// Runs a job and publishes its outputs. Throws Error. `ledger` is filled in either way.
+void run(const Job& job, const RunOptions& options, Ledger& ledger);
+
+}  // namespace tenon

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job/job.hpp"
+#include "core/rows/chunk.hpp"
+#include "core/rows/schema.hpp"
+
+namespace tenon {
+
+/// One file of a source, or its query.
+struct Part {
+  std::string name;            ///< As the job names it; for `_file` and messages.
+  std::filesystem::path path;  ///< Empty where there is no file.
+};
+
+/// Turns a source into chunks of canonical rows.
+///
+/// `next` does the little that must be done in order, and `decode` the rest, on any number of threads.
+/// Neither checks values against their types: the engine does.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// Every column, with the source's `types`, `decimal_mark` and `zone` applied.
+  [[nodiscard]] virtual const Schema& schema() const = 0;
+  [[nodiscard]] virtual const std::vector<Part>& parts() const = 0;
+  /// The line on which a part's rows begin. Known once `next` has reached that part.
+  [[nodiscard]] virtual uint64_t first_line(uint32_t part) const = 0;
+
+  /// Says, before the first `next`, which columns the job reads. The reader may leave the others null.
+  virtual void use_columns(const std::vector<bool>& /*used*/) {}
+
+  /// Sets `chunk.part` and `chunk.raw`, or returns false at the end. Every pass cuts the same chunks.
+  /// Throws DataError for a fault that leaves no way to go on, once all rows before it have been returned.
+  virtual bool next(Chunk& chunk) = 0;
+
+  /// Fills in the rows of a chunk from its `part` and `raw`, and may take the buffer of `raw` for them.
+  virtual void decode(Chunk& chunk) const = 0;
+
+  /// Whether `rewind` works, and costs no more than reading a copy would. The engine spools any other source.
+  [[nodiscard]] virtual bool can_rewind() const = 0;
+  /// Starts again. This pass, like any, throws SystemError if the source has changed since it was opened.
+  virtual void rewind() = 0;
+
+  /// Roughly how many bytes of canonical text the source holds, where that can be known.
+  [[nodiscard]] virtual std::optional<uint64_t> size_hint() const = 0;
+  /// How much of this pass `next` has returned, from 0 to 1, where that can be known.
+  [[nodiscard]] virtual std::optional<double> fraction_read() const = 0;
+
+  /// The most that it holds between calls, beyond one chunk: decompression windows, row groups.
+  [[nodiscard]] virtual size_t memory_bytes() const = 0;
+};
+
+struct ReadLimits {
+  size_t chunk_bytes = 0;  ///< A chunk holds about this much text, or one row if that is more.
+  size_t row_bytes = 0;    ///< A longer row is an error, found without buffering more than this.
+  size_t memory_cap = 0;   ///< The cap of the whole run, for a format that needs a share of it.
+  size_t threads = 1;
+};
+
+/// Opens a source of `job` and reads its header. Buffers for its rows come with `next`, and go when it ends.
+/// Throws JobError for a wrong path or setting, and DataError for a header that cannot be read.
+[[nodiscard]] std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits);
+
+}  // namespace tenon
