@@ -1,4 +1,35 @@
 cmake_minimum_required(VERSION 3.22)
 project(tenon VERSION 0.1.0 LANGUAGES CXX)
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+option(TENON_TESTS "Build the tests" ON)
+option(TENON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+
+# A layer is a static library of every source file under its folder, linked to what it may include.
+function(tenon_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.hpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(tenon_${folder} STATIC ${sources})
+  set_target_properties(tenon_${folder} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(tenon_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tenon_${folder} PUBLIC ${ARGN})
+endfunction()
+
+tenon_layer(core
+  absl::time FastFloat::fast_float fmt::fmt PkgConfig::hwy PkgConfig::re2 PkgConfig::utf8proc simdjson::simdjson
+  tomlplusplus::tomlplusplus tenon::xxhash)
+tenon_layer(storage tenon_core Iconv::Iconv PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
+tenon_layer(parallel tenon_storage TBB::tbb)
+tenon_layer(cli tenon_parallel CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(tenon_cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+
+add_executable(tenon cli/main.cpp)
+target_link_libraries(tenon PRIVATE tenon_cli)
+install(TARGETS tenon)
+
+if(TENON_TESTS)
+  enable_testing()
+  include(cmake/Tests.cmake)
+endif()
