@@ -1,0 +1,258 @@
+#include "core/job/parse.hpp"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include "core/base/names.hpp"
+#include "core/job/dialect.hpp"
+#include "core/job/toml.hpp"
+#include "core/job/validate.hpp"
+#include "core/value/type.hpp"
+
+namespace tenon {
+namespace {
+
+using Shape = Setting::Shape;
+
+// Each `read` leaves its target at the default where the section lacks the setting.
+
+void read(Section& section, std::string_view name, std::string& target) {
+  const Setting* const setting = section.find(name);
+  if (setting == nullptr) return;
+  target = setting->as_text();
+  if (target.empty()) throw setting->error("this is empty; give it a value or leave it out");
+}
+
+void read(Section& section, std::string_view name, bool& target) {
+  if (const Setting* setting = section.find(name)) target = setting->as_bool();
+}
+
+std::span<const Setting> non_empty_list(const Setting& setting) {
+  if (setting.as_list().empty()) throw setting.error("this list is empty; fill it or leave it out");
+  return setting.as_list();
+}
+
+void read(Section& section, std::string_view name, std::vector<std::string>& target) {
+  if (const Setting* setting = section.find(name)) {
+    for (const Setting& item : non_empty_list(*setting)) target.push_back(item.as_text());
+  }
+}
+
+void read(Section& section, std::string_view name, Pairs& target) {
+  if (const Setting* table = section.find(name)) {
+    for (const Setting& entry : table->as_table()) target.emplace_back(entry.name, entry.as_text());
+  }
+}
+
+template <typename Enum>
+requires std::is_enum_v<Enum>
+void read(Section& section, std::string_view name, Enum& target) {
+  if (const Setting* setting = section.find(name)) target = setting->as_word<Enum>();
+}
+
+void read_dialect(Section& section, bool DialectRule::*applies, Dialect& dialect) {
+  for (const DialectRule& rule : dialect_rules()) {
+    if (!(rule.*applies)) continue;
+    if (const Setting* setting = section.find(rule.name)) rule.read(*setting, dialect);
+  }
+}
+
+Param read_param(const Setting& setting) {
+  switch (setting.shape) {
+    case Shape::integer:
+      return {setting.text, "int"};
+    case Shape::decimal:
+      return {setting.text, "decimal"};
+    case Shape::boolean:
+      return {setting.text, "bool"};
+    case Shape::date:
+      return {setting.text, "date"};
+    case Shape::timestamp:
+      return {setting.text, "timestamp"};
+    case Shape::instant:
+      return {setting.text, "instant"};
+    default:
+      return {setting.as_text()};
+  }
+}
+
+RangeSpec read_range(const Setting& table) {
+  Section section(table);
+  RangeSpec range;
+  std::string through;
+  read(section, "at", range.at);
+  read(section, "from", range.from);
+  read(section, "until", range.to);
+  read(section, "through", through);
+  section.refuse_unknown();
+  if (!through.empty()) {
+    if (!range.to.empty()) throw table.error("give until (exclusive) or through (inclusive), not both");
+    range.to = through;
+    range.inclusive = true;
+  }
+  return range;
+}
+
+MissLimit read_miss_limit(const Setting& setting) {
+  if (setting.shape == Shape::integer) return {.amount = static_cast<double>(setting.as_count())};
+  const std::string& text = setting.text;
+  MissLimit limit{.percent = true};
+  const auto [stop, fault] = fast_float::from_chars(text.data(), text.data() + text.size(), limit.amount);
+  const bool in_range = limit.amount >= 0 && limit.amount <= 100;
+  if (fault != std::errc{} || std::string_view(stop) != "%" || !in_range) {
+    throw setting.error("expected a count such as 100, or a share from \"0%\" to \"100%\"");
+  }
+  return limit;
+}
+
+void read_distinct(const Setting& setting, OutputSpec& output) {
+  if (setting.shape == Shape::boolean) {
+    output.distinct = setting.as_bool();
+    return;
+  }
+  output.distinct = true;
+  for (const Setting& column : non_empty_list(setting)) output.distinct_columns.push_back(column.as_text());
+}
+
+/// The tables of `[[name]]`.
+std::span<const Setting> repeated(const Setting* setting) {
+  if (setting == nullptr) return {};
+  if (setting->shape != Shape::list) throw setting->error(fmt::format("start each one with [[{}]]", setting->name));
+  return setting->items;
+}
+
+/// Reads the sections of one job. Params come first, since paths use them.
+class JobReader {
+ public:
+  explicit JobReader(const JobContext& context) : context_(context) { job_.folder = context.file.parent_path(); }
+
+  [[nodiscard]] Job read_job(const Setting& document) && {
+    Section section(document);
+    const Setting* const params = section.find("params");
+    const Setting* const main = section.find("main");
+    const Setting* const lookups = section.find("lookup");
+    const Setting* const outputs = section.find("output");
+    read(section, "vars", job_.vars);
+    section.refuse_unknown();
+    if (main == nullptr) throw JobError(context_.file.string() + ": the job has no [main] section");
+
+    read_params(params);
+    job_.main = read_main(*main);
+    for (const Setting& lookup : repeated(lookups)) job_.lookups.push_back(read_lookup(lookup));
+    for (const Setting& output : repeated(outputs)) job_.outputs.push_back(read_output(output));
+    return std::move(job_);
+  }
+
+ private:
+  void read_params(const Setting* table) {
+    if (table != nullptr) {
+      for (const Setting& entry : table->as_table()) job_.params[entry.name] = read_param(entry);
+    }
+    for (const auto& [name, text] : context_.params) job_.params[name].text = text;
+  }
+
+  [[nodiscard]] std::string read_path(const Setting& setting) const {
+    std::string path = setting.parsed_by([&](const std::string& text) {
+      return fill_placeholders(
+          text, [&](const std::string& name) { return placeholder_value(name, job_, context_.environment); });
+    });
+    if (path.empty()) throw setting.error("this is empty; name a file");
+    if (path.find('\0') != std::string::npos) throw setting.error("a path cannot hold a NUL byte: " + quote(path));
+    return path;
+  }
+
+  void read_source(Section& section, SourceSpec& source) const {
+    read(section, "name", source.name);
+    if (const Setting* paths = section.find("path")) {
+      for (const Setting& path : non_empty_list(*paths)) source.paths.push_back(read_path(path));
+    }
+    read(section, "format", source.format);
+    read(section, "database", source.database);
+    read(section, "query", source.query);
+    if (const Setting* store = section.find("store")) source.store = read_path(*store);
+    if (const Setting* types = section.find("types")) {
+      for (const Setting& type : types->as_table()) {
+        static_cast<void>(type.parsed_by(parse_type));
+        source.types.emplace_back(type.name, type.text);
+      }
+    }
+    read(section, "where", source.where);
+    read_dialect(section, &DialectRule::for_sources, source.dialect);
+  }
+
+  [[nodiscard]] SourceSpec read_main(const Setting& table) const {
+    if (table.shape != Shape::table) throw table.error("a job has one main flow; start it with [main]");
+    Section section(table);
+    SourceSpec main{.name = "main"};
+    read_source(section, main);
+    if (const Setting* malformed = Section(table).find("malformed")) {
+      throw malformed->error("only a lookup skips rows. For the main flow, add an output with catch = \"malformed\".");
+    }
+    section.refuse_unknown();
+    return main;
+  }
+
+  [[nodiscard]] LookupSpec read_lookup(const Setting& table) const {
+    Section section(table);
+    LookupSpec lookup;
+    read_source(section, lookup.source);
+    read(section, "key", lookup.key);
+    if (const Setting* range = section.find("range")) lookup.range = read_range(*range);
+    read(section, "condition", lookup.condition);
+    read(section, "order_by", lookup.order_by);
+    const Setting* const join = section.find("join");
+    read_join_and_match(join, section.find("match"), lookup);
+    read(section, "compare", lookup.compare);
+    read(section, "nulls_match", lookup.nulls_match);
+    if (const Setting* malformed = section.find("malformed")) {
+      lookup.skip_malformed = malformed->as_choice(std::vector<std::string>{"stop", "skip"}) == 1;
+    }
+    if (const Setting* limit = section.find("max_missed")) lookup.max_missed = read_miss_limit(*limit);
+    read(section, "plan", lookup.plan);
+    section.refuse_unknown();
+    if (lookup.source.name.empty()) throw table.error("this needs a name");
+    return lookup;
+  }
+
+  [[nodiscard]] OutputSpec read_output(const Setting& table) const {
+    Section section(table);
+    OutputSpec output;
+    read(section, "name", output.name);
+    if (const Setting* path = section.find("path")) output.path = read_path(*path);
+    read(section, "format", output.format);
+    read(section, "columns", output.columns);
+    read(section, "where", output.where);
+    if (const Setting* catches = section.find("catch")) {
+      for (const Setting& kind : non_empty_list(*catches)) output.catches.push_back(kind.as_word<Fate>());
+    }
+    if (const Setting* distinct = section.find("distinct")) read_distinct(*distinct, output);
+    if (const Setting* limit = section.find("max_rows")) output.max_rows = limit->as_count();
+    read_dialect(section, &DialectRule::for_outputs, output.dialect);
+    section.refuse_unknown();
+    if (output.name.empty()) throw table.error("this needs a name");
+    return output;
+  }
+
+  const JobContext& context_;
+  Job job_;
+};
+
+}  // namespace
+
+void read_join_and_match(const Setting* join, const Setting* match, LookupSpec& lookup) {
+  if (join != nullptr) lookup.join = join->as_word<Join>();
+  if (lookup.join == Join::cross) lookup.match = Match::all;
+  if (match != nullptr) lookup.match = match->as_word<Match>();
+}
+
+Job parse_job(std::string_view text, const JobContext& context) {
+  Job job = JobReader(context).read_job(parse_toml(text, context.file.string()));
+  try {
+    validate(job);
+  } catch (const JobError& fault) {
+    throw JobError(fmt::format("{}: {}", context.file.string(), fault.what()));
+  }
+  return job;
+}
+
+}  // namespace tenon

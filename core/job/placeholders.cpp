@@ -1,0 +1,61 @@
+#include "core/job/placeholders.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr std::string_view kOpen = "${";
+constexpr std::string_view kEscapedOpen = "$${";
+constexpr std::string_view kEnvironmentPrefix = "env.";
+
+}  // namespace
+
+std::string fill_placeholders(std::string_view text, const std::function<std::string(const std::string&)>& value_of) {
+  std::string filled;
+  while (!text.empty()) {
+    if (text.starts_with(kEscapedOpen)) {
+      filled += kOpen;
+      text.remove_prefix(kEscapedOpen.size());
+    } else if (text.starts_with(kOpen)) {
+      const size_t close = text.find('}');
+      if (close == std::string_view::npos) throw JobError("a ${ has no closing }. Write $${ for the characters ${.");
+      filled += value_of(std::string(text.substr(kOpen.size(), close - kOpen.size())));
+      text.remove_prefix(close + 1);
+    } else {
+      filled += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return filled;
+}
+
+std::string escape_placeholders(std::string_view text) {
+  std::string escaped;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with(kOpen)) escaped += '$';
+    escaped += text.front();
+  }
+  return escaped;
+}
+
+std::string placeholder_value(const std::string& name, const Job& job, const Environment& environment) {
+  if (name.starts_with(kEnvironmentPrefix)) {
+    const std::string variable = name.substr(kEnvironmentPrefix.size());
+    std::optional<std::string> value = environment ? environment(variable) : std::nullopt;
+    if (!value) throw JobError(fmt::format("the environment variable {} is not set", quote(variable)));
+    return *std::move(value);
+  }
+  if (const auto found = job.params.find(name); found != job.params.end()) return found->second.text;
+
+  std::vector<std::string> names;
+  names.reserve(job.params.size());
+  for (const auto& [known, param] : job.params) names.push_back(known);
+  throw JobError(fmt::format("unknown param {}; give it in [params] or with --set.{}", quote(name),
+                             names.empty() ? "" : " " + suggest(name, names)));
+}
+
+}  // namespace tenon

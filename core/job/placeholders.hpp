@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/job/job.hpp"
+
+namespace tenon {
+
+/// The value of an environment variable, if it is set.
+using Environment = std::function<std::optional<std::string>(const std::string& name)>;
+
+/// Replaces each `${name}` in `text` by `value_of(name)`, which is not searched in turn. `$${` stands for `${`.
+/// Throws JobError where a brace is not closed.
+[[nodiscard]] std::string fill_placeholders(std::string_view text,
+                                            const std::function<std::string(const std::string& name)>& value_of);
+
+/// The text that `fill_placeholders` turns back into `text`.
+[[nodiscard]] std::string escape_placeholders(std::string_view text);
+
+/// What `${name}` stands for: a param of `job`, or for `env.NAME` an environment variable. Throws JobError.
+[[nodiscard]] std::string placeholder_value(const std::string& name, const Job& job, const Environment& environment);
+
+}  // namespace tenon

@@ -1,0 +1,174 @@
+#include "core/job/print.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/job/placeholders.hpp"
+#include "core/job/words.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kLineWidth = 100;  // a longer list is easier to edit with an item on each line
+
+bool is_control(char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7F; }
+
+std::string toml_text(std::string_view text) {
+  const bool needs_escapes = text.find_first_of("\"\\") != std::string_view::npos;
+  if (needs_escapes && text.find('\'') == std::string_view::npos && std::ranges::none_of(text, is_control)) {
+    return fmt::format("'{}'", text);
+  }
+  constexpr std::string_view kEscaped = "\"\\\t\n\r";
+  constexpr std::string_view kLetters = "\"\\tnr";
+  std::string spelt = "\"";
+  for (const char byte : text) {
+    if (const size_t at = kEscaped.find(byte); at != std::string_view::npos) {
+      spelt += {'\\', kLetters[at]};
+    } else if (is_control(byte)) {
+      spelt += fmt::format("\\u{:04X}", static_cast<int>(byte));
+    } else {
+      spelt += byte;
+    }
+  }
+  return spelt + '"';
+}
+
+std::string toml_character(char character) { return toml_text({&character, 1}); }
+
+std::string toml_key(std::string_view name) {
+  constexpr std::string_view kBare = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-";
+  return !name.empty() && name.find_first_not_of(kBare) == std::string_view::npos ? std::string(name) : toml_text(name);
+}
+
+std::string toml_list(std::vector<std::string> items) {
+  for (std::string& item : items) item = toml_text(item);
+  std::string line = fmt::format("[{}]", fmt::join(items, ", "));
+  return line.size() <= kLineWidth ? line : fmt::format("[\n  {},\n]", fmt::join(items, ",\n  "));
+}
+
+std::string toml_table(const Pairs& pairs) {
+  std::vector<std::string> entries;
+  for (const auto& [name, text] : pairs) entries.push_back(toml_key(name) + " = " + toml_text(text));
+  return fmt::format("{{ {} }}", fmt::join(entries, ", "));
+}
+
+/// Builds a document. A setting that is empty or at its default is left out.
+class Document {
+ public:
+  [[nodiscard]] const std::string& str() const { return text_; }
+
+  void section(std::string_view header) { text_ += fmt::format("{}{}\n", text_.empty() ? "" : "\n", header); }
+  void raw(std::string_view name, std::string_view value) { text_ += fmt::format("{} = {}\n", toml_key(name), value); }
+
+  void text(std::string_view name, std::string_view value) {
+    if (!value.empty()) raw(name, toml_text(value));
+  }
+  void list(std::string_view name, const std::vector<std::string>& items) {
+    if (!items.empty()) raw(name, toml_list(items));
+  }
+  void text_or_list(std::string_view name, const std::vector<std::string>& items) {
+    if (items.size() == 1) return raw(name, toml_text(items[0]));
+    list(name, items);
+  }
+  void table(std::string_view name, const Pairs& pairs) {
+    if (!pairs.empty()) raw(name, toml_table(pairs));
+  }
+  /// The default of every enum is its first value.
+  template <typename Enum>
+  void word(std::string_view name, Enum value) {
+    if (value != Enum{}) text(name, to_string(value));
+  }
+
+ private:
+  std::string text_;
+};
+
+void print_dialect(Document& out, const Dialect& dialect) {
+  const Dialect standard;
+  if (dialect.delimiter) out.raw("delimiter", toml_character(*dialect.delimiter));
+  if (dialect.quote != standard.quote) out.raw("quote", dialect.quote ? toml_character(*dialect.quote) : "false");
+  if (dialect.skip) out.raw("skip", std::to_string(*dialect.skip));
+  if (!dialect.header) out.raw("header", "false");
+  out.list("names", dialect.names);
+  out.list("null", dialect.nulls);
+  out.text("encoding", dialect.encoding);
+  if (dialect.decimal_mark != standard.decimal_mark) out.raw("decimal_mark", toml_character(dialect.decimal_mark));
+  out.text("zone", dialect.zone);
+  if (dialect.line_end != standard.line_end) out.text("line_end", dialect.line_end);
+}
+
+void print_source(Document& out, const SourceSpec& source) {
+  std::vector<std::string> paths = source.paths;
+  for (std::string& path : paths) path = escape_placeholders(path);
+  out.text("name", source.name);
+  out.text_or_list("path", paths);
+  out.word("format", source.format);
+  out.text("database", source.database);
+  out.text("query", source.query);
+  out.text("store", escape_placeholders(source.store));
+  print_dialect(out, source.dialect);
+  out.table("types", source.types);
+  out.text("where", source.where);
+}
+
+void print_range(Document& out, const RangeSpec& range) {
+  Pairs bounds{{"at", range.at}};
+  if (!range.from.empty()) bounds.emplace_back("from", range.from);
+  if (!range.to.empty()) bounds.emplace_back(range.inclusive ? "through" : "until", range.to);
+  out.table("range", bounds);
+}
+
+void print_lookup(Document& out, const LookupSpec& lookup) {
+  out.section("[[lookup]]");
+  print_source(out, lookup.source);
+  if (lookup.skip_malformed) out.text("malformed", "skip");
+  out.table("key", lookup.key);
+  out.word("compare", lookup.compare);
+  if (lookup.nulls_match) out.raw("nulls_match", "true");
+  if (lookup.range) print_range(out, *lookup.range);
+  out.text("condition", lookup.condition);
+  out.list("order_by", lookup.order_by);
+  out.word("join", lookup.join);
+  if (lookup.join != Join::cross) out.word("match", lookup.match);
+  if (const auto& limit = lookup.max_missed) {
+    out.raw("max_missed",
+            limit->percent ? fmt::format("\"{}%\"", limit->amount) : fmt::format("{:.0f}", limit->amount));
+  }
+  out.word("plan", lookup.plan);
+}
+
+void print_output(Document& out, const OutputSpec& output) {
+  std::vector<std::string> catches;
+  catches.reserve(output.catches.size());
+  for (const Fate fate : output.catches) catches.emplace_back(to_string(fate));
+  out.section("[[output]]");
+  out.text("name", output.name);
+  out.text("path", escape_placeholders(output.path));
+  out.word("format", output.format);
+  print_dialect(out, output.dialect);
+  out.text_or_list("catch", catches);
+  out.text("where", output.where);
+  out.list("columns", output.columns);
+  if (output.distinct)
+    out.raw("distinct", output.distinct_columns.empty() ? "true" : toml_list(output.distinct_columns));
+  if (output.max_rows) out.raw("max_rows", std::to_string(*output.max_rows));
+}
+
+}  // namespace
+
+std::string to_toml(const Job& job) {
+  Document out;
+  if (!job.params.empty()) out.section("[params]");
+  for (const auto& [name, param] : job.params) out.raw(name, param.type == "text" ? toml_text(param.text) : param.text);
+  out.section("[main]");
+  print_source(out, job.main);
+  for (const LookupSpec& lookup : job.lookups) print_lookup(out, lookup);
+  if (!job.vars.empty()) out.section("[vars]");
+  for (const auto& [name, expression] : job.vars) out.raw(name, toml_text(expression));
+  for (const OutputSpec& output : job.outputs) print_output(out, output);
+  return out.str();
+}
+
+}  // namespace tenon

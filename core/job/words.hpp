@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/job/job.hpp"
+
+namespace tenon {
+
+/// How a job spells one value of an enum.
+template <typename Enum>
+struct Word {
+  std::string_view spelling;
+  Enum value;
+};
+
+/// Every spelling that a job may use. Where a value has two, the first is the one that is printed.
+/// The argument only selects the enum.
+[[nodiscard]] std::span<const Word<Format>> words(Format);
+[[nodiscard]] std::span<const Word<Join>> words(Join);
+[[nodiscard]] std::span<const Word<Match>> words(Match);
+[[nodiscard]] std::span<const Word<Compare>> words(Compare);
+[[nodiscard]] std::span<const Word<Plan>> words(Plan);
+/// Only the kinds of reject, which are what `catch` takes.
+[[nodiscard]] std::span<const Word<Fate>> words(Fate);
+
+[[nodiscard]] std::string_view to_string(Format format);
+[[nodiscard]] std::string_view to_string(Join join);
+[[nodiscard]] std::string_view to_string(Match match);
+[[nodiscard]] std::string_view to_string(Compare compare);
+
+}  // namespace tenon
