@@ -2,11 +2,27 @@
 
 #include <fmt/core.h>
 
+#include "cli/command_line.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/failure.hpp"
+#include "cli/signals.hpp"
+#include "cli/terminal.hpp"
+
 namespace tenon {
 
-int run_program(int /*argc*/, const char* const* /*argv*/) {
-  fmt::print("tenon {}\n", TENON_VERSION);
-  return 0;
+int run_program(int argc, const char* const* argv) {
+  ignore_write_signals();
+  try {
+    const Command commands[] = {run_command(), join_command()};
+    if (const auto invocation = parse_command_line(commands, argc, argv))
+      invocation->command->run(invocation->arguments);
+    return 0;
+  } catch (const std::exception&) {
+    const Error failure = current_failure();
+    print_message(fmt::format("tenon: {}\n", failure.what()));
+    die_if_interrupted();
+    return failure.exit_status();
+  }
 }
 
 }  // namespace tenon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/job/setting.hpp"
+
+namespace tenon {
+
+/// One flag or positional argument of a command.
+struct Flag {
+  enum class Arity : uint8_t { toggle, one, many };
+
+  std::string name;        ///< `--key`; or, with no dashes, a positional argument, which is required.
+  std::string value_name;  ///< What help calls its value.
+  std::string help;        ///< Empty to leave it out of the help.
+  Arity arity = Arity::one;
+  std::string alias;              ///< Such as `-o`.
+  std::string group = "Options";  ///< Its heading in the help.
+};
+
+/// What the command line gave one command. Each value is a Setting, so that it is read by a job file's rules.
+class Arguments {
+ public:
+  void add(const Flag& flag, const std::vector<std::string>& values);
+
+  [[nodiscard]] std::span<const Setting> all() const { return settings_; }
+  /// Null where the flag was not given. A flag that may be repeated is a list.
+  [[nodiscard]] const Setting* find(std::string_view name) const;
+  [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
+  /// Both are empty where the flag was not given.
+  [[nodiscard]] std::string text(std::string_view name) const;
+  [[nodiscard]] std::span<const Setting> list(std::string_view name) const;
+
+ private:
+  std::vector<Setting> settings_;
+};
+
+/// Splits `NAME=VALUE` at its first `=`. Throws JobError that shows `form` where there is none.
+[[nodiscard]] std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form);
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string footer;  ///< Examples and notes, for the end of its help.
+  std::vector<Flag> flags;
+  void (*run)(const Arguments& arguments) = nullptr;  ///< Throws Error.
+};
+
+}  // namespace tenon

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "cli/command.hpp"
+
+namespace tenon {
+
+struct Invocation {
+  const Command* command = nullptr;
+  Arguments arguments;
+};
+
+/// Finds which of `commands` is meant, and its arguments. Returns nothing once it has printed help or the version.
+/// Throws JobError.
+[[nodiscard]] std::optional<Invocation> parse_command_line(std::span<const Command> commands, int argc,
+                                                           const char* const* argv);
+
+}  // namespace tenon

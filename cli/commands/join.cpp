@@ -1,0 +1,170 @@
+#include <array>
+
+#include "cli/commands/commands.hpp"
+#include "cli/dialect_flags.hpp"
+#include "cli/execute.hpp"
+#include "cli/terminal.hpp"
+#include "cli/type_flags.hpp"
+#include "core/expr/expression.hpp"
+#include "core/job/parse.hpp"
+#include "core/job/print.hpp"
+#include "core/job/validate.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr std::string_view kMain = "main";
+constexpr std::string_view kLookup = "lookup";
+
+constexpr const char* kFooter = R"(Expressions call the two files main and lookup; a bare column name will do where only
+one has it. A dialect flag applies to both. Put main-, lookup- or output- before
+its name for just one, as in --lookup-encoding or --output-delimiter.
+
+Examples:
+  Add each order's customer:
+    tenon join orders.csv customers.csv --key customer_id=id
+  Keep the orders that match, and list the rest with their reasons:
+    tenon join orders.csv customers.csv --key customer_id=id \
+      -o matched.csv --rejects unknown.csv
+  Find the price in force when each order was placed, and compute with it:
+    tenon join orders.csv prices.csv --key sku \
+      --at ordered_at --from valid_from --until valid_to \
+      --type quantity=int --type amount=decimal \
+      --select 'main.*' --select 'quantity * amount as total'
+  Start a job file:
+    tenon join orders.csv customers.csv --key customer_id=id --print-job > job.toml
+)";
+
+std::vector<Flag> join_flags() {
+  constexpr auto kMany = Flag::Arity::many;
+  constexpr auto kToggle = Flag::Arity::toggle;
+  return {
+      {"MAIN", "FILE", "The rows to look up; - for standard input"},
+      {"LOOKUP", "FILE", "The rows to find"},
+      {"--key", "COLUMN[=LOOKUP_COLUMN]", "A column that must be equal; may be repeated", kMany, "-k"},
+      {"--join", "KIND", "left (the default), inner, right, full or cross"},
+      {"--match", "MODEL", "Of several candidates: one (the default: stop), first, last or all"},
+      {"--at", "COLUMN", "The main column that a lookup row's range must contain"},
+      {"--from", "COLUMN", "Where a range starts; alone, the latest start wins"},
+      {"--until", "COLUMN", "Where it ends, exclusive"},
+      {"--through", "COLUMN", "Where it ends, inclusive"},
+      {"--condition", "EXPR", "A further test on each candidate"},
+      {"--order-by", "'COLUMN [desc]'", "Order the candidates; may be repeated", kMany},
+      {"--compare", "HOW", "How text keys compare: standard, exact or ignore_case"},
+      {"--nulls-match", "", "Let a null key match a null key", kToggle},
+      {"--plan", "PLAN", "Force a plan, such as memory or partitioned"},
+      {"--type", "COLUMN=TYPE", "The type of a column, which is otherwise text; may be repeated", kMany},
+      {"--select", "EXPR", "An output column, TABLE.* or 'EXPR as NAME'; may be repeated", kMany},
+      {"--where", "EXPR", "Keep only the joined rows that pass"},
+      {"--output", "FILE", "Where joined rows go; by default standard output", Flag::Arity::one, "-o"},
+      {"--rejects", "FILE", "Where unmatched rows go; makes the default join inner"},
+      {"--print-job", "", "Print the job instead of running it", kToggle},
+  };
+}
+
+SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument) {
+  return {
+      .name = std::string(name), .paths = {arguments.text(argument)}, .dialect = read_source_dialect(arguments, name)};
+}
+
+std::string main_column(std::string_view column) { return std::string(kMain) + "." + spell_name(column); }
+
+/// Each key's main column and lookup column.
+Pairs key_columns(const Arguments& arguments) {
+  Pairs columns;
+  for (const Setting& key : arguments.list("--key")) {
+    const bool same_name = key.text.find('=') == std::string::npos;
+    columns.push_back(same_name ? std::pair(key.text, key.text) : split_assignment(key, "COLUMN=LOOKUP_COLUMN"));
+  }
+  return columns;
+}
+
+std::optional<RangeSpec> read_range(const Arguments& arguments) {
+  const bool inclusive = arguments.has("--through");
+  if (inclusive && arguments.has("--until"))
+    throw JobError("give --until (exclusive) or --through (inclusive), not both");
+  RangeSpec range{.from = arguments.text("--from"),
+                  .to = arguments.text(inclusive ? "--through" : "--until"),
+                  .inclusive = inclusive};
+  const bool has_bound = !range.from.empty() || !range.to.empty();
+  if (arguments.has("--at") != has_bound) {
+    throw JobError("a range needs both --at, a main column, and a lookup column in --from, --until or --through");
+  }
+  if (!has_bound) return std::nullopt;
+  range.at = main_column(arguments.text("--at"));
+  return range;
+}
+
+LookupSpec read_lookup(const Arguments& arguments) {
+  LookupSpec lookup{.source = read_source(arguments, kLookup, "LOOKUP"),
+                    .range = read_range(arguments),
+                    .condition = arguments.text("--condition"),
+                    .join = arguments.has("--rejects") ? Join::inner : Join::left,
+                    .nulls_match = arguments.has("--nulls-match")};
+  for (const auto& [main, column] : key_columns(arguments)) lookup.key.emplace_back(column, main_column(main));
+  read_join_and_match(arguments.find("--join"), arguments.find("--match"), lookup);
+  if (const Setting* order = arguments.find("--order-by")) lookup.order_by = order->as_texts();
+  if (const Setting* compare = arguments.find("--compare")) lookup.compare = compare->as_word<Compare>();
+  if (const Setting* plan = arguments.find("--plan")) lookup.plan = plan->as_word<Plan>();
+  if (lookup.key.empty() && !lookup.range && lookup.condition.empty() && lookup.join != Join::cross) {
+    throw JobError("say how rows match with --key, --at or --condition, or pair them all with --join cross");
+  }
+  return lookup;
+}
+
+std::vector<OutputSpec> read_outputs(const Arguments& arguments) {
+  const Dialect dialect = read_output_dialect(arguments);
+  std::vector<OutputSpec> outputs{{.name = "joined",
+                                   .path = arguments.has("--output") ? arguments.text("--output") : "-",
+                                   .dialect = dialect,
+                                   .where = arguments.text("--where")}};
+  if (const Setting* columns = arguments.find("--select")) outputs[0].columns = columns->as_texts();
+  if (arguments.has("--rejects")) {
+    outputs.push_back(
+        {.name = "rejects", .path = arguments.text("--rejects"), .dialect = dialect, .catches = {Fate::unmatched}});
+  }
+  return outputs;
+}
+
+void read_types(const Arguments& arguments, Job& job) {
+  TypeTarget main{&job.main};
+  TypeTarget lookup{&job.lookups[0].source};
+  for (const auto& [in_main, in_lookup] : key_columns(arguments)) {
+    main.named_columns.push_back(in_main);
+    lookup.named_columns.push_back(in_lookup);
+  }
+  if (const auto& range = job.lookups[0].range) {
+    main.named_columns.push_back(arguments.text("--at"));
+    lookup.named_columns.insert(lookup.named_columns.end(), {range->from, range->to});
+  }
+  read_type_flags(arguments, job, std::array{main, lookup});
+}
+
+Job make_job(const Arguments& arguments) {
+  Job job{.main = read_source(arguments, kMain, "MAIN"),
+          .lookups = {read_lookup(arguments)},
+          .outputs = read_outputs(arguments)};
+  validate(job);
+  read_types(arguments, job);
+  return job;
+}
+
+void join(const Arguments& arguments) {
+  if (arguments.has("--print-job")) return print_result(to_toml(make_job(arguments)));
+  execute(arguments, make_job);
+}
+
+}  // namespace
+
+Command join_command() {
+  Command command{.name = "join",
+                  .summary = "Join two files, with no job file",
+                  .footer = kFooter,
+                  .flags = join_flags(),
+                  .run = join};
+  add_dialect_flags(command.flags, std::array{kMain, kLookup});
+  add_execute_flags(command.flags);
+  return command;
+}
+
+}  // namespace tenon

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "core/job/job.hpp"
+
+namespace tenon {
+
+/// Adds a flag for each dialect setting in three forms: `--delimiter` for every input, `--SOURCE-delimiter` for one
+/// of `sources`, and `--output-delimiter`. Help lists only the first.
+void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_view> sources);
+
+/// Both throw JobError.
+[[nodiscard]] Dialect read_source_dialect(const Arguments& arguments, std::string_view source);
+[[nodiscard]] Dialect read_output_dialect(const Arguments& arguments);
+
+}  // namespace tenon

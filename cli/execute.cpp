@@ -1,0 +1,77 @@
+#include "cli/execute.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/failure.hpp"
+#include "cli/ledger_file.hpp"
+#include "cli/ledger_text.hpp"
+#include "cli/progress_line.hpp"
+#include "cli/shared_flags.hpp"
+#include "cli/signals.hpp"
+#include "cli/terminal.hpp"
+#include "parallel/run.hpp"
+
+namespace tenon {
+namespace {
+
+bool can_show_progress(const Job& job) {
+  const char* const terminal = std::getenv("TERM");
+  const bool can_redraw = isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+  // Rows on standard output may reach the same screen, directly or through a pager.
+  const bool rows_on_screen =
+      std::ranges::count(job.outputs, "-", &OutputSpec::path) != 0 && !std::filesystem::is_regular_file("/dev/stdout");
+  return can_redraw && !rows_on_screen;
+}
+
+void run_with_progress(const Job& job, const Arguments& arguments, Ledger& ledger) {
+  RunOptions options = read_run_options(arguments);
+  std::optional<ProgressLine> line;
+  if (!arguments.has("--quiet") && can_show_progress(job)) line.emplace();
+  options.on_progress = [&line](const Progress& progress) {
+    throw_if_interrupted();
+    if (line) line->update(progress);
+  };
+  defer_interrupts();
+  run(job, options, ledger);
+}
+
+void print_account(const Ledger& ledger, const Arguments& arguments) {
+  for (const std::string& warning : ledger.warnings) print_message("tenon: warning: " + warning + '\n');
+  const bool read_rows =
+      ledger.main.read != 0 || std::ranges::any_of(ledger.lookups, [](const auto& lookup) { return lookup.rows != 0; });
+  if (!arguments.has("--quiet") && (ledger.error.empty() || read_rows)) print_message(ledger_text(ledger));
+}
+
+}  // namespace
+
+void add_execute_flags(std::vector<Flag>& flags) {
+  flags.push_back({"--ledger", "FILE", "Write the ledger as JSON, after a failure too"});
+  add_shared_flags(flags);
+}
+
+void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job) {
+  Ledger ledger;
+  std::optional<Error> failure;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception&) {
+      const Error error = current_failure();
+      if (!failure) failure = error;
+      ledger.error = failure->what();
+    }
+  };
+
+  Job job;
+  attempt([&] { job = make_job(arguments); });
+  LedgerFile file(arguments, job);
+  if (!failure) attempt([&] { run_with_progress(job, arguments, ledger); });
+  print_account(ledger, arguments);
+  attempt([&] { file.write(ledger); });
+  if (failure) throw Error(*failure);
+}
+
+}  // namespace tenon

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "core/job/job.hpp"
+
+namespace tenon {
+
+/// Adds the flags that `execute` reads: `--ledger` and the shared ones.
+void add_execute_flags(std::vector<Flag>& flags);
+
+/// Makes a job, runs it and gives its account: progress, warnings, the printed ledger and the `--ledger` file.
+/// A failure, even of `make_job`, is recorded in that file and then thrown as Error.
+void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job);
+
+}  // namespace tenon

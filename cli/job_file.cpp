@@ -1,0 +1,45 @@
+#include "cli/job_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+#include "core/base/bytes.hpp"
+#include "core/job/parse.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kLargestJob = 4 * kMiB;  // anything longer is a data file given by mistake
+
+std::string read_text(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (char byte = 0; text.size() <= kLargestJob && file.get(byte);) text += byte;
+  if (text.size() > kLargestJob) throw JobError(path + " is too large for a job. To join two files, use tenon join.");
+  if (!file.eof()) throw JobError(fmt::format("cannot read the job {}: {}", path, std::strerror(errno)));
+  return text;
+}
+
+std::optional<std::string> environment_variable(const std::string& name) {
+  const char* const value = std::getenv(name.c_str());
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
+}  // namespace
+
+void add_job_file_flags(std::vector<Flag>& flags) {
+  flags.push_back({"JOB", "FILE", "The job, in TOML"});
+  flags.push_back({"--set", "NAME=VALUE", "Override or add a param; may be repeated", Flag::Arity::many});
+}
+
+Job read_job_file(const Arguments& arguments) {
+  JobContext context{.file = arguments.text("JOB"), .environment = environment_variable};
+  for (const Setting& param : arguments.list("--set")) context.params.push_back(split_assignment(param, "NAME=VALUE"));
+  return parse_job(read_text(context.file), context);
+}
+
+}  // namespace tenon

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "core/job/ledger.hpp"
+
+namespace tenon {
+
+/// The document that `--ledger` writes.
+[[nodiscard]] std::string ledger_json(const Ledger& ledger);
+
+}  // namespace tenon

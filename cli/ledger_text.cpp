@@ -1,0 +1,98 @@
+#include "cli/ledger_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <vector>
+
+#include "cli/terminal.hpp"
+
+namespace tenon {
+namespace {
+
+/// A list such as `3 delivered, 1 unmatched`.
+class Tally {
+ public:
+  void add(uint64_t count, std::string_view what) {
+    if (count != 0) parts_.push_back(fmt::format("{} {}", show_count(count), what));
+  }
+
+  template <auto kLast>
+  void add(const Counts<kLast>& counts) {
+    for (size_t i = 0; i < counts.counts.size(); ++i) add(counts.counts[i], to_string(static_cast<decltype(kLast)>(i)));
+  }
+
+  /// In parentheses after a space, or nothing where every count was zero.
+  [[nodiscard]] std::string aside() const {
+    return parts_.empty() ? "" : fmt::format(" ({})", fmt::join(parts_, ", "));
+  }
+
+ private:
+  std::vector<std::string> parts_;
+};
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", show_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string main_line(const MainLedger& main) {
+  Tally fates;
+  fates.add(main.fates);
+  const std::string blanks = main.blank_lines == 0 ? "" : ", " + counted(main.blank_lines, "blank line");
+  return fmt::format("main: {} read{}{}\n", counted(main.read, "row"), fates.aside(), blanks);
+}
+
+std::string lookup_lines(const LookupLedger& lookup) {
+  Tally rows;
+  rows.add(lookup.excluded, "excluded");
+  rows.add(lookup.malformed, "malformed");
+  rows.add(lookup.empty_intervals, "with an empty interval");
+  rows.add(lookup.lookup_only, "never a candidate");
+  Tally matches;
+  matches.add(lookup.several, "with several candidates");
+  Tally misses;
+  misses.add(lookup.missed);
+
+  const uint64_t missed = lookup.missed.total();
+  std::string lines =
+      fmt::format("lookup {}: {}{}, {}, {} matched{}", lookup.name, counted(lookup.rows, "row"), rows.aside(),
+                  counted(lookup.probes, "probe"), show_count(lookup.matched), matches.aside());
+  if (missed != 0) lines += fmt::format(", {} missed{}", show_count(missed), misses.aside());
+  if (lookup.plan != Plan::automatic) lines += fmt::format("; {} plan", to_string(lookup.plan));
+  lines += '\n';
+
+  // Side by side, the two show the usual causes at a glance: leading zeros, case, or the wrong column.
+  if (missed > lookup.matched && !lookup.missed_keys.empty()) {
+    lines += fmt::format("  most probes missed, such as: {}\n", fmt::join(lookup.missed_keys, ", "));
+    if (!lookup.sample_keys.empty()) {
+      lines += fmt::format("  the lookup has keys such as: {}\n", fmt::join(lookup.sample_keys, ", "));
+    }
+  }
+  return lines;
+}
+
+std::string output_line(const OutputLedger& output) {
+  const std::string origin = output.main_rows == output.rows ? "" : " from " + counted(output.main_rows, "main row");
+  return fmt::format("output {}: {}{}\n", output.name, counted(output.rows, "row"), origin);
+}
+
+std::string cost_line(const Ledger& ledger) {
+  const std::string spilled = ledger.bytes_spilled == 0 ? "" : ", " + show_bytes(ledger.bytes_spilled) + " spilled";
+  return fmt::format("{} {} on {}; peak memory {} of {}{}\n", ledger.error.empty() ? "done in" : "stopped after",
+                     show_seconds(ledger.seconds), counted(ledger.threads, "thread"), show_bytes(ledger.peak_memory),
+                     show_bytes(ledger.memory_cap), spilled);
+}
+
+}  // namespace
+
+std::string ledger_text(const Ledger& ledger) {
+  std::string text = main_line(ledger.main);
+  for (const LookupLedger& lookup : ledger.lookups) text += lookup_lines(lookup);
+  // A failed run publishes nothing, so the counts of its outputs would mislead.
+  if (ledger.error.empty()) {
+    for (const OutputLedger& output : ledger.outputs) text += output_line(output);
+  }
+  return text + cost_line(ledger);
+}
+
+}  // namespace tenon

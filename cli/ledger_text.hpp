@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/job/ledger.hpp"
+
+namespace tenon {
+
+/// The short ledger that is printed after a run: a line for the main flow, each lookup and each output.
+/// It leaves out counts of zero, warnings and the error.
+[[nodiscard]] std::string ledger_text(const Ledger& ledger);
+
+}  // namespace tenon

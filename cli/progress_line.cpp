@@ -1,0 +1,54 @@
+#include "cli/progress_line.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "cli/terminal.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+// A line that wrapped could not be erased, so the terminal is told to cut it.
+constexpr const char* kWrapOff = "\x1b[?7l";
+constexpr const char* kWrapOn = "\x1b[?7h";
+
+constexpr double kLeastFractionToForecast = 0.01;  // any earlier, start-up costs swamp the rate
+
+}  // namespace
+
+std::string describe(const Progress& progress) {
+  std::string line = fmt::format("{}: {} rows", progress.phase, show_count(progress.rows));
+  if (progress.seconds > 0) {
+    const double rate = static_cast<double>(progress.rows) / progress.seconds;
+    line += fmt::format(", {} a second", show_count(static_cast<uint64_t>(rate)));
+  }
+  if (progress.fraction) {
+    const double done = std::clamp(*progress.fraction, 0.0, 1.0);
+    line += fmt::format(", {:.0f}%", std::floor(done * 100));
+    if (done >= kLeastFractionToForecast) {
+      line += fmt::format(", {} left", show_seconds(progress.seconds * (1 - done) / done));
+    }
+  }
+  return line;
+}
+
+ProgressLine::~ProgressLine() {
+  if (drawn_) std::fputs(kEraseLine, stderr);
+}
+
+void ProgressLine::update(const Progress& progress) {
+  const Clock::time_point now = Clock::now();
+  if (now < next_draw_) return;
+  next_draw_ = now + kInterval;
+  drawn_ = true;
+  std::fputs(kEraseLine, stderr);
+  std::fputs(kWrapOff, stderr);
+  print_message(describe(progress));
+  std::fputs(kWrapOn, stderr);
+}
+
+}  // namespace tenon

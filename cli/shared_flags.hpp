@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+#include "parallel/run.hpp"
+
+namespace tenon {
+
+/// Adds the flags that every command takes: `--memory`, `--threads`, `--temp`, `--now` and `--quiet`.
+void add_shared_flags(std::vector<Flag>& flags);
+
+/// Throws JobError.
+[[nodiscard]] RunOptions read_run_options(const Arguments& arguments);
+
+/// Reads a size such as `512MiB` or `1.5G`. A bare number is in MiB. Throws JobError.
+[[nodiscard]] size_t parse_size(std::string_view text);
+
+}  // namespace tenon

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tenon {
+
+/// Writes to standard output. Throws SystemError.
+void print_result(std::string_view text);
+
+/// Writes to standard error, with every control character but LF escaped, so that no input can steer a terminal.
+void print_message(std::string_view text);
+
+/// As people read them: `1,234,567`, `1.5 GiB`, and `0.42 s` or `3 min 20 s`.
+[[nodiscard]] std::string show_count(uint64_t count);
+[[nodiscard]] std::string show_bytes(uint64_t bytes);
+[[nodiscard]] std::string show_seconds(double seconds);
+
+}  // namespace tenon

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "core/job/job.hpp"
+
+namespace tenon {
+
+/// A source that `--type` may be about.
+struct TypeTarget {
+  SourceSpec* source = nullptr;
+  std::vector<std::string> named_columns;  ///< Those that other flags say it has.
+};
+
+/// Adds each `--type COLUMN=TYPE` to the `types` of every target that has the column, or for `SOURCE.COLUMN=TYPE` to
+/// that one. It reads the header of a file to find out. A pipe can be read only once, so it gets the types of its
+/// named columns and those that no file claims. Throws Error.
+void read_type_flags(const Arguments& arguments, const Job& job, std::span<const TypeTarget> targets);
+
+}  // namespace tenon
