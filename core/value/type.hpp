@@ -17,6 +17,7 @@ enum class Kind : uint8_t { null, text, integer, decimal, floating, boolean, dat
   return kind == Kind::integer || kind == Kind::decimal || kind == Kind::floating;
 }
 [[nodiscard]] constexpr bool is_local_time(Kind kind) { return kind == Kind::date || kind == Kind::timestamp; }
+[[nodiscard]] constexpr bool is_time(Kind kind) { return is_local_time(kind) || kind == Kind::instant; }
 
 /// Whether values of the two kinds can be compared.
 [[nodiscard]] constexpr bool comparable(Kind a, Kind b) {
@@ -43,5 +44,11 @@ struct Type {
 
 /// The spelling that `parse_type` reads.
 [[nodiscard]] std::string to_string(const Type& type);
+
+/// The name of a kind, as `types` spells it.
+[[nodiscard]] std::string_view kind_name(Kind kind);
+
+/// The same as a noun in a sentence: `an int`, `a date`, `text`.
+[[nodiscard]] std::string kind_noun(Kind kind);
 
 }  // namespace tenon

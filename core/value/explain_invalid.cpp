@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include "core/base/names.hpp"
+#include "core/value/iso_time.hpp"
+#include "core/value/parse.hpp"
+#include "core/value/parse_number.hpp"
+#include "core/value/time_pattern.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr std::string_view kGeneralRemedy =
+    "Change its entry in `types`, or list it under `null` if it stands for no value";
+
+bool is_grouped_number(std::string_view text) {
+  return ascii::is_digit(text.back()) && text.find_first_not_of("+-0123456789.,' ") == std::string_view::npos &&
+         text.find_first_of("+-", 1) == std::string_view::npos && text.find_first_of(".,' ") != std::string_view::npos;
+}
+
+std::string number_remedy(std::string_view text, const Type& type) {
+  const char mark = type.decimal_mark;
+  if (const std::optional<Value> number = parse_decimal(text, mark)) {
+    if (type.kind == Kind::decimal)
+      return "It has too many digits or places; give it a larger size in `types`, or plain decimal";
+    return "An int is a whole number of 64 bits with no exponent; make it decimal in `types`";
+  }
+  if (parse_float(text, mark) && !ascii::is_letter(text.back())) {
+    return fmt::format("It needs more than {} digits; make it float or text in `types`", decimal::kMaxDigits);
+  }
+  if (const char other = mark == '.' ? ',' : '.'; parse_decimal(text, other)) {
+    return fmt::format("If \"{0}\" is its decimal mark, set decimal_mark = \"{0}\"; thousands separators are not read",
+                       other);
+  }
+  if (is_grouped_number(text)) {
+    return fmt::format(
+        "Thousands separators are not read, and decimal_mark is \"{}\"; leave it as text and use replace()", mark);
+  }
+  return std::string(kGeneralRemedy);
+}
+
+bool starts_like_iso_date(std::string_view text) {
+  return text.size() >= kIsoDateBytes && ascii::is_digit(text[0]) && ascii::is_digit(text[1]) &&
+         read_three_pairs(text.data() + 2, '-');
+}
+
+std::string time_remedy(std::string_view text, const Type& type) {
+  if (const std::optional<WrittenTime> time = type.pattern ? type.pattern->read(text) : read_iso_time(text)) {
+    if (type.kind == Kind::instant) return "It has no offset; set `zone`, or make it timestamp in `types`";
+    return time->offset ? "It has an offset; make it instant in `types`"
+                        : "It has a time of day; make it timestamp in `types`";
+  }
+  if (std::ranges::none_of(text, ascii::is_digit)) return std::string(kGeneralRemedy);
+  if (type.pattern) return "It does not fit the pattern in `types`, or there is no such day or time";
+  if (starts_like_iso_date(text) && !read_iso_date(text.data())) return "There is no such day in the years 1 to 9999";
+  const std::string_view clock = type.kind == Kind::date ? "" : " HH:mm:ss";
+  return fmt::format(
+      "It is not a real yyyy-MM-dd{1}; for another layout give a pattern in `types`, such as {0}(d/M/yyyy{1}) or "
+      "{0}(M/d/yyyy{1})",
+      kind_name(type.kind), clock);
+}
+
+std::string remedy(std::string_view text, const Type& type) {
+  if (text.empty()) return std::string(kGeneralRemedy);
+  if (is_number(type.kind)) return number_remedy(text, type);
+  if (is_time(type.kind)) return time_remedy(text, type);
+  if (type.kind == Kind::boolean)
+    return fmt::format("A bool is true, false, t, f, yes, no, y, n, 1 or 0. {}", kGeneralRemedy);
+  return fmt::format("An ip is like 192.0.2.1, with no leading zeros, or 2001:db8::1. {}", kGeneralRemedy);
+}
+
+}  // namespace
+
+std::string explain_invalid(std::string_view text, const Type& type) {
+  const std::string detail = to_string(type).substr(kind_name(type.kind).size());
+  return fmt::format("{} is not {}{}. {}.", quote(text), kind_noun(type.kind), detail, remedy(ascii::trim(text), type));
+}
+
+}  // namespace tenon

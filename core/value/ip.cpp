@@ -1,0 +1,60 @@
+#include "core/value/ip.hpp"
+
+#include <arpa/inet.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/value/ascii.hpp"
+#include "core/value/write.hpp"
+
+namespace tenon {
+namespace {
+
+using AddressBytes = std::array<uint8_t, sizeof(UInt128)>;
+
+constexpr int kIpv4Parts = 4;
+
+// inet_pton would do, but needs a terminated copy and takes several times as long.
+std::optional<Value> parse_ipv4(std::string_view text) {
+  uint32_t address = 0;
+  for (int part = 0; part < kIpv4Parts; ++part) {
+    if (part > 0 && !ascii::consume(text, '.')) return std::nullopt;
+    const std::string_view digits = ascii::consume_digits(text, 3);
+    const int number = ascii::to_int(digits);
+    if (digits.empty() || (digits.size() > 1 && digits.front() == '0') || number > UINT8_MAX) return std::nullopt;
+    address = address << 8 | static_cast<uint32_t>(number);
+  }
+  if (!text.empty()) return std::nullopt;
+  return Value::of_ip(kFirstIpv4 | address);
+}
+
+std::optional<Value> parse_ipv6(std::string_view text) {
+  std::array<char, INET6_ADDRSTRLEN> terminated{};
+  if (text.size() >= terminated.size() || text.find('\0') != std::string_view::npos) return std::nullopt;
+  text.copy(terminated.data(), text.size());
+  AddressBytes bytes{};
+  if (inet_pton(AF_INET6, terminated.data(), bytes.data()) != 1) return std::nullopt;
+  std::ranges::reverse(bytes);
+  return Value::of_ip(std::bit_cast<UInt128>(bytes));
+}
+
+}  // namespace
+
+std::optional<Value> parse_ip(std::string_view text) {
+  const std::optional<Value> address = parse_ipv4(text);
+  return address ? address : parse_ipv6(text);
+}
+
+char* format_ip(char* out, UInt128 address) {
+  auto bytes = std::bit_cast<AddressBytes>(address);
+  std::ranges::reverse(bytes);
+  if (!is_ipv4(address)) return out + std::strlen(inet_ntop(AF_INET6, bytes.data(), out, INET6_ADDRSTRLEN));
+  for (size_t i = bytes.size() - kIpv4Parts; i < bytes.size(); ++i) {
+    out = write_number(out, bytes[i]);
+    *out++ = '.';
+  }
+  return out - 1;
+}
+
+}  // namespace tenon

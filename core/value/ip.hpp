@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/value/value.hpp"
+
+namespace tenon {
+
+/// `::ffff:0.0.0.0`, where the IPv4 addresses start.
+inline constexpr UInt128 kFirstIpv4 = UInt128{0xFFFF} << 32;
+inline constexpr int64_t kIpv4Count = int64_t{1} << 32;
+
+[[nodiscard]] constexpr bool is_ipv4(UInt128 address) { return address >> 32 == kFirstIpv4 >> 32; }
+
+/// Refuses an IPv4 part with a leading zero, which some programs read as octal.
+[[nodiscard]] std::optional<Value> parse_ip(std::string_view text);
+
+/// Writes the shortest usual form, and returns the end. `out` must have `kMaxFormattedBytes`.
+char* format_ip(char* out, UInt128 address);
+
+}  // namespace tenon

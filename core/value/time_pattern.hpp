@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/value/type.hpp"
+#include "core/value/value.hpp"
+
+namespace tenon {
+
+struct WrittenTime;
+
+/// A compiled pattern in Java's letters, such as `M/d/yyyy h:mm a`. Names are English. Immutable.
+class TimePattern {
+ public:
+  /// Throws JobError for an unknown letter, and for the usual slips: `mm` for `MM`, `DD` for `dd`, `YYYY` for `yyyy`.
+  explicit TimePattern(std::string_view spelling);
+
+  [[nodiscard]] const std::string& spelling() const { return spelling_; }
+
+  /// Throws JobError unless the pattern says enough, and no more than is kept, to read a value of `kind`.
+  void check_reads(Kind kind) const;
+  /// Throws JobError if the pattern asks for an offset that a value of `kind` lacks.
+  void check_writes(Kind kind) const;
+
+  /// Reads all of `text`, strictly.
+  [[nodiscard]] std::optional<WrittenTime> read(std::string_view text) const;
+
+  /// The most that `write` writes.
+  [[nodiscard]] size_t max_bytes() const { return max_bytes_; }
+  /// Writes a time, an instant as UTC, and returns the end.
+  char* write(char* out, const Value& time) const;
+
+  /// A run of one pattern letter, or one literal byte.
+  struct Field {
+    char letter = 0;  ///< Zero for a literal.
+    char literal = 0;
+    size_t width = 0;
+    size_t reserved = 0;  ///< The digits that belong to numbers which follow with no separator.
+  };
+
+ private:
+  void split_into_fields();
+  void check_letters() const;
+  [[nodiscard]] bool has(std::string_view letters) const;
+  [[noreturn]] void refuse(std::string_view reason) const;
+
+  std::string spelling_;
+  std::vector<Field> fields_;
+  size_t max_bytes_ = 0;
+  bool has_clock_ = false;
+};
+
+}  // namespace tenon

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "core/base/arena.hpp"
+
+namespace tenon {
+
+inline constexpr char32_t kInvalidCode = 0xFFFFFFFF;
+
+/// A code point, or one byte with `kInvalidCode` where the text is not UTF-8.
+struct Character {
+  char32_t code = kInvalidCode;
+  size_t bytes = 1;
+};
+
+/// `text` must not be empty.
+[[nodiscard]] Character first_character(std::string_view text);
+
+/// Whether `byte` goes on with a character rather than starts one.
+[[nodiscard]] constexpr bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+/// The code points in padded text.
+[[nodiscard]] size_t count_characters(std::string_view text);
+
+/// The bytes that the first `count` code points of padded text take; all of them where it has fewer.
+[[nodiscard]] size_t prefix_bytes(std::string_view text, size_t count);
+
+/// Padded text in the other case, by rules that are the same for every language.
+[[nodiscard]] std::string_view to_upper(std::string_view text, Arena& arena);
+[[nodiscard]] std::string_view to_lower(std::string_view text, Arena& arena);
+
+}  // namespace tenon
