@@ -1,0 +1,31 @@
+#include "tests/support/shell.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "tests/support/paths.hpp"
+
+namespace tenon::test {
+namespace {
+
+std::string shell_word(const std::filesystem::path& path) {
+  std::string word = "'";
+  for (const char byte : path.string()) word += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
+  return word + "'";
+}
+
+}  // namespace
+
+Outcome shell(const Folder& folder, std::string_view command) {
+  const Folder streams;
+  const std::string script =
+      fmt::format("cd {} && PATH={}:$PATH && ({}\n) </dev/null >{} 2>{}", shell_word(folder.path()),
+                  shell_word(tenon_binary().parent_path()), command, shell_word(streams.path() / "out"),
+                  shell_word(streams.path() / "err"));
+  const int status = std::system(script.c_str());
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, streams.read("out").value(), streams.read("err").value()};
+}
+
+}  // namespace tenon::test
