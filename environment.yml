@@ -1,0 +1,37 @@
+name: tenon
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Tools
+  - ccache
+  - cmake
+  - cxx-compiler
+  - ninja
+  - pkg-config
+  # Libraries
+  - cli11
+  - fast_float
+  - fmt
+  - libabseil
+  - libarrow
+  - libhwy
+  - libiconv
+  - libparquet
+  - libpq
+  - libutf8proc
+  - nlohmann_json
+  - pugixml
+  - re2
+  - rocksdb
+  - simdjson
+  - tbb-devel
+  - tomlplusplus
+  - tzdata
+  - unixodbc
+  - xxhash
+  - zlib
+  - zstd
+  # Tests and benchmarks
+  - benchmark
+  - catch2

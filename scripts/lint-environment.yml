@@ -1,0 +1,8 @@
+name: tenon-lint
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - mypy
+  - python>=3.11
+  - ruff

@@ -1,0 +1,96 @@
+"""Runs clang-tidy on the sources that are, or include, the given files, and remembers which passed.
+
+A pass is kept under a hash of the tool, its rules, the compile flags and the text of the source with every project
+header that it includes. No path of the checkout is part of that, so all clones on a machine share the results.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+
+
+@functools.cache
+def direct_includes(file: Path) -> list[Path]:
+    paths = (ROOT / name for name in PROJECT_INCLUDE.findall(file.read_text(encoding="utf-8")))
+    return [path for path in paths if path.is_file()]
+
+
+def with_includes(source: Path) -> set[Path]:
+    found: set[Path] = set()
+    pending = [source]
+    while pending:
+        file = pending.pop()
+        if file not in found:
+            found.add(file)
+            pending += direct_includes(file)
+    return found
+
+
+@dataclass(frozen=True)
+class Tidy:
+    program: str
+    build: Path
+    cache: Path
+
+    @functools.cached_property
+    def version(self) -> str:
+        banner = subprocess.run([self.program, "--version"], capture_output=True, text=True, check=True).stdout
+        return next(line for line in banner.splitlines() if "version" in line)
+
+    def record(self, source: Path, command: str) -> Path:
+        digest = hashlib.sha256((self.version + command.replace(str(ROOT), "")).encode())
+        rules = [folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT)]
+        for file in sorted(with_includes(source).union(filter(Path.is_file, rules))):
+            digest.update(f"\0{file.relative_to(ROOT)}\0".encode() + file.read_bytes())
+        return self.cache / digest.hexdigest()
+
+    def passes(self, source: Path, command: str) -> bool:
+        record = self.record(source, command)
+        if record.exists():
+            return True
+        arguments = [self.program, "--quiet", "-p", str(self.build), str(source)]
+        done = subprocess.run(arguments, capture_output=True, text=True, errors="replace", check=False)
+        if done.returncode != 0:
+            print(done.stdout or done.stderr, end="", flush=True)
+            return False
+        record.touch()
+        return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clang-tidy", required=True)
+    parser.add_argument("--build", type=Path, required=True, help="the folder of compile_commands.json")
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", nargs="+", type=Path)
+    options = parser.parse_args()
+
+    database = json.loads((options.build / "compile_commands.json").read_text(encoding="utf-8"))
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
+    files = {file.resolve() for file in options.files}
+    sources = sorted(source for source in commands if with_includes(source) & files)
+    unchecked = files.difference(*map(with_includes, sources))
+    for file in sorted(unchecked):
+        print(f"{file.relative_to(ROOT)}: no target builds or includes this, so it cannot be checked")
+
+    options.cache.mkdir(parents=True, exist_ok=True)
+    tidy = Tidy(options.clang_tidy, options.build, options.cache)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(lambda source: tidy.passes(source, commands[source]), sources))
+    print(f"{sum(results)} of {len(results)} sources are clean")
+    return 0 if all(results) and not unchecked else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
