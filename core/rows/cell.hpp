@@ -20,4 +20,10 @@ namespace tenon {
 /// Writes the canonical cell for `text` and returns its end. Both `text` and `out` must be padded.
 char* write_cell(char* out, std::string_view text);
 
+/// Writes `text` between quotes, doubling those in it, and returns the end.
+char* write_quoted(char* out, std::string_view text, char quote);
+
+/// Writes the text that stood as `inner` between quotes, and returns its end.
+char* halve_quotes(char* out, std::string_view inner, char quote);
+
 }  // namespace tenon

@@ -35,11 +35,14 @@ struct Rows {
     starts.assign(1, 0);
   }
 
+  /// Ends the cell of `column`, whose text has just been appended.
+  void end_cell(size_t column) {
+    text.push_back(column + 1 == width ? '\n' : ',');
+    starts.push_back(static_cast<uint32_t>(text.size()));
+  }
+
   void append_null_row() {
-    for (size_t column = 1; column <= width; ++column) {
-      text.push_back(column == width ? '\n' : ',');
-      starts.push_back(static_cast<uint32_t>(text.size()));
-    }
+    for (size_t column = 0; column < width; ++column) end_cell(column);
   }
 
   /// Computes `starts` from `text`, which must be canonical.

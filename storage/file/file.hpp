@@ -2,11 +2,30 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace tenon {
+
+/// Throws SystemError for the current `errno`, as in "cannot `action` `name`: No space left on device".
+[[noreturn]] void throw_system_error(std::string_view action, std::string_view name);
+
+/// What tells one file from another, and one version of it from the next.
+struct FileStamp {
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  uint64_t size = 0;
+  int64_t modified_nanos = 0;
+  bool regular = false;
+
+  bool operator==(const FileStamp&) const = default;
+  [[nodiscard]] bool same_file(const FileStamp& other) const { return device == other.device && inode == other.inode; }
+};
+
+/// Follows links. Returns nothing, with `errno` set, where the path leads nowhere.
+[[nodiscard]] std::optional<FileStamp> stamp_of(const std::filesystem::path& path);
 
 /// An open file. Every byte that tenon reads or writes passes through here, RocksDB's included.
 ///
@@ -18,6 +37,17 @@ class File {
   [[nodiscard]] static File open(const std::filesystem::path& path);
   /// Creates a private file with no name in `folder`. The system removes it however the process ends.
   [[nodiscard]] static File temporary(const std::filesystem::path& folder);
+  /// Opens with the flags of open(2), or returns nothing with `errno` set. Messages call the file `name`.
+  [[nodiscard]] static std::optional<File> try_open(const std::filesystem::path& path, int flags, std::string name,
+                                                    unsigned mode = kDefaultMode);
+  [[nodiscard]] static File standard_input();
+  [[nodiscard]] static File standard_output();
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
 
   /// Both fill `buffer` unless the file ends first, and return the count.
   size_t read(std::span<char> buffer);
@@ -25,12 +55,28 @@ class File {
 
   void write(std::string_view bytes);
   void write_at(uint64_t offset, std::string_view bytes);
+  /// Does nothing for a pipe or a terminal.
   void sync();
 
   [[nodiscard]] uint64_t size() const;
   /// What messages call it.
-  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] FileStamp stamp() const;
+  /// For calls that move no data, such as advice and locks.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+ private:
+  static constexpr unsigned kDefaultMode = 0666;  // the umask narrows it
+
+  File(int descriptor, std::string name);
+  [[nodiscard]] static File duplicate(int descriptor, std::string name);
+
+  int descriptor_ = -1;
+  std::string name_;
 };
+
+/// Makes the names in a folder durable.
+void sync_folder(const std::filesystem::path& folder);
 
 /// The folder for scratch: `requested` if given, else the first of `$TMPDIR`, `/var/tmp` and `/tmp` that is writable
 /// and not backed by memory, else the working folder.

@@ -11,6 +11,8 @@
 
 namespace tenon {
 
+class Destination;
+
 /// Takes an output's canonical rows. Its file stays as it was until `publish`; destroying it first leaves nothing.
 ///
 /// The bytes written never depend on how the rows were divided between calls.
@@ -30,6 +32,9 @@ class Sink {
 
   /// The most that it holds at once.
   [[nodiscard]] virtual size_t memory_bytes() const = 0;
+
+  /// What `publish` puts in place, or null for a sink with no file.
+  [[nodiscard]] virtual Destination* destination() { return nullptr; }
 };
 
 struct WriteLimits {
@@ -37,7 +42,7 @@ struct WriteLimits {
   size_t in_flight = 1;     ///< How many calls of `write` may have deferred tasks outstanding.
 };
 
-/// Creates parent folders and a hidden file beside the output, and writes the header.
+/// Creates a hidden file for the output and writes the header. Missing parent folders come with `publish`.
 [[nodiscard]] std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                               const WriteLimits& limits);
 

@@ -1,0 +1,216 @@
+#include "core/rows/scan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+// Highway compiles this file once for each instruction set, and picks one at run time.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/rows/scan.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// One bit for each byte of a block; the first byte is the lowest bit.
+using Mask = uint64_t;
+constexpr size_t kBlockBytes = FieldScan::kBlockBytes;
+static_assert(std::endian::native == std::endian::little && kBlockBytes <= kPadding);
+
+/// The bytes of a block that have `value` in the bits of `care`.
+HWY_INLINE Mask match(const char* block, char value, char care = '\xff') {
+  const hn::CappedTag<uint8_t, kBlockBytes> tag;
+  Mask mask = 0;
+  for (size_t lane = 0; lane < kBlockBytes; lane += hn::Lanes(tag)) {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const uint8_t*>(block) + lane);
+    const auto cared = hn::And(bytes, hn::Set(tag, static_cast<uint8_t>(care)));
+    Mask bits = 0;
+    hn::StoreMaskBits(tag, hn::Eq(cared, hn::Set(tag, static_cast<uint8_t>(value))), reinterpret_cast<uint8_t*>(&bits));
+    mask |= bits << lane;
+  }
+  return mask;
+}
+
+/// The bytes that follow those of `mask`.
+HWY_INLINE Mask after(Mask mask, Mask& carry) {
+  const Mask shifted = (mask << 1) | carry;
+  carry = mask >> (kBlockBytes - 1);
+  return shifted;
+}
+
+/// Moves each bit of `from` along the run of `through` that it is in, if any, to the first byte beyond that run.
+HWY_INLINE Mask ripple(Mask from, Mask through, Mask& carry) {
+  const Mask partial = from + through;
+  const Mask sum = partial + carry;
+  carry = static_cast<Mask>(partial < from) | static_cast<Mask>(sum < partial);
+  return sum & ~through;
+}
+
+/// The bytes from each odd-numbered bit of `mask` up to the next bit.
+HWY_INLINE Mask between_pairs(Mask mask, Mask& carry) {
+  mask ^= mask << 1;
+  mask ^= mask << 2;
+  mask ^= mask << 4;
+  mask ^= mask << 8;
+  mask ^= mask << 16;
+  mask ^= mask << 32;
+  mask ^= carry;
+  carry = Mask{0} - (mask >> (kBlockBytes - 1));
+  return mask;
+}
+
+struct Block {
+  Mask ends;             ///< The delimiter or line end after each field.
+  Mask row_ends;         ///< Those that are line ends.
+  Mask quoted;           ///< Those of quoted fields.
+  Mask needs_quotes;     ///< Those of fields that hold a comma, a quote or a line end.
+  Mask irregular;        ///< As FieldScan has it. Every mask is meaningless after the first.
+  Mask inner_line_ends;  ///< Inside quotes.
+  Mask returns;          ///< Every CR.
+  Mask high;             ///< Not ASCII.
+};
+
+/// What one block hands to the next.
+struct Carries {
+  Mask inside = 0;
+  Mask returns = 0;
+  Mask closers = 0;
+  Mask ends = 1;
+  Mask padding = 0;
+  Mask special = 0;
+};
+
+/// Always inlined, so that each caller pays only for the masks that it reads.
+HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax, Carries& carries) {
+  const char* const block = &text[at];
+  const Mask valid = text.size() - at >= kBlockBytes ? ~Mask{0} : (Mask{1} << (text.size() - at)) - 1;
+  const Mask quotes = syntax.quote ? match(block, *syntax.quote) & valid : 0;
+  const Mask inside = between_pairs(quotes, carries.inside);
+  const Mask returns = match(block, '\r') & valid;
+  const Mask feeds = match(block, '\n') & valid;
+  const Mask crlf_feeds = feeds & after(returns, carries.returns);
+  const Mask line_ends = returns | (feeds & ~crlf_feeds);
+  const Mask ends = ((match(block, syntax.delimiter) & valid) | line_ends) & ~inside;
+
+  const Mask padding = crlf_feeds | (syntax.spaced ? match(block, ' ') : 0);
+  const Mask firsts = ripple(after(ends, carries.ends), padding, carries.padding);
+  const Mask openers = quotes & inside;
+  const Mask after_closers = after(quotes & ~inside, carries.closers);
+  const Mask doubled = openers & after_closers;
+  const Mask stray = (openers & ~firsts & ~doubled) | (after_closers & ~quotes & ~ends);
+  const Mask foreign = syntax.quote == '"' ? 0 : doubled | (match(block, '"') & ~ends);
+  const Mask special = (match(block, ',') & ~ends) | (line_ends & inside) | doubled;
+
+  return {.ends = ends,
+          .row_ends = line_ends & ~inside,
+          .quoted = after_closers & ends,
+          .needs_quotes = ripple(special, ~ends, carries.special),
+          .irregular = (stray | foreign) & valid,
+          .inner_line_ends = line_ends & inside,
+          .returns = returns,
+          .high = match(block, '\x80', '\x80') & valid};
+}
+
+HWY_INLINE void flatten_four(Mask& mask, size_t base, uint32_t* out) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < 4; ++i) {
+    out[i] = static_cast<uint32_t>(base) + static_cast<uint32_t>(std::countr_zero(mask));
+    mask &= mask - 1;
+  }
+}
+
+/// Writes `base` plus the position of each bit, and returns how many there are. May overwrite a block's worth.
+HWY_INLINE size_t flatten(Mask mask, size_t base, uint32_t* out) {
+  const auto count = static_cast<size_t>(std::popcount(mask));
+  // Writing twelve whatever the count costs less than mispredicting it.
+  flatten_four(mask, base, out);
+  flatten_four(mask, base, out + 4);
+  flatten_four(mask, base, out + 8);
+  for (size_t done = 12; done < count; done += 4) flatten_four(mask, base, out + done);
+  return count;
+}
+
+/// Writes over what `starts` holds and grows it by steps, so that a reused vector is hardly zero-filled at all.
+template <bool kChecked>
+HWY_INLINE std::optional<CanonicalScan> scan_starts(std::string_view text, std::vector<uint32_t>& starts) {
+  constexpr size_t kStepBytes = 2 * kKiB;
+  constexpr Syntax kCanonical;
+  Carries carries;
+  size_t count = 1;
+  size_t rows = 0;
+  Mask high = 0;
+  for (size_t at = 0; at < text.size();) {
+    const size_t step_end = std::min(text.size(), at + kStepBytes);
+    starts.resize(std::max(starts.size(), count + (step_end - at) + kBlockBytes));
+    Mask faults = 0;
+    for (uint32_t* const out = starts.data(); at < step_end; at += kBlockBytes) {
+      const Block block = classify(text, at, kCanonical, carries);
+      count += flatten(block.ends, at + 1, out + count);
+      if constexpr (kChecked) {
+        faults |= block.irregular | (block.quoted ^ block.needs_quotes) | block.inner_line_ends | block.returns;
+        rows += static_cast<size_t>(std::popcount(block.row_ends));
+        high |= block.high;
+      }
+    }
+    if (faults != 0) return std::nullopt;
+  }
+  starts.resize(count);
+  starts.front() = 0;
+  return CanonicalScan{.rows = rows, .ascii = high == 0};
+}
+
+void find_starts(std::string_view text, std::vector<uint32_t>& starts) { scan_starts<false>(text, starts); }
+
+void scan_canonical(std::string_view text, std::vector<uint32_t>& starts, std::optional<CanonicalScan>& scan) {
+  scan = scan_starts<true>(text, starts);
+}
+
+void scan_fields(std::string_view text, Syntax syntax, FieldScan& scan) {
+  Carries carries;
+  size_t fields = 0;
+  uint32_t* inner_line_end = scan.inner_line_ends.data();
+  for (size_t at = 0; at < text.size(); at += kBlockBytes) {
+    const Block block = classify(text, at, syntax, carries);
+    const Mask regular = (block.irregular - 1) & ~block.irregular;
+    fields += flatten(block.ends & regular, at, &scan.ends[fields]);
+    scan.needs_quotes_bits[at / kBlockBytes] = block.needs_quotes;
+    for (Mask left = block.inner_line_ends & regular; left != 0; left &= left - 1) {
+      *inner_line_end++ = static_cast<uint32_t>(at) + static_cast<uint32_t>(std::countr_zero(left));
+    }
+    if (block.irregular != 0) break;
+  }
+  scan.fields = fields;
+  *inner_line_end = std::numeric_limits<uint32_t>::max();
+}
+
+}  // namespace
+}  // namespace tenon::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon {
+
+HWY_EXPORT(find_starts);
+HWY_EXPORT(scan_canonical);
+HWY_EXPORT(scan_fields);
+
+void find_starts(std::string_view text, std::vector<uint32_t>& starts) {
+  HWY_DYNAMIC_DISPATCH(find_starts)(text, starts);
+}
+
+std::optional<CanonicalScan> scan_canonical(std::string_view text, std::vector<uint32_t>& starts) {
+  std::optional<CanonicalScan> scan;
+  HWY_DYNAMIC_DISPATCH(scan_canonical)(text, starts, scan);
+  return scan;
+}
+
+void scan_fields(std::string_view text, const Syntax& syntax, FieldScan& scan) {
+  HWY_DYNAMIC_DISPATCH(scan_fields)(text.substr(0, FieldScan::kMaxBytes), syntax, scan);
+}
+
+}  // namespace tenon
+#endif

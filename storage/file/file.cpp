@@ -1,0 +1,173 @@
+#include "storage/file/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include "core/base/error.hpp"
+
+namespace tenon {
+namespace {
+
+FileStamp to_stamp(const struct stat& status) {
+  constexpr int64_t kNanosPerSecond = 1'000'000'000;
+  return {.device = status.st_dev,
+          .inode = status.st_ino,
+          .size = static_cast<uint64_t>(status.st_size),
+          .modified_nanos = status.st_mtim.tv_sec * kNanosPerSecond + status.st_mtim.tv_nsec,
+          .regular = S_ISREG(status.st_mode)};
+}
+
+enum class Direction : uint8_t { read, write };
+
+/// Repeats `call(bytes done)` until `size` bytes have moved or the file ends, and returns how many did.
+template <typename Call>
+size_t transfer(const File& file, Direction direction, size_t size, Call call) {
+  const bool reading = direction == Direction::read;
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t count = call(done);
+    if (count > 0) {
+      done += static_cast<size_t>(count);
+    } else if (count == 0 && reading) {
+      break;
+    } else if (count < 0 && errno == EAGAIN) {  // the parent process left a standard stream non-blocking
+      pollfd ready{.fd = file.descriptor(), .events = static_cast<int16_t>(reading ? POLLIN : POLLOUT), .revents = 0};
+      ::poll(&ready, 1, -1);
+    } else if (count == 0 || errno != EINTR) {
+      if (count == 0) errno = EIO;
+      throw_system_error(reading ? "read" : "write", file.name());
+    }
+  }
+  return done;
+}
+
+bool is_writable_disk(const char* folder) {
+  struct statfs system {};
+  return folder != nullptr && ::access(folder, W_OK | X_OK) == 0 && ::statfs(folder, &system) == 0 &&
+         system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
+}
+
+}  // namespace
+
+void throw_system_error(std::string_view action, std::string_view name) {
+  throw SystemError(fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(errno)));
+}
+
+std::optional<FileStamp> stamp_of(const std::filesystem::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return to_stamp(status);
+}
+
+File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+File::File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::optional<File> File::try_open(const std::filesystem::path& path, int flags, std::string name, unsigned mode) {
+  while (true) {
+    const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode);
+    if (descriptor >= 0) return File(descriptor, std::move(name));
+    if (errno != EINTR) return std::nullopt;
+  }
+}
+
+File File::open(const std::filesystem::path& path) {
+  std::optional<File> file = try_open(path, O_RDONLY, path.string());
+  if (!file) throw_system_error("open", path.native());
+  return std::move(*file);
+}
+
+File File::temporary(const std::filesystem::path& folder) {
+  const std::string name = "a scratch file in " + folder.string();
+  if (auto file = try_open(folder, O_TMPFILE | O_RDWR | O_EXCL, name, S_IRUSR | S_IWUSR)) return std::move(*file);
+
+  // Not every file system has unnamed files.
+  std::string path = folder / "tenon-XXXXXX";
+  File file(::mkostemp(path.data(), O_CLOEXEC), name);
+  if (file.descriptor_ < 0 || ::unlink(path.c_str()) != 0) throw_system_error("create", name);
+  return file;
+}
+
+File File::duplicate(int descriptor, std::string name) {
+  const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) throw_system_error("open", name);
+  return {copy, std::move(name)};
+}
+
+File File::standard_input() { return duplicate(STDIN_FILENO, "standard input"); }
+File File::standard_output() { return duplicate(STDOUT_FILENO, "standard output"); }
+
+size_t File::read(std::span<char> buffer) {
+  return transfer(*this, Direction::read, buffer.size(),
+                  [&](size_t done) { return ::read(descriptor_, &buffer[done], buffer.size() - done); });
+}
+
+size_t File::read_at(uint64_t offset, std::span<char> buffer) const {
+  return transfer(*this, Direction::read, buffer.size(), [&](size_t done) {
+    return ::pread(descriptor_, &buffer[done], buffer.size() - done, static_cast<off_t>(offset + done));
+  });
+}
+
+void File::write(std::string_view bytes) {
+  transfer(*this, Direction::write, bytes.size(),
+           [&](size_t done) { return ::write(descriptor_, &bytes[done], bytes.size() - done); });
+}
+
+void File::write_at(uint64_t offset, std::string_view bytes) {
+  transfer(*this, Direction::write, bytes.size(), [&](size_t done) {
+    return ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+  });
+}
+
+void File::sync() {
+  while (::fsync(descriptor_) != 0 && errno != EINVAL) {
+    if (errno != EINTR) throw_system_error("sync", name_);
+  }
+}
+
+FileStamp File::stamp() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) throw_system_error("examine", name_);
+  return to_stamp(status);
+}
+
+uint64_t File::size() const { return stamp().size; }
+
+void sync_folder(const std::filesystem::path& folder) {
+  if (auto file = File::try_open(folder, O_RDONLY | O_DIRECTORY, folder.string())) {
+    file->sync();
+  } else if (errno != EACCES) {  // a drop folder can be written to but not opened
+    throw_system_error("sync", folder.native());
+  }
+}
+
+std::filesystem::path scratch_folder(const std::filesystem::path& requested) {
+  if (!requested.empty()) return requested;
+  const char* const chosen = ::secure_getenv("TMPDIR");
+  for (const char* folder : {chosen, "/var/tmp", "/tmp"}) {
+    if (is_writable_disk(folder)) return folder;
+  }
+  return ".";
+}
+
+}  // namespace tenon

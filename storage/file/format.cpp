@@ -1,0 +1,33 @@
+#include "storage/file/format.hpp"
+
+#include <strings.h>
+
+namespace tenon {
+namespace {
+
+bool strip_extension(std::string_view& path, std::string_view extension) {
+  if (path.size() < extension.size()) return false;
+  if (::strncasecmp(&path[path.size() - extension.size()], &extension.front(), extension.size()) != 0) return false;
+  path.remove_suffix(extension.size());
+  return true;
+}
+
+}  // namespace
+
+FileFormat format_of(std::string_view path, Format requested) {
+  FileFormat found;
+  if (strip_extension(path, ".gz")) {
+    found.compression = Compression::gzip;
+  } else if (strip_extension(path, ".zst")) {
+    found.compression = Compression::zstd;
+  }
+  if (strip_extension(path, ".parquet")) {
+    found.format = Format::parquet;
+  } else if (strip_extension(path, ".tsv")) {
+    found.delimiter = '\t';
+  }
+  if (requested != Format::by_extension) found.format = requested;
+  return found;
+}
+
+}  // namespace tenon

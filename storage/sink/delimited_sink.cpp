@@ -1,0 +1,65 @@
+#include "storage/sink/delimited_sink.hpp"
+
+#include <optional>
+
+#include "storage/sink/compressor.hpp"
+#include "storage/sink/destination.hpp"
+#include "storage/sink/encoder.hpp"
+#include "storage/sink/file_writer.hpp"
+
+namespace tenon {
+namespace {
+
+void run(const Deferred& deferred) {
+  for (const auto& task : deferred) task();
+}
+
+class DelimitedSink final : public Sink {
+ public:
+  DelimitedSink(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits)
+      : encoder_(output, schema), destination_(output.path, job.folder), writer_(destination_.file(), limits) {
+    const Compression compression = format_of(output.path).compression;
+    if (compression != Compression::none) compressor_.emplace(compression, writer_, limits);
+    Deferred deferred;
+    DelimitedSink::write(encoder_.preamble().view(), deferred);
+    run(deferred);
+  }
+
+  void encode(Bytes& rows, Rows& work) const override { encoder_.encode(rows, work); }
+
+  void write(std::string_view encoded, Deferred& deferred) override {
+    if (compressor_) {
+      compressor_->append(encoded, deferred);
+    } else {
+      writer_.append(encoded, deferred);
+    }
+  }
+
+  void finish() override {
+    Deferred deferred;
+    if (compressor_) compressor_->finish(deferred);
+    run(deferred);
+    writer_.finish();
+  }
+
+  [[nodiscard]] size_t memory_bytes() const override {
+    return writer_.memory_bytes() + (compressor_ ? compressor_->memory_bytes() : 0);
+  }
+
+  [[nodiscard]] Destination* destination() override { return &destination_; }
+
+ private:
+  Encoder encoder_;
+  Destination destination_;
+  FileWriter writer_;
+  std::optional<Compressor> compressor_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> open_delimited_sink(const OutputSpec& output, const Job& job, const Schema& schema,
+                                          const WriteLimits& limits) {
+  return std::make_unique<DelimitedSink>(output, job, schema, limits);
+}
+
+}  // namespace tenon

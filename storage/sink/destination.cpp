@@ -1,0 +1,177 @@
+#include "storage/sink/destination.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "core/base/error.hpp"
+#include "storage/file/format.hpp"
+
+namespace tenon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kNewSuffix = ".new";
+constexpr std::string_view kOldSuffix = ".old";
+constexpr mode_t kPermissionBits = 0777;
+
+std::string hidden_prefix(const fs::path& target) {
+  constexpr int kNameBytes = 200;  // leaves room for the rest within the 255 that a name may have
+  return "." + target.filename().string().substr(0, kNameBytes) + ".tenon-";
+}
+
+fs::path hidden_path(const fs::path& folder, const fs::path& target, std::string_view suffix) {
+  std::random_device random;
+  return folder / fmt::format("{}{:08x}{:08x}{}", hidden_prefix(target), random(), random(), suffix);
+}
+
+/// Removes the unfinished files of killed runs. A live run holds a lock on its own.
+void remove_abandoned_files(const fs::path& folder, const fs::path& target) {
+  const std::string prefix = hidden_prefix(target);
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(prefix) || !name.ends_with(kNewSuffix)) continue;
+    const std::optional<File> file = File::try_open(entry->path(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK, name);
+    if (file && ::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) ::unlink(entry->path().c_str());
+  }
+}
+
+/// The only path by which an unnamed file can be given a name without privileges.
+fs::path descriptor_path(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
+
+/// Such a path may lead to a regular file, but that one belongs to whoever redirected the stream.
+bool names_open_stream(std::string_view path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
+void copy_permissions(const fs::path& from, const File& to) {
+  struct stat old {};
+  if (::stat(from.c_str(), &old) != 0) return;
+  // Only root may give a file away, and others only to their own groups.
+  if (::fchown(to.descriptor(), old.st_uid, old.st_gid) != 0) {
+    std::ignore = ::fchown(to.descriptor(), static_cast<uid_t>(-1), old.st_gid);
+  }
+  if (::fchmod(to.descriptor(), old.st_mode & kPermissionBits) != 0 && errno != EPERM && errno != ENOTSUP) {
+    throw_system_error("set the permissions of", to.name());
+  }
+}
+
+}  // namespace
+
+fs::path resolve_links(const fs::path& path) {
+  constexpr int kMaxLinks = 40;  // as in the kernel
+  std::error_code error;
+  fs::path target = fs::absolute(path, error);
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(target, error); ++links) {
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
+  target = fs::weakly_canonical(target, error);
+  if (error) throw SystemError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  return target;
+}
+
+Destination::Destination(const std::string& name, const fs::path& folder) : file_(open(name, folder)) {}
+
+Destination::~Destination() {
+  if (!hidden_.empty()) ::unlink(hidden_.c_str());
+}
+
+File Destination::open(const std::string& name, const fs::path& folder) {
+  if (name == kStandardStream) return File::standard_output();
+  const fs::path path = folder / name;
+  if (std::error_code ignored; !path.has_filename() || fs::is_directory(path, ignored)) {
+    throw JobError(fmt::format("{} is a folder. Set the output's `path` to a file.", path.string()));
+  }
+  if (const auto stamp = stamp_of(path); stamp && (!stamp->regular || names_open_stream(name))) {
+    std::optional<File> file = File::try_open(path, O_WRONLY | O_APPEND, name);
+    if (!file) throw_system_error("write", name);
+    return std::move(*file);
+  }
+  target_ = resolve_links(path);
+  home_ = target_.parent_path();
+  while (!stamp_of(home_) && home_.has_relative_path()) home_ = home_.parent_path();
+  return create_new_file(name);
+}
+
+File Destination::create_new_file(const std::string& name) {
+  std::optional<File> file = File::try_open(home_, O_TMPFILE | O_WRONLY, name);
+  if (!file || !stamp_of(descriptor_path(*file))) {
+    remove_abandoned_files(home_, target_);
+    const fs::path path = hidden_path(home_, target_, kNewSuffix);
+    file = File::try_open(path, O_CREAT | O_EXCL | O_WRONLY, name);
+    if (!file) throw_system_error("create", name);
+    hidden_ = path;
+  }
+  ::flock(file->descriptor(), LOCK_EX | LOCK_NB);
+  copy_permissions(target_, *file);
+  return std::move(*file);
+}
+
+/// Does all that can be done without touching the target.
+void Destination::prepare() {
+  std::error_code error;
+  fs::create_directories(target_.parent_path(), error);
+  if (error) throw SystemError(fmt::format("cannot create the folder of {}: {}", file_.name(), error.message()));
+  if (!hidden_.empty()) return;
+  const fs::path path = hidden_path(home_, target_, kNewSuffix);
+  if (::linkat(AT_FDCWD, descriptor_path(file_).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    throw_system_error("create", file_.name());
+  }
+  hidden_ = path;
+}
+
+void Destination::replace() {
+  if (const auto old = stamp_of(target_); old && old->regular) {
+    // A link keeps the target there throughout. Without links, it is absent between two renames.
+    const fs::path path = hidden_path(target_.parent_path(), target_, kOldSuffix);
+    if (::link(target_.c_str(), path.c_str()) != 0 && ::rename(target_.c_str(), path.c_str()) != 0) {
+      throw_system_error("replace", file_.name());
+    }
+    backup_ = path;
+  }
+  if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_system_error("replace", file_.name());
+  hidden_.clear();
+  replaced_ = true;
+}
+
+void Destination::sync_folders() const {
+  for (fs::path folder = target_.parent_path(); folder != home_; folder = folder.parent_path()) sync_folder(folder);
+  sync_folder(home_);
+}
+
+void Destination::roll_back() noexcept {
+  if (backup_.empty()) {
+    if (replaced_) ::unlink(target_.c_str());
+  } else if (::rename(backup_.c_str(), target_.c_str()) == 0) {
+    ::unlink(backup_.c_str());  // renaming one link of a file to another leaves both
+  }
+}
+
+void Destination::put_in_place(std::span<Destination* const> destinations) {
+  std::vector<Destination*> files(destinations.begin(), destinations.end());
+  std::erase_if(files, [](const Destination* each) { return each->target_.empty(); });
+  try {
+    for (Destination* const each : files) each->prepare();
+    for (Destination* const each : files) each->replace();
+    for (const Destination* const each : files) each->sync_folders();
+  } catch (...) {
+    for (Destination* const each : files) each->roll_back();
+    throw;
+  }
+  for (const Destination* const each : files) {
+    if (!each->backup_.empty()) ::unlink(each->backup_.c_str());
+  }
+}
+
+}  // namespace tenon

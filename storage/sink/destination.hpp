@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "storage/file/file.hpp"
+
+namespace tenon {
+
+/// Where an output's bytes go, whatever its format.
+///
+/// For a file, they go to a new one that takes its place in `put_in_place`. Until then the new file has no name, or a
+/// hidden one where the file system needs that, and destroying this leaves nothing. Standard output, a pipe or a
+/// device is written directly.
+class Destination {
+ public:
+  /// `name` is the path as the job gives it, relative to `folder`. Throws JobError if that is a folder.
+  Destination(const std::string& name, const std::filesystem::path& folder);
+  Destination(const Destination&) = delete;
+  Destination& operator=(const Destination&) = delete;
+  ~Destination();
+
+  [[nodiscard]] File& file() { return file_; }
+
+  /// Gives every file, already synced, its name. If that fails for one, all are left as they were.
+  static void put_in_place(std::span<Destination* const> destinations);
+
+ private:
+  [[nodiscard]] File open(const std::string& name, const std::filesystem::path& folder);
+  [[nodiscard]] File create_new_file(const std::string& name);
+  void prepare();
+  void replace();
+  void sync_folders() const;
+  void roll_back() noexcept;
+
+  std::filesystem::path target_;  ///< Empty where the output is written directly.
+  std::filesystem::path home_;    ///< The nearest folder above `target_` that was there at the start.
+  std::filesystem::path hidden_;  ///< The name of the new file, while it has one of its own.
+  std::filesystem::path backup_;  ///< The name that keeps the old file, while it may be needed again.
+  bool replaced_ = false;
+  File file_;
+};
+
+/// The absolute path of the file that writing to `path` would change, which need not exist.
+[[nodiscard]] std::filesystem::path resolve_links(const std::filesystem::path& path);
+
+}  // namespace tenon

@@ -1,0 +1,122 @@
+#include "storage/sink/encoder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/rows/cell.hpp"
+#include "storage/file/format.hpp"
+#include "storage/file/transcoder.hpp"
+
+namespace tenon {
+
+Rows header_row(const std::vector<std::string>& names) {
+  Rows header;
+  header.reset(names.size());
+  Arena padded;
+  for (size_t column = 0; column < names.size(); ++column) {
+    const std::string_view name = padded.copy(names[column]);
+    header.text.end_at(write_cell(header.text.room(max_cell_bytes(name.size())), name));
+    header.end_cell(column);
+  }
+  return header;
+}
+
+Encoder::Encoder(const OutputSpec& output, const Schema& schema)
+    : path_(output.path),
+      dialect_(output.dialect),
+      names_(schema.names),
+      delimiter_(dialect_.delimiter.value_or(format_of(output.path).delimiter)),
+      null_(dialect_.nulls.empty() ? std::string() : dialect_.nulls.front()),
+      respells_(delimiter_ != ',' || dialect_.quote != '"' || dialect_.line_end != "\n" || !null_.empty() ||
+                schema.has_empty_text) {
+  for (const char byte : {delimiter_, dialect_.quote.value_or(delimiter_), '\r', '\n'}) {
+    special_[static_cast<uint8_t>(byte)] = true;
+  }
+  if (dialect_.quote == delimiter_) {
+    throw JobError(fmt::format("the `delimiter` and the `quote` of {} must differ.", output.name));
+  }
+  if (needs_quotes(null_)) {
+    throw JobError(fmt::format("the `null` of {} cannot hold its delimiter, its quote or a line end.", output.name));
+  }
+}
+
+Bytes Encoder::preamble() const {
+  Bytes text;
+  if (dialect_.header) respell(header_row(names_), text);
+  if (is_utf8(dialect_.encoding)) return text;
+  Bytes encoded;
+  transcode(text.view(), true, encoded);
+  return encoded;
+}
+
+void Encoder::encode(Bytes& rows, Rows& work) const {
+  if (respells_) {
+    work.width = names_.size();
+    work.text.swap(rows);
+    work.find_cells();
+    respell(work, rows);
+  }
+  if (!is_utf8(dialect_.encoding)) {
+    work.text.swap(rows);
+    transcode(work.text.view(), false, rows);
+  }
+}
+
+void Encoder::respell(const Rows& rows, Bytes& out) const {
+  out.clear();
+  Arena arena;
+  const size_t fixed_bytes = rows.width * (max_cell_bytes(0) + null_.size()) + dialect_.line_end.size();
+  for (size_t row = 0, count = rows.size(); row < count; ++row) {
+    char* end = out.room(max_cell_bytes(rows.row(row).size()) + fixed_bytes);
+    for (size_t column = 0; column < rows.width; ++column) {
+      end = write_field(end, rows.cell(row, column), column, arena);
+      *end++ = delimiter_;
+    }
+    out.end_at(std::ranges::copy(dialect_.line_end, end - 1).out);
+    arena.clear();
+  }
+}
+
+char* Encoder::write_field(char* out, std::string_view cell, size_t column, Arena& arena) const {
+  if (cell.empty()) return std::ranges::copy(null_, out).out;
+  const std::string_view text = cell_text(cell, arena);
+  const bool reads_as_null = !null_.empty() && text == null_;
+  if (!reads_as_null && !needs_quotes(text)) return copy_padded(out, text);
+  if (dialect_.quote) return write_quoted(out, text, *dialect_.quote);
+  throw DataError(fmt::format("{}: column {} holds {}, which needs quotes. Remove `quote = false`, or {}.", path_,
+                              quote(names_[column]), quote(text),
+                              reads_as_null ? "choose another `null`" : "replace its delimiters and line ends"));
+}
+
+bool Encoder::needs_quotes(std::string_view text) const {
+  bool found = false;
+  for (const char byte : text) found |= special_[static_cast<uint8_t>(byte)];
+  return found;
+}
+
+void Encoder::transcode(std::string_view text, bool with_mark, Bytes& out) const {
+  // A new converter writes its mark before the first character, so two line feeds show how long the mark is.
+  Transcoder transcoder(kUtf8, dialect_.encoding);
+  out.clear();
+  std::array<size_t, 2> sizes{};
+  for (size_t& size : sizes) {
+    std::string_view feed = "\n";
+    transcoder.convert(feed, out);
+    size = out.size();
+  }
+  out.resize(with_mark ? 2 * sizes[0] - sizes[1] : 0);
+
+  std::string_view left = text;
+  if (transcoder.convert(left, out) && left.empty()) return;
+  const size_t row = text.rfind('\n', text.size() - left.size()) + 1;
+  const auto continues = [](char byte) { return (static_cast<uint8_t>(byte) & 0xc0U) == 0x80U; };
+  throw DataError(fmt::format("{}: {} has no character {}, in the row {}. Choose another `encoding`.", path_,
+                              dialect_.encoding,
+                              quote({left.begin(), std::find_if_not(left.begin() + 1, left.end(), continues)}),
+                              quote(text.substr(row, text.find('\n', row) - row))));
+}
+
+}  // namespace tenon

@@ -1,0 +1,83 @@
+#include "storage/sink/sink.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <optional>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "storage/file/format.hpp"
+#include "storage/sink/delimited_sink.hpp"
+#include "storage/sink/destination.hpp"
+#include "storage/sink/table_sink.hpp"
+#include "storage/source/parts.hpp"
+
+namespace tenon {
+namespace {
+
+/// The file that an output would write, whether or not it exists yet.
+struct Place {
+  std::optional<FileStamp> stamp;
+  std::filesystem::path path;  ///< Only where there is no stamp.
+
+  [[nodiscard]] bool is(const std::optional<FileStamp>& file) const { return stamp && file && stamp->same_file(*file); }
+  [[nodiscard]] bool is(const Place& other) const { return stamp ? is(other.stamp) : path == other.path; }
+};
+
+Place place_of(const OutputSpec& output, const Job& job) {
+  if (output.path == kStandardStream) return {.stamp = File::standard_output().stamp(), .path = {}};
+  const std::filesystem::path path = job.folder / output.path;
+  if (const std::optional<FileStamp> stamp = stamp_of(path)) return {.stamp = stamp, .path = {}};
+  return {.stamp = std::nullopt, .path = resolve_links(path)};
+}
+
+/// Only a regular file can be lost: a terminal or a socket may well be both input and output.
+std::optional<FileStamp> regular_file_of(const Part& input) {
+  const auto stamp = input.name == kStandardStream ? File::standard_input().stamp() : stamp_of(input.path);
+  return stamp && stamp->regular ? stamp : std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
+                                const WriteLimits& limits) {
+  if (format_of(output.path, output.format).format == Format::parquet) {
+    throw JobError(fmt::format("{} is Parquet, which this build cannot write. Write CSV instead.", output.path));
+  }
+  if (output.path == kStandardStream && ::isatty(STDOUT_FILENO) != 0) {
+    return open_table_sink(File::standard_output(), schema);
+  }
+  return open_delimited_sink(output, job, schema, limits);
+}
+
+void publish(std::span<const std::unique_ptr<Sink>> sinks) {
+  std::vector<Destination*> destinations;
+  for (const std::unique_ptr<Sink>& sink : sinks) {
+    sink->finish();
+    if (Destination* const destination = sink->destination()) destinations.push_back(destination);
+  }
+  Destination::put_in_place(destinations);
+}
+
+void check_output_paths(const Job& job, std::span<const Part> inputs) {
+  const std::optional<FileStamp> discard = stamp_of("/dev/null");
+  std::vector<Place> places;
+  for (const OutputSpec& output : job.outputs) {
+    const Place& place = places.emplace_back(place_of(output, job));
+    if (place.is(discard)) continue;
+    for (const Part& input : inputs) {
+      if (!place.is(regular_file_of(input))) continue;
+      throw JobError(fmt::format("output {} would overwrite {}, which the job reads. Give it another `path`.",
+                                 output.name, describe(input)));
+    }
+    for (size_t earlier = 0; earlier + 1 < places.size(); ++earlier) {
+      if (!place.is(places[earlier])) continue;
+      throw JobError(fmt::format("outputs {} and {} both write {}. Give each its own `path`.",
+                                 job.outputs[earlier].name, output.name,
+                                 output.path == kStandardStream ? "standard output" : output.path));
+    }
+  }
+}
+
+}  // namespace tenon

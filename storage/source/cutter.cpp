@@ -1,0 +1,83 @@
+#include "storage/source/cutter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "storage/source/decode.hpp"
+#include "storage/source/split.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kLineEndBytes = 2;
+constexpr size_t kMaxRowBytes = 1024 * kMiB;  // positions have 32 bits, and quoting can double a row
+constexpr size_t kExcerptBytes = 200;         // enough to recognise a row by
+
+}  // namespace
+
+Cutter::Cutter(Lookahead text, std::string name, const Syntax& syntax, const ReadLimits& limits)
+    : text_(std::move(text)),
+      name_(std::move(name)),
+      syntax_(syntax),
+      most_bytes_(std::min(limits.row_bytes, kMaxRowBytes) + kLineEndBytes),
+      chunk_bytes_(std::clamp<size_t>(limits.chunk_bytes, 1, most_bytes_)) {}
+
+bool Cutter::next(Bytes& raw) {
+  raw.clear();
+  if (fault_) std::rethrow_exception(fault_);
+  for (size_t size = chunk_bytes_;; size = std::min(2 * size, most_bytes_)) {
+    const bool more = fill(raw, size);
+    if (!more && !fault_) {
+      if (raw.empty()) return false;
+      if (!raw.view().ends_with('\n')) raw.push_back('\n');
+    }
+    if (const size_t whole = whole_rows_size(raw.view(), syntax_)) {
+      text_.put_back(raw.view().substr(whole));
+      raw.resize(whole);
+      return true;
+    }
+    if (fault_) std::rethrow_exception(fault_);
+    if (!more) {
+      give_up_on_open_quote(raw.view());
+      return true;
+    }
+    if (size == most_bytes_) {
+      give_up_on_long_row(raw);
+      return true;
+    }
+  }
+}
+
+bool Cutter::fill(Bytes& raw, size_t size) {
+  try {
+    while (raw.size() < size) {
+      char* const end = raw.room(size - raw.size());
+      const size_t count = text_.read({end, size - raw.size()});
+      if (count == 0) return false;
+      raw.end_at(end + count);
+    }
+    return true;
+  } catch (const DataError&) {
+    fault_ = std::current_exception();
+    return false;
+  }
+}
+
+void Cutter::give_up_on_long_row(Bytes& raw) {
+  raw.resize(std::min({raw.view().find_first_of("\r\n"), raw.size(), kExcerptBytes}));
+  fault_ = std::make_exception_ptr(DataError(fmt::format("{}: {}", name_, explain_long_row(raw.view()))));
+}
+
+void Cutter::give_up_on_open_quote(std::string_view row) {
+  if (count_line_ends(row) == 1) return;  // on the last line, it hides no other row
+  fault_ = std::make_exception_ptr(DataError(
+      fmt::format("{}: a quote in the row that begins {} is never closed, so the rows after it cannot be read. Close "
+                  "it, or set `quote = false` if quotes are ordinary text in this file.",
+                  name_, quote(row))));
+}
+
+}  // namespace tenon

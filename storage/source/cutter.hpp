@@ -1,0 +1,38 @@
+#pragma once
+
+#include <exception>
+#include <string>
+
+#include "core/base/bytes.hpp"
+#include "core/rows/syntax.hpp"
+#include "storage/source/reader.hpp"
+#include "storage/source/stream.hpp"
+
+namespace tenon {
+
+/// Cuts the text of one file into runs of whole rows. Where it cuts depends only on the text and the limits.
+class Cutter {
+ public:
+  Cutter(Lookahead text, std::string name, const Syntax& syntax, const ReadLimits& limits);
+
+  /// Sets `raw` to what `decode_delimited` takes, or returns false at the end.
+  ///
+  /// Lines are not counted here. So a row with no end is first handed over, to be reported with its line as any
+  /// malformed row is; the next call throws DataError, in case the job lets malformed rows pass.
+  bool next(Bytes& raw);
+
+ private:
+  /// Reads until `raw` holds `size` bytes. Returns false if the text ended first, or a fault ended it.
+  bool fill(Bytes& raw, size_t size);
+  void give_up_on_long_row(Bytes& raw);
+  void give_up_on_open_quote(std::string_view row);
+
+  Lookahead text_;
+  std::string name_;
+  Syntax syntax_;
+  size_t most_bytes_;
+  size_t chunk_bytes_;
+  std::exception_ptr fault_;  ///< Thrown once the rows before it have been returned.
+};
+
+}  // namespace tenon

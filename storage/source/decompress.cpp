@@ -1,0 +1,147 @@
+#include "storage/source/decompress.hpp"
+
+#include <fmt/format.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <new>
+
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kInputBytes = 128 * kKiB;  // one zstd block
+constexpr size_t kStateBytes = 512 * kKiB;  // either library's tables and buffers, apart from a zstd window
+
+/// An eighth of the cap, but at least what `zstd -19` uses, and at most what the format allows.
+size_t zstd_window_bytes(size_t memory_cap) {
+  return std::bit_floor(std::clamp(memory_cap / 8, 8 * kMiB, 2048 * kMiB));
+}
+
+/// Feeds a decompression library, and makes sure that the input ends where a member does.
+class Decompressor : public Stream {
+ public:
+  Decompressor(std::unique_ptr<Stream> source, std::string name) : source_(std::move(source)), name_(std::move(name)) {}
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+  ~Decompressor() override = default;
+
+  size_t read(std::span<char> buffer) final {
+    while (damage_.empty()) {
+      if (input_.empty()) input_ = source_.peek(kInputBytes);
+      if (input_.empty() && !in_member_) return 0;
+      const Step done = step(input_, buffer);
+      if (input_.empty() && done.written == 0) damage_ = "it ends early";
+      if (done.damage != nullptr) damage_ = done.damage;
+      input_.remove_prefix(done.read);
+      source_.skip(done.read);
+      in_member_ = !done.ended_member;
+      if (done.written > 0) return done.written;
+    }
+    throw DataError(
+        fmt::format("{} cannot be decompressed: {}. The file is cut off or damaged, or is not what its extension says.",
+                    name_, damage_));
+  }
+
+ protected:
+  struct Step {
+    size_t read = 0;
+    size_t written = 0;
+    bool ended_member = false;
+    const char* damage = nullptr;
+  };
+  virtual Step step(std::string_view input, std::span<char> output) = 0;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  Lookahead source_;
+  std::string name_;
+  std::string_view input_;
+  bool in_member_ = false;
+  std::string damage_;  ///< Reported once the bytes before it have been read.
+};
+
+class Gunzip final : public Decompressor {
+ public:
+  Gunzip(std::unique_ptr<Stream> source, std::string name) : Decompressor(std::move(source), std::move(name)) {
+    constexpr int kGzipWrapper = 16;
+    if (inflateInit2(&state_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
+  }
+  Gunzip(const Gunzip&) = delete;
+  Gunzip& operator=(const Gunzip&) = delete;
+  ~Gunzip() override { inflateEnd(&state_); }
+
+ private:
+  Step step(std::string_view input, std::span<char> output) override {
+    const auto room = static_cast<uInt>(std::min<size_t>(output.size(), std::numeric_limits<uInt>::max()));
+    state_.next_in = reinterpret_cast<const Bytef*>(input.data());
+    state_.avail_in = static_cast<uInt>(input.size());
+    state_.next_out = reinterpret_cast<Bytef*>(output.data());
+    state_.avail_out = room;
+    const int status = inflate(&state_, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
+    const Step done{.read = input.size() - state_.avail_in,
+                    .written = room - state_.avail_out,
+                    .ended_member = status == Z_STREAM_END,
+                    .damage = status == Z_DATA_ERROR ? state_.msg : nullptr};
+    if (done.ended_member) inflateReset(&state_);
+    return done;
+  }
+
+  z_stream state_{};
+};
+
+class Unzstd final : public Decompressor {
+ public:
+  Unzstd(std::unique_ptr<Stream> source, std::string name, size_t window_bytes)
+      : Decompressor(std::move(source), std::move(name)), window_bytes_(window_bytes) {
+    if (!state_) throw std::bad_alloc();
+    ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax, std::countr_zero(window_bytes));
+  }
+
+ private:
+  Step step(std::string_view input, std::span<char> output) override {
+    ZSTD_inBuffer in{.src = input.data(), .size = input.size(), .pos = 0};
+    ZSTD_outBuffer out{.dst = output.data(), .size = output.size(), .pos = 0};
+    const size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+      throw SystemError(fmt::format(
+          "{} was compressed with a window over {} MiB, the most that the memory cap allows. Raise --memory to eight "
+          "times its window, or compress it without --long or --ultra.",
+          name(), window_bytes_ / kMiB));
+    }
+    return {.read = in.pos,
+            .written = out.pos,
+            .ended_member = status == 0,
+            .damage = ZSTD_isError(status) != 0 ? ZSTD_getErrorName(status) : nullptr};
+  }
+
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state_{ZSTD_createDCtx(), &ZSTD_freeDCtx};
+  size_t window_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> decompress(std::unique_ptr<Stream> source, Compression compression, const std::string& name,
+                                   size_t memory_cap) {
+  if (compression == Compression::none) return source;
+  if (compression == Compression::gzip) return std::make_unique<Gunzip>(std::move(source), name);
+  return std::make_unique<Unzstd>(std::move(source), name, zstd_window_bytes(memory_cap));
+}
+
+size_t decompression_bytes(Compression compression, size_t memory_cap) {
+  if (compression == Compression::none) return 0;
+  return kInputBytes + kStateBytes + (compression == Compression::zstd ? zstd_window_bytes(memory_cap) : 0);
+}
+
+}  // namespace tenon

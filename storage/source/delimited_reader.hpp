@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "storage/source/reader.hpp"
+
+namespace tenon {
+
+/// Reads `parts` in turn as delimited text. At most one is open at a time, and none while idle, unless it is a pipe.
+[[nodiscard]] std::unique_ptr<Reader> open_delimited_reader(const SourceSpec& source, std::vector<Part> parts,
+                                                            const ReadLimits& limits);
+
+}  // namespace tenon

@@ -1,0 +1,281 @@
+#include "storage/source/header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "storage/file/format.hpp"
+#include "storage/source/decode.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr std::string_view kUsualDelimiters = ",;\t|";
+// The rows that settle a doubt about the header. Fixed, so that no decision depends on the memory cap.
+constexpr size_t kSampleBytes = 32 * kKiB;
+constexpr size_t kSampleRows = 32;
+
+bool is_unnamed(const Field& field) { return field.text.find_first_not_of(" \t") == std::string_view::npos; }
+
+size_t count_values(const SplitRow& row) {
+  return row.fields.size() - static_cast<size_t>(std::ranges::count_if(row.fields, is_unnamed));
+}
+
+/// A space follows the delimiter if it does so every time, or if a quoted field would be misread without it.
+bool is_spaced(std::string_view text, Syntax syntax) {
+  syntax.spaced = true;
+  SplitRow row;
+  split_row(text, syntax, row);
+  bool some = false;
+  bool all = true;
+  for (const Field& field : std::span(row.fields).subspan(1)) {
+    if (field.padded && field.quoted) return true;
+    some = some || (field.padded && !field.text.empty());
+    all = all && (field.padded || field.text.empty());
+  }
+  return some && all;
+}
+
+/// The first rows of a file, as they would be with one delimiter.
+struct Reading {
+  Layout layout;
+  std::vector<SplitRow> rows;  ///< Those that are not blank. Never empty.
+
+  [[nodiscard]] const SplitRow& first() const { return rows.front(); }
+  [[nodiscard]] bool divides_first() const { return first().width > 1 && first().fault == QuoteFault::none; }
+  [[nodiscard]] bool all_fit() const {
+    return std::all_of(rows.begin() + 1, rows.end(), [&](const SplitRow& row) { return layout.fits(row); });
+  }
+
+  /// The row that heads the table with which the sample ends, if there is one: its first row with the most values.
+  [[nodiscard]] const SplitRow* table_header() const {
+    size_t begin = rows.size() - 1;
+    while (begin > 0 && rows[begin - 1].width == rows.back().width) --begin;
+    const auto header = std::ranges::max_element(std::span(rows).subspan(begin), {}, count_values);
+    return rows.back().width > 1 && &*header != &rows.back() ? &*header : nullptr;
+  }
+};
+
+class HeaderReader {
+ public:
+  HeaderReader(Lookahead& input, const std::string& name, const Dialect& dialect, size_t row_bytes)
+      : input_(input),
+        name_(name),
+        dialect_(dialect),
+        row_bytes_(std::max(row_bytes, kSampleBytes)),
+        delimiters_(dialect.delimiter ? std::string(1, *dialect.delimiter) : std::string(kUsualDelimiters)) {
+    if (dialect.quote) std::erase(delimiters_, *dialect.quote);
+  }
+
+  Layout read() {
+    pass_preamble();
+    if (input_.peek(1).empty()) return layout_of_empty_file();
+    const std::vector<Reading> readings = take_sample();
+    const Reading& chosen = choose(readings);
+    if (dialect_.header && dialect_.names.empty() && !dialect_.skip) refuse_title(chosen, readings);
+    Layout layout = chosen.layout;
+    if (dialect_.header) {
+      if (dialect_.names.empty()) check_names(chosen);
+      line_ += count_line_ends(sample_.substr(0, chosen.first().size));
+      input_.skip(chosen.first().size);
+    }
+    layout.first_line = line_;
+    return layout;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view message) const {
+    throw DataError(fmt::format("{}, line {}: {}", name_, line_, message));
+  }
+
+  /// The next line with its line end, or nothing at the end of the file.
+  std::string_view peek_line() {
+    for (size_t size = kKiB;; size *= 2) {
+      const std::string_view text = input_.peek(size);
+      const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+      if (end + 1 < size) return text.substr(0, past_line_end(text, end));
+      check_text(text);
+      if (size > row_bytes_) refuse(explain_long_row(text));
+    }
+  }
+
+  /// Passes over `skip` lines, blank lines, and the line with which Excel names a delimiter.
+  void pass_preamble() {
+    constexpr std::string_view kExcelHint = "sep=";
+    for (std::string_view line = peek_line(); !line.empty(); line = peek_line()) {
+      const bool skipped = line_ <= dialect_.skip.value_or(0);
+      const bool hint = line.starts_with(kExcelHint) && line.find_first_of("\r\n") == kExcelHint.size() + 1;
+      const bool blank = std::ranges::any_of(delimiters_, [&](char each) { return starts_blank(line, each); });
+      if (!skipped && !hint && !blank) break;
+      if (hint && !dialect_.delimiter) delimiters_ = line.substr(kExcelHint.size(), 1);
+      input_.skip(line.size());
+      ++line_;
+    }
+  }
+
+  [[nodiscard]] Layout layout_of_empty_file() const {
+    if (dialect_.header) {
+      throw DataError(line_ == 1 ? fmt::format("{} is empty: it has not even a header. Check what wrote it.", name_)
+                                 : fmt::format("{} is empty apart from blank or skipped lines: it has no header. "
+                                               "Check `skip`, and what wrote the file.",
+                                               name_));
+    }
+    Layout layout;
+    layout.names = dialect_.names;
+    layout.width = layout.names.size();
+    return layout;
+  }
+
+  void check_text(std::string_view line) const {
+    if (line.find('\0') == std::string_view::npos) return;
+    refuse(R"(it holds zero bytes, so this is a binary file and not delimited text. If it is UTF-16 with no )"
+           R"(byte-order mark, set `encoding = "UTF-16LE"`.)");
+  }
+
+  /// One reading for each delimiter that is possible, of enough text to hold the first row whole.
+  std::vector<Reading> take_sample() {
+    check_text(peek_line());
+    for (size_t size = kSampleBytes;; size *= 2) {
+      sample_ = input_.peek(size);
+      std::vector<Reading> readings;
+      for (const char delimiter : delimiters_) {
+        Reading reading = read_sample(delimiter, sample_.size() < size);
+        if (!reading.rows.empty()) readings.push_back(std::move(reading));
+      }
+      if (readings.size() == delimiters_.size() || (size > row_bytes_ && !readings.empty())) return readings;
+      if (size > row_bytes_) refuse(explain_long_row(sample_));
+    }
+  }
+
+  [[nodiscard]] Reading read_sample(char delimiter, bool whole_file) const {
+    Reading reading;
+    Syntax& syntax = reading.layout.syntax;
+    syntax = {.delimiter = delimiter, .quote = dialect_.quote};
+    syntax.spaced = is_spaced(sample_, syntax);
+    std::string_view text = whole_file ? sample_ : sample_.substr(0, whole_rows_size(sample_, syntax));
+    while (!text.empty() && reading.rows.size() < kSampleRows) {
+      SplitRow row;
+      split_row(text, syntax, row);
+      text.remove_prefix(row.size);
+      if (!starts_blank(row.text, delimiter)) reading.rows.push_back(std::move(row));
+    }
+    if (!reading.rows.empty()) name_columns(reading);
+    return reading;
+  }
+
+  void name_columns(Reading& reading) const {
+    Layout& layout = reading.layout;
+    const SplitRow& first = reading.first();
+    size_t named = first.fields.size();
+    while (named > 1 && is_unnamed(first.fields[named - 1])) --named;
+    if (dialect_.names.empty()) {
+      layout.width = first.fields.size();
+      for (size_t i = 0; i < named; ++i) {
+        const Field& field = first.fields[i];
+        layout.names.push_back(is_unnamed(field) ? fmt::format("column_{}", i + 1) : field_text(field, layout.syntax));
+      }
+    } else {
+      layout.names = dialect_.names;
+      layout.width = std::max(layout.names.size(), named <= layout.names.size() ? first.fields.size() : 0);
+    }
+  }
+
+  /// The delimiter that divides the first row. Of several, it must be the only one that the other rows bear out.
+  [[nodiscard]] const Reading& choose(const std::vector<Reading>& readings) const {
+    std::vector<const Reading*> dividing;
+    for (const Reading& reading : readings) {
+      if (reading.divides_first()) dividing.push_back(&reading);
+    }
+    const char usual = format_of(name_).delimiter;
+    const auto by_name =
+        std::ranges::find(readings, usual, [](const auto& each) { return each.layout.syntax.delimiter; });
+    if (dividing.empty()) return by_name == readings.end() ? readings.front() : *by_name;
+    if (dividing.size() == 1 || (usual != ',' && by_name != readings.end() && by_name->divides_first())) {
+      return dividing.size() == 1 ? *dividing.front() : *by_name;
+    }
+
+    const auto holds = [&](const Reading* reading) {
+      return reading->all_fit() && reading->layout.fits(reading->first());
+    };
+    if (std::ranges::count_if(dividing, holds) == 1) return **std::ranges::find_if(dividing, holds);
+    if (dialect_.header && !dialect_.skip) refuse_title(*dividing.front(), readings);
+    refuse(fmt::format("cannot tell whether {} or {} separates the columns of {}. Set `delimiter`.",
+                       quote({&dividing[0]->layout.syntax.delimiter, 1}),
+                       quote({&dividing[1]->layout.syntax.delimiter, 1}), quote(dividing[0]->first().text)));
+  }
+
+  /// Refuses a first line that has nothing in common with a table below it.
+  void refuse_title(const Reading& chosen, const std::vector<Reading>& readings) const {
+    const Reading* table = nullptr;
+    for (const Reading& reading : readings) {
+      if (reading.table_header() == nullptr) continue;
+      if (table == nullptr || reading.rows.back().width > table->rows.back().width) table = &reading;
+    }
+    if (table == nullptr) return;
+    const SplitRow& header = *table->table_header();
+    const auto offset = static_cast<size_t>(header.text.data() - sample_.data());
+    if (offset == 0) return;
+    // Any row fits a header of one column, if it is the delimiter that is in question.
+    const auto bears_out_first_line = [&](const SplitRow& row) {
+      return row.text.data() >= header.text.data() && chosen.layout.fits(row) &&
+             (chosen.first().width > 1 || table == &chosen);
+    };
+    if (std::ranges::any_of(chosen.rows, bears_out_first_line)) return;
+    const uint64_t above = line_ - 1 + count_line_ends(sample_.substr(0, offset));
+    refuse(fmt::format(
+        "{} does not name the {} columns that begin on line {}. If it is a title, set `skip = {}`. If it is the "
+        "header, name every column with `names`, or set `skip = {}` to take it as it is.",
+        quote(chosen.first().text), header.width, above + 1, above, line_ - 1));
+  }
+
+  void check_names(const Reading& reading) const {
+    const SplitRow& header = reading.first();
+    if (header.width > kMaxColumns) {
+      refuse(
+          fmt::format("the header has {} columns, and the most is {}. Check `delimiter`.", header.width, kMaxColumns));
+    }
+    if (!is_valid_utf8(header.text)) {
+      refuse(fmt::format(R"(the header {} is not valid text. Unless this is a binary file, set `encoding` to what )"
+                         R"(it was saved in, such as "windows-1252".)",
+                         quote(header.text)));
+    }
+    if (header.fault != QuoteFault::none) {
+      refuse(
+          fmt::format("the quotes in the header {} do not enclose whole names. Set `delimiter`, `skip` if this is "
+                      "a title, or `quote = false` if quotes are ordinary text in this file.",
+                      quote(header.text)));
+    }
+    std::unordered_set<std::string_view> seen;
+    for (const std::string& name : reading.layout.names) {
+      if (seen.insert(name).second) continue;
+      refuse(
+          fmt::format("two columns are named {}. Name every column with `names`, and set `header = false` if "
+                      "this line is a row.",
+                      quote(name)));
+    }
+  }
+
+  Lookahead& input_;
+  const std::string& name_;
+  const Dialect& dialect_;
+  size_t row_bytes_;
+  std::string delimiters_;  ///< Those that are possible.
+  uint64_t line_ = 1;       ///< The line that `input_` is at.
+  std::string_view sample_;
+};
+
+}  // namespace
+
+Layout read_header(TextStream& input, const std::string& name, const Dialect& dialect, size_t row_bytes) {
+  Layout layout = HeaderReader(input.text, name, dialect, row_bytes).read();
+  layout.nulls = dialect.nulls;
+  std::erase(layout.nulls, "");
+  layout.encoding = input.encoding;
+  return layout;
+}
+
+}  // namespace tenon

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/rows/syntax.hpp"
+#include "storage/source/split.hpp"
+
+namespace tenon {
+
+/// How the rows of one delimited file are to be read.
+struct Layout {
+  Syntax syntax;
+  std::vector<std::string> names;  ///< In the file's own order.
+  size_t width = 0;                ///< Fields in a row: one for each name, then any unnamed ones, which must be empty.
+  std::vector<uint32_t> order;     ///< The field for each column of the source; empty where the two agree.
+  std::vector<std::string> nulls;
+  std::string encoding;     ///< What the file was converted from; empty for UTF-8.
+  uint64_t first_line = 1;  ///< Where its rows begin.
+
+  /// Whether a row has sound quotes and the right fields.
+  [[nodiscard]] bool fits(const SplitRow& row) const;
+
+  /// Why a row is malformed and what would mend it, if it does not fit or is not valid text.
+  [[nodiscard]] std::optional<std::string> find_fault(const SplitRow& row) const;
+};
+
+[[nodiscard]] bool is_valid_utf8(std::string_view text);
+
+}  // namespace tenon

@@ -1,0 +1,25 @@
+#include "storage/source/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/base/error.hpp"
+#include "storage/file/format.hpp"
+#include "storage/source/delimited_reader.hpp"
+#include "storage/source/parts.hpp"
+
+namespace tenon {
+
+std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
+  if (!source.database.empty()) {
+    throw JobError(fmt::format("{} has a `database`, which this build cannot read. Export it as CSV.", source.name));
+  }
+  std::vector<Part> parts = find_parts(source, job);
+  if (format_of(parts.front().name, source.format).format == Format::parquet) {
+    throw JobError(fmt::format("{} is Parquet, which this build cannot read. Export it as CSV.", parts.front().name));
+  }
+  return open_delimited_reader(source, std::move(parts), limits);
+}
+
+}  // namespace tenon

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/job/job.hpp"
+#include "core/rows/schema.hpp"
+
+namespace tenon {
+
+/// Applies a source's `types`, `decimal_mark` and `zone` to the columns that it has. Throws JobError.
+void apply_types(const SourceSpec& source, Schema& schema);
+
+}  // namespace tenon
