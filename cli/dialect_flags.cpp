@@ -1,6 +1,6 @@
 #include "cli/dialect_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cli/ledger_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "cli/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command_line.hpp"
 #include "cli/commands/commands.hpp"

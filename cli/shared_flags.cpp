@@ -1,7 +1,7 @@
 #include "cli/shared_flags.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "cli/type_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "core/job/parse.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/names.hpp"
 #include "core/job/dialect.hpp"
