@@ -36,7 +36,7 @@ Encoder::Encoder(const OutputSpec& output, const Schema& schema)
     special_[static_cast<uint8_t>(byte)] = true;
   }
   if (dialect_.quote == delimiter_) {
-    throw JobError(fmt::format("the `delimiter` and the `quote` of {} must differ.", output.name));
+    throw JobError(fmt::format("the `quote` of {} is also its delimiter. Change either.", output.name));
   }
   if (needs_quotes(null_)) {
     throw JobError(fmt::format("the `null` of {} cannot hold its delimiter, its quote or a line end.", output.name));

@@ -19,7 +19,7 @@ namespace {
 /// The file that an output would write, whether or not it exists yet.
 struct Place {
   std::optional<FileStamp> stamp;
-  std::filesystem::path path;  ///< Only where there is no stamp.
+  std::filesystem::path path;  ///< Counts only where there is no stamp.
 
   [[nodiscard]] bool is(const std::optional<FileStamp>& file) const { return stamp && file && stamp->same_file(*file); }
   [[nodiscard]] bool is(const Place& other) const { return stamp ? is(other.stamp) : path == other.path; }
@@ -29,7 +29,8 @@ Place place_of(const OutputSpec& output, const Job& job) {
   if (output.path == kStandardStream) return {.stamp = File::standard_output().stamp(), .path = {}};
   const std::filesystem::path path = job.folder / output.path;
   if (const std::optional<FileStamp> stamp = stamp_of(path)) return {.stamp = stamp, .path = {}};
-  return {.stamp = std::nullopt, .path = resolve_links(path)};
+  const std::filesystem::path target = resolve_links(path);  // `new/../old.csv` leads somewhere only once resolved
+  return {.stamp = stamp_of(target), .path = target};
 }
 
 /// Only a regular file can be lost: a terminal or a socket may well be both input and output.

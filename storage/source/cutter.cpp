@@ -73,7 +73,8 @@ void Cutter::give_up_on_long_row(Bytes& raw) {
 }
 
 void Cutter::give_up_on_open_quote(std::string_view row) {
-  if (count_line_ends(row) == 1) return;  // on the last line, it hides no other row
+  const bool on_last_line = row.find_first_of("\r\n") > row.find_last_not_of("\r\n");
+  if (on_last_line) return;  // it hides no other row
   fault_ = std::make_exception_ptr(DataError(
       fmt::format("{}: a quote in the row that begins {} is never closed, so the rows after it cannot be read. Close "
                   "it, or set `quote = false` if quotes are ordinary text in this file.",

@@ -39,7 +39,7 @@ class Decompressor : public Stream {
       if (input_.empty()) input_ = source_.peek(kInputBytes);
       if (input_.empty() && !in_member_) return 0;
       const Step done = step(input_, buffer);
-      if (input_.empty() && done.written == 0) damage_ = "it ends early";
+      if (input_.empty() && done.written == 0 && !done.ended_member) damage_ = "it ends early";
       if (done.damage != nullptr) damage_ = done.damage;
       input_.remove_prefix(done.read);
       source_.skip(done.read);
@@ -66,8 +66,8 @@ class Decompressor : public Stream {
   Lookahead source_;
   std::string name_;
   std::string_view input_;
-  bool in_member_ = false;
-  std::string damage_;  ///< Reported once the bytes before it have been read.
+  bool in_member_ = true;  ///< At first too: a file of no bytes is cut off.
+  std::string damage_;     ///< Reported once the bytes before it have been read.
 };
 
 class Gunzip final : public Decompressor {

@@ -139,13 +139,6 @@ class DelimitedReader final : public Reader {
 
 std::unique_ptr<Reader> open_delimited_reader(const SourceSpec& source, std::vector<Part> parts,
                                               const ReadLimits& limits) {
-  const Dialect& dialect = source.dialect;
-  if (!dialect.header && dialect.names.empty()) {
-    throw JobError(fmt::format("{} has `header = false`, so it needs `names`.", source.name));
-  }
-  if (dialect.delimiter && dialect.delimiter == dialect.quote) {
-    throw JobError(fmt::format("the `delimiter` and the `quote` of {} must differ.", source.name));
-  }
   return std::make_unique<DelimitedReader>(source, std::move(parts), limits);
 }
 

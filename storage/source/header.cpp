@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "core/base/bytes.hpp"
@@ -18,6 +19,7 @@ constexpr std::string_view kUsualDelimiters = ",;\t|";
 // The rows that settle a doubt about the header. Fixed, so that no decision depends on the memory cap.
 constexpr size_t kSampleBytes = 32 * kKiB;
 constexpr size_t kSampleRows = 32;
+constexpr size_t kMaxTitleRows = 16;  // below this many, odd rows are faults and not a table under a title
 
 bool is_unnamed(const Field& field) { return field.text.find_first_not_of(" \t") == std::string_view::npos; }
 
@@ -48,7 +50,7 @@ struct Reading {
   [[nodiscard]] const SplitRow& first() const { return rows.front(); }
   [[nodiscard]] bool divides_first() const { return first().width > 1 && first().fault == QuoteFault::none; }
   [[nodiscard]] bool all_fit() const {
-    return std::all_of(rows.begin() + 1, rows.end(), [&](const SplitRow& row) { return layout.fits(row); });
+    return std::ranges::all_of(rows, [&](const SplitRow& row) { return layout.fits(row); });
   }
 
   /// The row that heads the table with which the sample ends, if there is one: its first row with the most values.
@@ -56,7 +58,8 @@ struct Reading {
     size_t begin = rows.size() - 1;
     while (begin > 0 && rows[begin - 1].width == rows.back().width) --begin;
     const auto header = std::ranges::max_element(std::span(rows).subspan(begin), {}, count_values);
-    return rows.back().width > 1 && &*header != &rows.back() ? &*header : nullptr;
+    const bool found = rows.back().width > 1 && &*header != &rows.back() && begin <= kMaxTitleRows;
+    return found ? &*header : nullptr;
   }
 };
 
@@ -184,23 +187,21 @@ class HeaderReader {
     }
   }
 
-  /// The delimiter that divides the first row. Of several, it must be the only one that the other rows bear out.
+  /// The delimiter that divides the first row. Of several, the tab of a .tsv, or the only one that every row fits.
   [[nodiscard]] const Reading& choose(const std::vector<Reading>& readings) const {
     std::vector<const Reading*> dividing;
     for (const Reading& reading : readings) {
       if (reading.divides_first()) dividing.push_back(&reading);
     }
-    const char usual = format_of(name_).delimiter;
-    const auto by_name =
-        std::ranges::find(readings, usual, [](const auto& each) { return each.layout.syntax.delimiter; });
-    if (dividing.empty()) return by_name == readings.end() ? readings.front() : *by_name;
-    if (dividing.size() == 1 || (usual != ',' && by_name != readings.end() && by_name->divides_first())) {
-      return dividing.size() == 1 ? *dividing.front() : *by_name;
-    }
+    if (dividing.size() == 1) return *dividing.front();
 
-    const auto holds = [&](const Reading* reading) {
-      return reading->all_fit() && reading->layout.fits(reading->first());
-    };
+    const char usual = format_of(name_).delimiter;
+    const auto is_usual = [&](const Reading& reading) { return reading.layout.syntax.delimiter == usual; };
+    const auto by_name = std::ranges::find_if(readings, is_usual);
+    if (dividing.empty()) return by_name == readings.end() ? readings.front() : *by_name;
+    if (usual != ',' && by_name != readings.end() && by_name->divides_first()) return *by_name;
+
+    const auto holds = [](const Reading* reading) { return reading->all_fit(); };
     if (std::ranges::count_if(dividing, holds) == 1) return **std::ranges::find_if(dividing, holds);
     if (dialect_.header && !dialect_.skip) refuse_title(*dividing.front(), readings);
     refuse(fmt::format("cannot tell whether {} or {} separates the columns of {}. Set `delimiter`.",
@@ -219,12 +220,13 @@ class HeaderReader {
     const SplitRow& header = *table->table_header();
     const auto offset = static_cast<size_t>(header.text.data() - sample_.data());
     if (offset == 0) return;
-    // Any row fits a header of one column, if it is the delimiter that is in question.
+    // The lines of a title resemble each other, so those above the table bear out only a header of several names.
     const auto bears_out_first_line = [&](const SplitRow& row) {
-      return row.text.data() >= header.text.data() && chosen.layout.fits(row) &&
-             (chosen.first().width > 1 || table == &chosen);
+      const bool counts = chosen.layout.names.size() > 1 ? row.text.data() <= header.text.data()
+                                                         : row.text.data() == header.text.data() && table == &chosen;
+      return counts && chosen.layout.fits(row);
     };
-    if (std::ranges::any_of(chosen.rows, bears_out_first_line)) return;
+    if (std::any_of(chosen.rows.begin() + 1, chosen.rows.end(), bears_out_first_line)) return;
     const uint64_t above = line_ - 1 + count_line_ends(sample_.substr(0, offset));
     refuse(fmt::format(
         "{} does not name the {} columns that begin on line {}. If it is a title, set `skip = {}`. If it is the "

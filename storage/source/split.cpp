@@ -32,7 +32,9 @@ size_t split_field(std::string_view text, size_t begin, const Syntax& syntax, Sp
   const size_t first = syntax.spaced ? skip_spaces(text, begin, syntax) : begin;
   const bool quoted = first < text.size() && text[first] == syntax.quote;
   const size_t closing = quoted ? find_closing_quote(text, first) : kNone;
-  const size_t rest = quoted ? skip_spaces(text, std::min(closing, text.size() - 1) + 1, syntax) : first;
+  // A quote that never closes takes in everything up to the line ends that finish the text.
+  const size_t last = quoted && closing == kNone ? text.find_last_not_of("\r\n") : closing;
+  const size_t rest = quoted ? skip_spaces(text, last + 1, syntax) : first;
   const size_t end = find_field_end(text, rest, syntax.delimiter);
 
   Field field{.text = text.substr(first, end - first), .quoted = quoted, .padded = first != begin};

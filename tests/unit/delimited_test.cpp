@@ -1,0 +1,252 @@
+#include <random>
+
+#include "tests/support/catch.hpp"
+#include "tests/unit/reading.hpp"
+
+namespace tenon::test {
+namespace {
+
+using namespace std::string_literals;
+using Lines = std::vector<uint64_t>;
+
+/// Reads `bytes` as a file, and requires the same result wherever its chunks end.
+Pass read(std::string_view bytes, const Dialect& dialect = {}, ReadLimits limits = kReadLimits) {
+  const Folder folder;
+  folder.write("in.csv", bytes);
+  Pass whole = read_pass(*open_paths(folder, {"in.csv"}, dialect, limits));
+  for (const size_t chunk_bytes : {1, 3, 7, 200}) {
+    limits.chunk_bytes = chunk_bytes;
+    INFO("chunks of " << chunk_bytes);
+    REQUIRE(read_pass(*open_paths(folder, {"in.csv"}, dialect, limits)) == whole);
+  }
+  return whole;
+}
+
+std::string clean(std::string_view bytes, const Dialect& dialect = {}) {
+  const Pass pass = read(bytes, dialect);
+  CHECK(pass.faults == std::vector<std::string>());
+  CHECK(pass.error.empty());
+  return pass.text;
+}
+
+std::string only_fault(std::string_view bytes, const Dialect& dialect = {}) {
+  const Pass pass = read(bytes, dialect);
+  REQUIRE(pass.faults.size() == 1);
+  return pass.faults.front();
+}
+
+std::string refusal(std::string_view bytes, const Dialect& dialect = {}) {
+  return message_of<DataError>([&] { read(bytes, dialect); });
+}
+
+TEST_CASE("every usual spelling of a table gives the same rows") {
+  const std::string bytes = GENERATE(
+      "k,town\n1,Köln\n2,\n"s, "\xef\xbb\xbfk,town\r\n1,Köln\r\n2,"s, "k\ttown\r1\tKöln\r2\t\r"s,
+      "k;town\n1;Köln\n2;\"\"\n"s, "k|town|\n1|Köln|\n2||\n"s, "\"k\", \"town\"\n\"1\", \"Köln\"\n\"2\", \"\"\n"s,
+      "k, town\n1,   Köln\n2, \n"s, "\n \nk,town,,\n1,Köln,,\n,,,\n\n2,,\"\",\n"s, "sep=;\r\nk;town\r\n1;Köln\r\n2;"s,
+      "k,town,\n1,\"Köln\" \n2,,\n"s, "\xfe\xff\0k\0,\0t\0o\0w\0n\0\n\0001\0,\0K\0\xf6\0l\0n\0\n\0002\0,"s);
+  INFO(bytes);
+  CHECK(clean(bytes) == "k,town\n1,Köln\n2,\n");
+}
+
+TEST_CASE("dialect settings") {
+  CHECK(clean("1|K\xf6ln|\"x\n2|\\N|y\n", {.delimiter = '|',
+                                           .quote = std::nullopt,
+                                           .header = false,
+                                           .names = {"k", "town", "note"},
+                                           .nulls = {"\\N"},
+                                           .encoding = "windows-1252"}) == "k,town,note\n1,Köln,\"\"\"x\"\n2,,y\n");
+  CHECK(clean("a,b\n'it''s, so',\"\n", {.quote = '\''}) == "a,b\n\"it's, so\",\"\"\"\"\n");
+  CHECK(clean("a \"title\n\nk;p\n1;12,50\n", {.skip = 2}) == "k,p\n1,\"12,50\"\n");
+  CHECK(clean("x,x\n1,2\n", {.names = {"a", "b"}}) == "a,b\n1,2\n");
+  CHECK(clean("1|2|\n3||\n", {.header = false, .names = {"a", "b"}}) == "a,b\n1,2\n3,\n");
+  CHECK(clean("", {.header = false, .names = {"a", "b"}}) == "a,b\n");
+  CHECK(clean("a b\n1 \"x y\"\n", {.delimiter = ' '}) == "a,b\n1,x y\n");
+  CHECK(clean("a,b\nNA,\"NA\"\nNAN,1\n", {.nulls = {"NA"}}) == "a,b\n,\nNAN,1\n");
+  CHECK_THAT(message_of<JobError>([] { read("a\n", {.encoding = "klingon"}); }), ContainsSubstring("klingon"));
+}
+
+TEST_CASE("spaces are part of a value unless the header has one after each delimiter") {
+  CHECK(clean("a,b\n 1, 2 \n") == "a,b\n 1, 2 \n");
+  CHECK(clean("a,b, c\n1, 2, 3\n") == "a,b, c\n1, 2, 3\n");
+}
+
+TEST_CASE("a row knows its line and its raw text") {
+  const Pass pass = read("id,k\n\"a\r\nb\",B\n\n5\" nail,B\r\n , \n\"plain\",Z\n");
+  CHECK(pass.text == "id,k\n\"a\r\nb\",B\n\"5\"\" nail\",B\nplain,Z\n");
+  CHECK(pass.lines == Lines{2, 5, 7});
+  CHECK(pass.raw_rows == std::vector<std::string>{"\"a\r\nb\",B", "5\" nail,B", "\"plain\",Z"});
+  CHECK(pass.blank_lines == 2);
+  CHECK(read("\n\"a\nb\",c\n1,2\n").lines == Lines{4});
+  CHECK(read("a\n1\n\n\"\"\n").lines == Lines{2, 4});
+}
+
+TEST_CASE("a header with two possible delimiters is settled by the rows, or refused") {
+  CHECK(clean("name;price, EUR\na;1,5\nb;2\n") == "name,price, EUR\na,\"1,5\"\nb,2\n");
+  CHECK(clean("\"a,b\";c\n1;2\n") == "a,b,c\n1,2\n");
+  CHECK(clean("k,tags\n1,a;b;c\n2,d;e;f\n") == "k,tags\n1,a;b;c\n2,d;e;f\n");
+  CHECK_THAT(refusal("a,b;c\n1,2;3\n"), ContainsSubstring("in.csv, line 1") && ContainsSubstring("`delimiter`"));
+}
+
+TEST_CASE("a title is refused with the skip that mends it") {
+  const auto [title, skip] = GENERATE(table<std::string, size_t>({{"Sales\n", 1},
+                                                                  {"Sales, March\n\n", 2},
+                                                                  {"Sales;;\nby Ada;;\n;;\n", 3},
+                                                                  {"\nSales\nMarch\n", 3},
+                                                                  {"a,b;c\n", 1}}));
+  const std::string bytes = title + "k;p;q\n1;12,50;\n2;3;4\n";
+  CHECK_THAT(refusal(bytes), ContainsSubstring("`skip = " + std::to_string(skip) + "`"));
+  CHECK(read(bytes, {.skip = skip}).lines == Lines{skip + 2, skip + 3});
+}
+
+TEST_CASE("ragged rows are not taken for a table under a title") {
+  CHECK(read("a,b\n1,2\n1,2,3\n1,2,3\n").faults.size() == 2);
+  CHECK(read("a,b\n1,2,3\n1,2,3\n", {.skip = 0}).faults.size() == 2);
+}
+
+TEST_CASE("headers that cannot be read") {
+  CHECK(clean(",a,,b\n1,2,3,4\n") == "column_1,a,column_3,b\n1,2,3,4\n");
+  CHECK_THAT(refusal("id,x,id\n"), ContainsSubstring("\"id\"") && ContainsSubstring("`names`"));
+  CHECK_THAT(refusal(""), ContainsSubstring("in.csv is empty"));
+  CHECK_THAT(refusal("\xef\xbb\xbf\r\n"), ContainsSubstring("empty"));
+  CHECK_THAT(refusal("a\n1\n", {.skip = 5}), ContainsSubstring("`skip`"));
+  CHECK_THAT(refusal("\"a,b\n1,2\n"), ContainsSubstring("quote"));
+  CHECK_THAT(refusal("Gr\xf6\xdf,b\n"), ContainsSubstring("`encoding`"));
+  CHECK_THAT(refusal("a\0,\0b\0\n\0"s), ContainsSubstring("UTF-16LE"));
+  CHECK_THAT(refusal("PK\x03\x04..."), ContainsSubstring("workbook"));
+  CHECK_THAT(refusal("\x1f\x8b..."), ContainsSubstring(".gz"));
+}
+
+TEST_CASE("a malformed row names its line, column, value and remedy") {
+  CHECK_THAT(only_fault("k,town\n1,a\n2,Oslo,Norway\n"), ContainsSubstring("3: the row has 3 fields, not 2"));
+  CHECK_THAT(only_fault("k,town\n1,K\xf6ln\n2,ö\n"),
+             ContainsSubstring("2: column \"town\" holds \"K") && ContainsSubstring("`encoding`"));
+  CHECK_THAT(only_fault("k,town\n1,\x81\n", {.encoding = "windows-1252"}), ContainsSubstring("valid windows-1252"));
+  CHECK_THAT(only_fault("\xff\xfek\0\n\0\x00\xd8\n\0x\0\n\0"s), ContainsSubstring("2: column \"k\""));
+  CHECK_THAT(only_fault("\xff\xfek\0\n\0x\0y"s), ContainsSubstring("UTF-16LE"));
+  CHECK_THAT(only_fault("k,v\n1,\"5\" nail\"\n2,b\n"), ContainsSubstring("closing quote"));
+  CHECK_THAT(only_fault("k,v\n1,a\n\"Al,2\n"), ContainsSubstring("3: column \"k\"") && ContainsSubstring("never"));
+  CHECK_THAT(only_fault("k,v,\n1,a,\n2,b,c\n"), ContainsSubstring("field 3 holds \"c\", but has no name"));
+  CHECK_THAT(only_fault("a,b,c,\n1,2,3,\n1,3,\n"), ContainsSubstring("3 fields, not 4"));
+  CHECK(read("a,b\n1\n2,3,4\n5,6\n").text == "a,b\n,\n,\n5,6\n");
+}
+
+TEST_CASE("a quote that hides later rows ends the source, after a fault that gives its line") {
+  std::string bytes = "k,v\n1,a\n2,\"b\n";
+  for (int row = 0; row < 100; ++row) bytes += "3,c\n";
+  ReadLimits limits = kReadLimits;
+  limits.row_bytes = GENERATE(50, 5000);
+  const Pass pass = read(bytes, {}, limits);
+  CHECK(pass.lines == Lines{2, 3});
+  REQUIRE(pass.faults.size() == 1);
+  CHECK_THAT(pass.faults.front(), ContainsSubstring("3: ") && ContainsSubstring("never closed"));
+  CHECK_THAT(pass.error, ContainsSubstring("in.csv") && ContainsSubstring("never closed"));
+}
+
+TEST_CASE("a row may be as long as the limit, and a header longer than the sample") {
+  const std::string name(70'000, 'n');
+  const std::string value(kReadLimits.row_bytes - 2, 'v');
+  CHECK(clean(name + ";b\r\n1;" + value + "\r\n2;x") == name + ",b\n1," + value + "\n2,x\n");
+  CHECK_THAT(read("a;b\n1;" + value + "vv\n").error, ContainsSubstring("--memory"));
+}
+
+/// Random values, spelt in a random way, beside the canonical text and the lines that they must give.
+class RandomFile {
+ public:
+  explicit RandomFile(unsigned seed) : random_(seed) {
+    dialect.delimiter = tidy_ ? ',' : ",;\t"[random_() % 3];
+    for (size_t column = 0; column < width_; ++column) add_field("c" + std::to_string(column), column);
+    for (size_t rows = seed % 16 == 0 ? 3000 : random_() % 30; rows > 0; --rows) {
+      if (!tidy_ && one_in(20)) end_line(" ");
+      expected_lines.push_back(line_);
+      const size_t filled = random_() % width_;
+      for (size_t column = 0; column < width_; ++column) add_field(value() + (column == filled ? "x" : ""), column);
+    }
+  }
+
+  Dialect dialect;
+  std::string bytes;
+  std::string expected;
+  Lines expected_lines;
+
+ private:
+  bool one_in(unsigned count) { return random_() % count == 0; }
+
+  std::string value() {
+    static constexpr std::array kPieces{",", ";", "\"", "\"\"", " ", "é", "\t", "\r\n", "\nz", "\rz"};
+    std::string text;
+    for (size_t pieces = random_() % 4; pieces > 0; --pieces) {
+      text += one_in(3) ? kPieces[random_() % (tidy_ ? 7 : kPieces.size())] : std::string(random_() % 24, 'a');
+    }
+    return text;
+  }
+
+  static std::string in_quotes(const std::string& text) {
+    std::string quoted = "\"";
+    for (const char byte : text) quoted.append(byte == '"' ? 2 : 1, byte);
+    return quoted + '"';
+  }
+
+  void add_field(const std::string& text, size_t column) {
+    const bool special = text.find_first_of(",\"\r\n") != std::string::npos;
+    const bool must_quote = text.find_first_of({*dialect.delimiter, '\r', '\n'}) != std::string::npos ||
+                            text.starts_with('"') || (spaced_ && text.starts_with(' '));
+    expected += (special ? in_quotes(text) : text) + (column + 1 == width_ ? "\n" : ",");
+    bytes += (tidy_ ? special : must_quote || one_in(2)) ? in_quotes(text) : text;
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n')) ++line_;
+    }
+    if (column + 1 < width_) {
+      (bytes += *dialect.delimiter) += spaced_ ? " " : "";
+    } else {
+      end_line("");
+    }
+  }
+
+  void end_line(const std::string& text) {
+    static constexpr std::array kEnds{"\n", "\r\n", "\r"};
+    bytes += text + kEnds[tidy_ ? 0 : random_() % kEnds.size()];
+    ++line_;
+  }
+
+  std::mt19937 random_;
+  size_t width_ = 1 + random_() % 5;
+  bool tidy_ = one_in(4);
+  bool spaced_ = !tidy_ && width_ > 1 && one_in(3);
+  uint64_t line_ = 1;
+};
+
+TEST_CASE("random tables come back from any spelling") {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    INFO("seed " << seed);
+    const RandomFile file(seed);
+    const Pass pass = read(file.bytes, file.dialect);
+    REQUIRE(pass.text == file.expected);
+    REQUIRE(pass.lines == file.expected_lines);
+  }
+}
+
+TEST_CASE("in random bytes, every line belongs to one row or is blank, wherever chunks end") {
+  std::mt19937 random(4);
+  const auto count_lines = [](std::string_view text) {
+    size_t lines = 1;
+    for (size_t at = 0; at < text.size(); ++at) {
+      lines += text[at] == '\r' || (text[at] == '\n' && (at == 0 || text[at - 1] != '\r')) ? 1 : 0;
+    }
+    return lines;
+  };
+  for (int round = 0; round < 400; ++round) {
+    constexpr std::string_view kBytes = "aaaa,,,\"\"\n\n\r \xff";
+    std::string body;
+    for (size_t size = random() % 300; size > 0; --size) body += kBytes[random() % kBytes.size()];
+    body += 'z';
+    INFO(body);
+    const Pass pass = read((round % 2 == 0 ? "a,b\n" : "a, b\n") + body, {.skip = 0});
+    size_t lines = pass.blank_lines;
+    for (const std::string& raw : pass.raw_rows) lines += count_lines(raw);
+    REQUIRE(lines == count_lines(body));
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test

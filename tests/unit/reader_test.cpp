@@ -1,0 +1,189 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <thread>
+
+#include "storage/file/file.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/unit/reading.hpp"
+
+namespace tenon::test {
+namespace {
+
+std::string numbered_rows(int count) {
+  std::string text;
+  for (int row = 0; row < count; ++row) text += std::to_string(row) + "," + std::to_string(row * 7919 % 1000) + "\n";
+  return text;
+}
+
+std::string gzip(std::string_view text) {
+  const Folder folder;
+  gzFile file = gzopen((folder.path() / "gz").c_str(), "w");
+  gzwrite(file, text.data(), static_cast<unsigned>(text.size()));
+  gzclose(file);
+  return folder.read("gz").value();
+}
+
+std::string zstd(std::string_view text) {
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  packed.resize(ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), 1));
+  return packed;
+}
+
+TEST_CASE("the parts of a source are read in turn and aligned by name") {
+  const Folder folder;
+  folder.write("[x]/b.csv", "Title;K\n\"b, too\";2\nc;3");
+  folder.write("[x]/a.csv", "k,title\n1,a\n");
+  folder.write("[x]/c.csv", "k,title\n");
+  folder.write("[x]/d.csv/inner", "");
+  folder.write("[x]/last[1].txt", "\nk,title\n4,d\n");
+  const auto reader =
+      open_reader({.name = "m", .paths = {"*.csv", "last[1].txt"}}, {.folder = folder.path() / "[x]"}, kReadLimits);
+  REQUIRE(reader->parts().size() == 4);
+  CHECK(reader->parts()[1].name == "b.csv");
+  CHECK(reader->fraction_read() == 0.0);
+
+  const Pass pass = read_pass(*reader);
+  CHECK(pass.text == "k,title\n1,a\n2,\"b, too\"\n3,c\n4,d\n");
+  CHECK(pass.lines == std::vector<uint64_t>{2, 2, 3, 3});
+  CHECK(reader->fraction_read() == 1.0);
+  REQUIRE(reader->can_rewind());
+  reader->rewind();
+  CHECK(read_pass(*reader) == pass);
+}
+
+TEST_CASE("parts with different columns are refused") {
+  const Folder folder;
+  folder.write("a.csv", "k,v\n1,2\n");
+  folder.write("b.csv", "k,v,w\n1,2,3\n");
+  for (const auto& paths : {std::vector<std::string>{"a.csv", "b.csv"}, std::vector<std::string>{"b.csv", "a.csv"}}) {
+    CHECK_THAT(read_pass(*open_paths(folder, paths)).error,
+               ContainsSubstring("b.csv has a column \"w\" that a.csv lacks"));
+  }
+}
+
+TEST_CASE("a wrong path is the job's fault") {
+  const Folder folder;
+  folder.write("data/a.csv", "k\n");
+  const auto refusal = [&](const std::string& path) {
+    return message_of<JobError>([&] { open_paths(folder, {"data/a.csv", path}); });
+  };
+  CHECK_THAT(refusal("gone.csv"), ContainsSubstring("gone.csv: No such file"));
+  CHECK_THAT(refusal("*.tsv"), ContainsSubstring("no file matches"));
+  CHECK_THAT(refusal("data"), ContainsSubstring("data/*.csv"));
+}
+
+TEST_CASE("types reach the schema") {
+  const Folder folder;
+  folder.write("a.csv", "Price ;note\n");
+  SourceSpec source{.name = "m", .paths = {"a.csv"}, .types = {{"price", "decimal"}}, .dialect = {.decimal_mark = ','}};
+  const auto open = [&] { return open_reader(source, {.folder = folder.path()}, kReadLimits)->schema(); };
+  const Schema schema = open();
+  CHECK(schema.types[0].kind == Kind::decimal);
+  CHECK(schema.types[0].decimal_mark == ',');
+  CHECK(schema.types[0].declared);
+  CHECK_FALSE(schema.types[1].declared);
+  source.types = {{"notes", "text"}};
+  CHECK_THAT(message_of<JobError>(open), ContainsSubstring("\"notes\"") && ContainsSubstring("`types`"));
+}
+
+TEST_CASE("compressed files") {
+  const bool is_gzip = GENERATE(true, false);
+  const std::string name = is_gzip ? "a.csv.GZ" : "a.csv.zst";
+  const auto pack = is_gzip ? gzip : zstd;
+  const std::string text = "k,v\n" + numbered_rows(50'000);
+  const std::string members = pack(text.substr(0, 1001)) + pack("") + pack(text.substr(1001));
+  const Folder folder;
+
+  SECTION("are read through all their members") {
+    folder.write(name, members);
+    const auto reader = open_paths(folder, {name});
+    CHECK_FALSE(reader->can_rewind());
+    const Pass pass = read_pass(*reader);
+    CHECK(pass.error.empty());
+    CHECK((pass.text == text));
+  }
+  SECTION("give whole rows and then an error when cut off or damaged") {
+    folder.write(name, GENERATE_COPY(members.substr(0, members.size() - 1), members.substr(0, members.size() / 2),
+                                     members + "junk after the end"));
+    const Pass pass = read_pass(*open_paths(folder, {name}));
+    CHECK_THAT(pass.error, ContainsSubstring(name + " cannot be decompressed"));
+    CHECK(text.starts_with(pass.text));
+    CHECK(pass.faults.empty());
+  }
+  SECTION("are never empty") {
+    folder.write(name, "");
+    CHECK_THROWS_AS(open_paths(folder, {name}, {.header = false, .names = {"k"}}), DataError);
+  }
+}
+
+TEST_CASE("a zstd window must fit the memory cap") {
+  using namespace std::string_literals;
+  const Folder folder;
+  folder.write("a.zst", "\x28\xb5\x2f\xfd\x00\x80\x21\x00\x00k\n1\n"s);  // a 64 MiB window, and one raw block
+  CHECK_THAT(message_of<SystemError>([&] { open_paths(folder, {"a.zst"}); }), ContainsSubstring("--memory"));
+  ReadLimits limits = kReadLimits;
+  limits.memory_cap = 512 * kMiB;
+  const auto reader = open_paths(folder, {"a.zst"}, {}, limits);
+  CHECK(reader->memory_bytes() > 64 * kMiB);
+  CHECK(read_pass(*reader).text == "k\n1\n");
+}
+
+TEST_CASE("a pipe is cut as a file is") {
+  const std::string text = "k,v\r\n" + numbered_rows(20'000);
+  const Folder folder;
+  folder.write("file", text);
+  REQUIRE(::mkfifo((folder.path() / "pipe").c_str(), S_IRWXU) == 0);
+  const std::jthread writer([&] {
+    File pipe = File::try_open(folder.path() / "pipe", O_WRONLY, "pipe").value();
+    for (size_t at = 0; at < text.size(); at += 777) pipe.write(std::string_view(text).substr(at, 777));
+  });
+  const auto cuts = [&](const std::string& name) {
+    const auto reader = open_paths(folder, {name});
+    CHECK(reader->can_rewind() == (name == "file"));
+    std::vector<std::string> chunks;
+    for (Chunk chunk; reader->next(chunk);) chunks.emplace_back(chunk.raw.view());
+    return chunks;
+  };
+  const std::vector<std::string> piped = cuts("pipe");
+  CHECK(piped.size() > 2);
+  CHECK((piped == cuts("file")));
+}
+
+TEST_CASE("a file that changes is an error") {
+  const Folder folder;
+  const std::string text = "k,v\n" + numbered_rows(20'000);
+  folder.write("a.csv", text);
+  const auto reader = open_paths(folder, {"a.csv"});
+  SECTION("during a pass") {
+    Chunk chunk;
+    REQUIRE(reader->next(chunk));
+    folder.write("a.csv", text + "1,2\n");
+  }
+  SECTION("between passes") {
+    read_pass(*reader);
+    folder.write("b.csv", text);
+    std::filesystem::rename(folder.path() / "b.csv", folder.path() / "a.csv");
+    reader->rewind();
+  }
+  CHECK_THAT(message_of<SystemError>([&] { read_pass(*reader); }), ContainsSubstring("a.csv changed"));
+}
+
+TEST_CASE("a temporary file has no name, and reads back what was written") {
+  const Folder folder;
+  File file = File::temporary(scratch_folder(folder.path()));
+  file.write("hello");
+  file.write_at(3, "p me");
+  std::string buffer(10, '.');
+  CHECK(file.read_at(1, buffer) == 6);
+  CHECK(buffer == "elp me....");
+  CHECK(file.size() == 7);
+  CHECK(std::filesystem::is_empty(folder.path()));
+  CHECK_THAT(message_of<SystemError>([&] { return File::temporary(folder.path() / "gone"); }),
+             ContainsSubstring("gone: No such file"));
+}
+
+}  // namespace
+}  // namespace tenon::test
