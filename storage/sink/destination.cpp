@@ -25,8 +25,8 @@ constexpr std::string_view kOldSuffix = ".old";
 constexpr mode_t kPermissionBits = 0777;
 
 std::string hidden_prefix(const fs::path& target) {
-  constexpr int kNameBytes = 200;  // leaves room for the rest within the 255 that a name may have
-  return "." + target.filename().string().substr(0, kNameBytes) + ".tenon-";
+  constexpr size_t kNameBytes = 200;  // leaves room for the rest within the 255 that a name may have
+  return fmt::format(".{}.tenon-", target.filename().string().substr(0, kNameBytes));
 }
 
 fs::path hidden_path(const fs::path& folder, const fs::path& target, std::string_view suffix) {

@@ -85,8 +85,10 @@ TEST_CASE("null, empty text and text that looks like null") {
 
 TEST_CASE("an output in another encoding has at most one byte-order mark") {
   CHECK(written({.path = "o", .dialect = {.encoding = "latin1"}}, {"ö,\n"}) == "a,b\n\xf6,\n");
-  CHECK(written({.path = "o", .dialect = {.header = false, .encoding = "UTF-16"}}, {"ö,\n", ",\n"}) ==
-        "\xff\xfe\xf6\0,\0\n\0,\0\n\0"s);
+  // The iconv library chooses the byte order.
+  const std::string marked =
+      written({.path = "o", .dialect = {.header = false, .encoding = "UTF-16"}}, {"ö,\n", ",\n"});
+  CHECK((marked == "\xff\xfe\xf6\0,\0\n\0,\0\n\0"s || marked == "\xfe\xff\0\xf6\0,\0\n\0,\0\n"s));
 }
 
 TEST_CASE("a value that a dialect cannot hold stops the run") {
