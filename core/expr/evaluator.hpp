@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,10 +32,15 @@ struct Failure {
   std::string message;
 };
 
+class Machine;
+
 /// Runs one expression, a batch at a time. Holds the working vectors, so each thread needs its own.
 class Evaluator {
  public:
   explicit Evaluator(Expression expression);
+  Evaluator(Evaluator&& other) noexcept;
+  Evaluator& operator=(Evaluator&& other) noexcept;
+  ~Evaluator();
 
   /// Returns a value for each row of the batch, of which only those in `rows` are meaningful. They last until the next
   /// call, and computed text goes to `arena`. All text is padded.
@@ -43,6 +49,10 @@ class Evaluator {
   /// The entries that one call appends ascend by row.
   [[nodiscard]] std::span<const Value> evaluate(Inputs& inputs, Selection rows, Arena& arena,
                                                 std::vector<Failure>& failures);
+
+ private:
+  Expression expression_;
+  std::unique_ptr<Machine> machine_;
 };
 
 }  // namespace tenon

@@ -36,7 +36,7 @@ class Scope {
   [[nodiscard]] virtual Value now() const = 0;
 };
 
-struct Node;
+struct Program;
 
 /// A type-checked expression. Immutable, cheap to copy, and shared by all threads; an Evaluator runs it.
 class Expression {
@@ -52,6 +52,11 @@ class Expression {
   [[nodiscard]] std::span<const Slot> slots() const;
   /// The bytes that an Evaluator holds for each row of a batch, apart from text.
   [[nodiscard]] size_t bytes_per_row() const;
+
+ private:
+  friend class Evaluator;
+
+  std::shared_ptr<const Program> program_;
 };
 
 /// One entry of an output's `columns`.

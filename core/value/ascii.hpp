@@ -78,6 +78,8 @@ inline constexpr Word kTopBits = repeat(0x80);
   return ((word & ~kTopBits) + repeat(0x80 - least)) & kTopBits;
 }
 
+[[nodiscard]] constexpr Word mark_zero(Word word) { return ~(mark_at_least(word, 1) | word) & kTopBits; }
+
 /// Marks the bytes above 9, which are those that were not digits before `^ repeat('0')`.
 [[nodiscard]] constexpr Word mark_above_nine(Word word) { return mark_at_least(word, 10) | (word & kTopBits); }
 

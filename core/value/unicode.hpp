@@ -24,10 +24,22 @@ struct Character {
 /// The code points in padded text.
 [[nodiscard]] size_t count_characters(std::string_view text);
 
-/// The bytes that the first `count` code points of padded text take; all of them where it has fewer.
+/// The bytes that the first or last `count` code points of padded text take; all of them where it has fewer.
 [[nodiscard]] size_t prefix_bytes(std::string_view text, size_t count);
+[[nodiscard]] size_t suffix_bytes(std::string_view text, size_t count);
 
-/// Padded text in the other case, by rules that are the same for every language.
+// Each of the following takes padded text, and returns either that text or new text in `arena`.
+
+/// The composed form, NFC.
+[[nodiscard]] std::string_view compose(std::string_view text, Arena& arena);
+
+/// The composed form with case folded away, so that "Straße" and "STRASSE" come out the same.
+[[nodiscard]] std::string_view fold_case(std::string_view text, Arena& arena);
+
+/// The composed form without accents or other combining marks.
+[[nodiscard]] std::string_view strip_marks(std::string_view text, Arena& arena);
+
+/// The other case, by rules that are the same for every language.
 [[nodiscard]] std::string_view to_upper(std::string_view text, Arena& arena);
 [[nodiscard]] std::string_view to_lower(std::string_view text, Arena& arena);
 

@@ -1,0 +1,265 @@
+#include "core/expr/checker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/expr/coercion.hpp"
+#include "core/expr/machine.hpp"
+#include "core/value/ascii.hpp"
+#include "core/value/parse.hpp"
+
+namespace tenon {
+namespace {
+
+/// Past this much constant text, calls are left to run time, so that a short source cannot hold much memory.
+constexpr size_t kMaxConstantBytes = kMiB;
+
+/// The batch on which constants are computed.
+class OneRow final : public Inputs {
+ public:
+  [[nodiscard]] size_t size() const override { return 1; }
+  [[nodiscard]] std::span<const Value> read(Slot /*slot*/) override { return {}; }
+};
+
+const Function& join_function() { return find_function("+").back(); }
+
+const Parameter& parameter_at(const Function& function, size_t position) {
+  return function.parameters[std::min(position, function.parameters.size() - 1)];
+}
+
+bool takes_count(const Function& function, size_t count) {
+  const std::vector<Parameter>& parameters = function.parameters;
+  if (count < parameters.size()) return parameters[count].fallback.has_value();
+  return count == parameters.size() || (!parameters.empty() && parameters.back().repeats);
+}
+
+/// How many of the arguments, from the first on, are of kinds that `function` takes.
+size_t count_fitting(const Function& function, const std::vector<Node>& arguments) {
+  size_t count = 0;
+  while (count < arguments.size() && coerced_kind(arguments[count], parameter_at(function, count).kinds)) ++count;
+  return count;
+}
+
+std::string signature(const Function& function) {
+  std::string list;
+  for (const Parameter& parameter : function.parameters) {
+    list += fmt::format("{}{}{}{}", list.empty() ? "" : ", ", parameter.name, parameter.fallback ? "?" : "",
+                        parameter.repeats ? "..." : "");
+  }
+  return fmt::format("{}({})", function.name, list);
+}
+
+std::string usage(std::span<const Function> forms) {
+  std::string text;
+  for (const Function& form : forms) text += (text.empty() ? " Write " : " or ") + signature(form);
+  return text + ".";
+}
+
+/// Whether `+` with this text surely means joining. A column or param might hold digits that were meant to be added.
+bool shows_joining(const Node& text) { return text.role == Node::Role::constant || text.function == &join_function(); }
+
+}  // namespace
+
+Node Checker::literal(const Token& token) {
+  if (token.sort == Token::Sort::text) return constant(token.text, {.kind = Kind::text}, token.extent);
+  if (token.is("null")) return {.extent = token.extent};
+  if (token.is_literal_word()) return constant(token.text, {.kind = Kind::boolean}, token.extent);
+  const bool is_int =
+      std::ranges::all_of(token.text, ascii::is_digit) && parse_value(token.text, {.kind = Kind::integer});
+  return constant(token.text, {.kind = is_int ? Kind::integer : Kind::decimal}, token.extent);
+}
+
+Node Checker::constant(std::string_view text, const Type& type, Extent extent) {
+  const std::optional<Value> value = parse_value(type.kind == Kind::text ? program_.constants.copy(text) : text, type);
+  if (!value) source_.refuse(extent.begin, fmt::format("{} does not fit in {}.", quote(text), kind_noun(type.kind)));
+  return {.type = {.kind = type.kind}, .extent = extent, .value = *value};
+}
+
+Node Checker::reference(std::string_view table, std::string_view name, Extent extent) {
+  Symbol symbol;
+  try {
+    symbol = scope_.resolve(table, name);
+  } catch (const JobError& error) {
+    source_.refuse(extent.begin, error.what());
+  }
+  if (symbol.constant) {
+    Node param = constant(*symbol.constant, symbol.type, extent);
+    param.role = Node::Role::param;
+    return param;
+  }
+  if (std::ranges::find(program_.slots, symbol.slot) == program_.slots.end()) program_.slots.push_back(symbol.slot);
+  return {.role = Node::Role::slot, .slot = symbol.slot, .type = symbol.type, .extent = extent};
+}
+
+Node Checker::call(const Token& name, std::vector<Node> arguments, Extent extent) {
+  const auto is_text = [](const Node& node) { return node.kind() == Kind::text; };
+  if (name.is("+") && std::ranges::any_of(arguments, is_text)) {
+    return join(name, std::move(arguments[0]), std::move(arguments[1]));
+  }
+  const std::span<const Function> forms = find_function(name.text);
+  if (forms.empty()) refuse_unknown(name);
+  for (Node& argument : arguments) fold(argument);
+  const auto form = std::ranges::find_if(forms, [&](const Function& function) {
+    return takes_count(function, arguments.size()) && count_fitting(function, arguments) == arguments.size();
+  });
+  if (form == forms.end()) refuse_arguments(name, arguments);
+  if (name.is("now")) return {.type = {.kind = Kind::instant}, .extent = extent, .value = scope_.now()};
+  return apply(*form, name, std::move(arguments), extent);
+}
+
+Node Checker::apply(const Function& function, const Token& name, std::vector<Node> arguments, Extent extent) {
+  for (size_t i = arguments.size(); i < function.parameters.size(); ++i) {
+    const Parameter& missing = function.parameters[i];
+    const Kind kind = missing.kinds.has(Kind::text) ? Kind::text : Kind::integer;
+    arguments.push_back(constant(*missing.fallback, {.kind = kind}, name.extent));
+  }
+  // Constant text takes its type from the shared arguments beside it if it can, and else from its own spelling.
+  unify_shared(function, name, arguments);
+  for (size_t i = 0; i < arguments.size(); ++i) coerce(arguments[i], parameter_at(function, i).kinds);
+  unify_shared(function, name, arguments);
+  Node call = make_call(function, std::move(arguments), extent);
+  check_depth(call.depth, name.extent.begin);
+  check_constants(call);
+  return call;
+}
+
+void Checker::unify_shared(const Function& function, const Token& name, std::vector<Node>& arguments) const {
+  std::vector<Node*> shared;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (parameter_at(function, i).shared) shared.push_back(&arguments[i]);
+  }
+  if (shared.empty()) return;
+  if (function.parameters.front().ordered && std::ranges::all_of(shared, &Node::is_untyped_column)) {
+    source_.refuse(name.extent.begin, fmt::format("{} on untyped columns would put 9 after 100. Give them a type in "
+                                                  "`types`; to order them as text, declare one text.",
+                                                  name.text));
+  }
+  unify(shared, name.text, source_);
+}
+
+void Checker::check_constants(const Node& call) const {
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const Node& argument = call.arguments[i];
+    const auto check = parameter_at(*call.function, i).check;
+    if (check == nullptr || !argument.is_constant() || argument.value.is_null()) continue;
+    try {
+      check(argument.value.text(), call);
+    } catch (const JobError& error) {
+      source_.refuse(argument.extent.begin, error.what());
+    }
+  }
+}
+
+// A chain of joins is one call, so that each byte is copied once and the tree stays shallow.
+Node Checker::join(const Token& plus, Node left, Node right) {
+  if (left.is_untyped_column() && right.is_untyped_column()) {
+    source_.refuse(
+        plus.extent.begin,
+        "+ on untyped columns could add or join. Give them a type in `types`; to join them, declare one text.");
+  }
+  const Extent extent{left.extent.begin, right.extent.end};
+  for (const auto& [other, text] : {std::pair(&left, &right), std::pair(&right, &left)}) {
+    if (other->kind() == Kind::text || other->kind() == Kind::null) continue;
+    if (!shows_joining(*text)) {
+      source_.refuse(text->extent.begin,
+                     fmt::format("+ cannot add text, and {}.{} To join instead, write text({}).",
+                                 describe(*text, source_), retyping_advice(*text), source_.excerpt(other->extent)));
+    }
+    const Extent own = other->extent;
+    std::vector<Node> argument;
+    argument.push_back(std::move(*other));
+    *other = call({Token::Sort::word, "text", plus.extent}, std::move(argument), own);
+  }
+  fold(right);
+  if (left.function != &join_function()) {
+    fold(left);
+    std::vector<Node> first;
+    first.push_back(std::move(left));
+    left = make_call(join_function(), std::move(first), extent);
+  }
+  left.extent = extent;
+  left.depth = std::max(left.depth, right.depth + 1);
+  left.arguments.push_back(std::move(right));
+  check_depth(left.depth, plus.extent.begin);
+  return left;
+}
+
+Node Checker::choice(std::vector<Node> arguments, Extent extent) {
+  std::vector<Node*> values;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Node& argument = arguments[i];
+    fold(argument);
+    if (i % 2 == 1 || i + 1 == arguments.size()) {
+      values.push_back(&argument);
+    } else if (!coerced_kind(argument, {Kind::boolean})) {
+      source_.refuse(argument.extent.begin, fmt::format("? needs a bool before it, but {}.{}",
+                                                        describe(argument, source_), retyping_advice(argument)));
+    } else {
+      coerce(argument, {Kind::boolean});
+    }
+  }
+  const Kind kind = unify(values, "?:", source_);
+  Node call = make_call(find_function("?:").front(), std::move(arguments), extent);
+  call.type.kind = kind;
+  check_depth(call.depth, extent.begin);
+  return call;
+}
+
+void Checker::fold(Node& node) {
+  if (!node.is_call() || !std::ranges::all_of(node.arguments, &Node::is_constant)) return;
+  constexpr std::array<uint32_t, 1> kRows{0};
+  OneRow inputs;
+  Arena scratch;
+  std::vector<Failure> failures;
+  Value value = Machine(node, source_.text).run(inputs, kRows, scratch, failures).front();
+  if (!failures.empty()) return;
+  if (node.kind() == Kind::text) {
+    if (program_.constants.size() + value.text().size() > kMaxConstantBytes) return;
+    value = Value::of_text(program_.constants.copy(value.text()));
+  }
+  node = {.type = node.type, .extent = node.extent, .value = value};
+}
+
+void Checker::check_depth(size_t depth, size_t offset) const {
+  if (depth <= kMaxDepth) return;
+  source_.refuse(offset,
+                 fmt::format("the expression is more than {} levels deep. Move parts of it to [vars].", kMaxDepth));
+}
+
+void Checker::refuse_unknown(const Token& name) const {
+  std::vector<std::string> names;
+  for (const Function& function : all_functions()) {
+    const bool is_new = names.empty() || names.back() != function.name;
+    if (is_new && is_plain_name(function.name)) names.emplace_back(function.name);
+  }
+  source_.refuse(name.extent.begin,
+                 fmt::format("unknown function {}. {}", quote(name.text), suggest(name.text, names)));
+}
+
+void Checker::refuse_arguments(const Token& name, const std::vector<Node>& arguments) const {
+  const std::span<const Function> forms = find_function(name.text);
+  std::optional<size_t> fitting;
+  for (const Function& form : forms) {
+    if (&form == &join_function() || !takes_count(form, arguments.size())) continue;
+    fitting = std::max(fitting.value_or(0), count_fitting(form, arguments));
+  }
+  if (!fitting) {
+    source_.refuse(name.extent.begin,
+                   fmt::format("{} is given the wrong number of arguments.{}", name.text, usage(forms)));
+  }
+  const Node& misfit = arguments[*fitting];
+  std::string advice(retyping_advice(misfit));
+  if (is_plain_name(name.text)) {
+    advice += usage(forms);
+  } else if (is_time(misfit.kind())) {
+    advice = " For arithmetic on times, use functions such as add_days and days_between.";
+  }
+  source_.refuse(misfit.extent.begin,
+                 fmt::format("{}, which {} cannot take here.{}", describe(misfit, source_), name.text, advice));
+}
+
+}  // namespace tenon

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/base/error.hpp"
+#include "core/expr/call.hpp"
+
+namespace tenon::kernels {
+
+/// Compiles the text of an argument, such as a pattern or a zone, and remembers it. A constant is compiled once for
+/// each thread, so that threads share no lock inside it. Lives for one batch.
+template <class T>
+class Compiled {
+ public:
+  /// Throws JobError where the text is wrong.
+  using Compile = std::shared_ptr<const T> (*)(std::string_view text, const Node& call);
+
+  Compiled(Call& call, Compile compile) : call_(call), compile_(compile), cache_(call.state<Cache>()) {}
+
+  /// `use(compiled text)`; or null, with the row failed, where the text does not compile.
+  template <class Use>
+  [[nodiscard]] Value with(const Value& spelling, Use use) {
+    const std::string_view text = spelling.text();
+    const bool is_last = last_ != nullptr && text.data() == last_text_.data() && text.size() == last_text_.size();
+    return is_last || load(text) ? use(*last_) : Value();
+  }
+
+ private:
+  using Cache = std::map<std::string, std::shared_ptr<const T>, std::less<>>;
+
+  static constexpr size_t kMaxCached = 128;  // enough for a lookup of rules, and a bound where every row differs
+
+  bool load(std::string_view text) {
+    last_ = nullptr;
+    auto entry = cache_.find(text);
+    if (entry == cache_.end()) {
+      if (cache_.size() == kMaxCached) cache_.clear();
+      try {
+        entry = cache_.emplace(text, compile_(text, call_.node())).first;
+      } catch (const JobError& error) {
+        std::string_view cause = error.what();
+        if (cause.ends_with('.')) cause.remove_suffix(1);
+        static_cast<void>(call_.fail(cause));
+        return false;
+      }
+    }
+    last_text_ = text;
+    last_ = entry->second.get();
+    return true;
+  }
+
+  Call& call_;
+  Compile compile_;
+  Cache& cache_;
+  std::string_view last_text_;
+  const T* last_ = nullptr;
+};
+
+}  // namespace tenon::kernels

@@ -1,0 +1,107 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/expr/kernels/compiled.hpp"
+#include "core/expr/kernels/kernels.hpp"
+#include "core/expr/kernels/padded_text.hpp"
+#include "core/value/format.hpp"
+#include "core/value/parse.hpp"
+#include "core/value/parse_number.hpp"
+#include "core/value/time_pattern.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+std::shared_ptr<const Type> compile_reading_pattern(std::string_view text, const Node& call) {
+  const Type type{.kind = static_cast<Kind>(call.function->option),
+                  .pattern = std::make_shared<const TimePattern>(text)};
+  type.pattern->check_reads(type.kind);
+  return std::make_shared<const Type>(type);
+}
+
+std::shared_ptr<const TimePattern> compile_writing_pattern(std::string_view text, const Node& call) {
+  auto pattern = std::make_shared<const TimePattern>(text);
+  pattern->check_writes(call.arguments.front().kind());
+  return pattern;
+}
+
+/// Reads the first argument, by the pattern in the second if there is one, and gives `finish(outcome)`.
+template <class Finish>
+void map_readings(Call& call, Finish finish) {
+  if (call.operands().size() == 2) {
+    Compiled<Type> types(call, compile_reading_pattern);
+    return call.map<2>([&](const Value& text, const Value& pattern) {
+      if (text.is_null() || pattern.is_null()) return finish(Value());
+      return types.with(pattern, [&](const Type& type) { return finish(parse_value(text.text(), type)); });
+    });
+  }
+  const Type type{.kind = call.option<Kind>()};
+  const bool is_exact = type.kind == Kind::integer || type.kind == Kind::decimal;
+  call.map<1>([&](const Value& text) {
+    const Value plain =
+        is_exact && !text.is_null() ? parse_plain_number(text.text(), '.', type.kind == Kind::decimal) : Value();
+    return plain.is_null() ? finish(parse_value(text.text(), type)) : finish(plain);
+  });
+}
+
+}  // namespace
+
+void identity(Call& call) {
+  call.map<1>([](const Value& value) { return value; });
+}
+
+void to_text(Call& call) {
+  const Kind kind = call.kind(0);
+  if (kind == Kind::text) return identity(call);
+  std::array<char, kMaxFormattedBytes + kPadding> buffer{};
+  call.map_present<1>(
+      [&](const Value& value) { return keep(call.arena(), buffer.data(), format_value(buffer.data(), value, kind)); });
+}
+
+void to_int(Call& call) {
+  call.map_present<1>([&call, is_float = call.kind(0) == Kind::floating](const Value& value) {
+    std::optional<Value> number = is_float ? decimal::from_float(value.floating()) : value;
+    if (number) number = decimal::round(*number, 0, decimal::Rounding::truncate);
+    return number && decimal::fits_int(number->digits()) ? *number : call.fail("overflow of a 64-bit int");
+  });
+}
+
+void to_decimal(Call& call) {
+  if (call.kind(0) != Kind::floating) return identity(call);
+  call.map_present<1>([&call](const Value& value) {
+    const std::optional<Value> number = decimal::from_float(value.floating());
+    return number ? *number : call.fail("overflow of a decimal's 38 digits");
+  });
+}
+
+void to_float(Call& call) {
+  if (call.kind(0) == Kind::floating) return identity(call);
+  call.map_present<1>([](const Value& value) { return Value::of_float(decimal::to_float(value)); });
+}
+
+void read_text(Call& call) {
+  const std::string cause = fmt::format("the text is not {}", kind_noun(call.option<Kind>()));
+  map_readings(call, [&](const std::optional<Value>& value) { return value ? *value : call.fail(cause); });
+}
+
+void is_readable(Call& call) {
+  map_readings(call, [](const std::optional<Value>& value) { return Value::of_bool(value && !value->is_null()); });
+}
+
+void format_time(Call& call) {
+  Compiled<TimePattern> patterns(call, compile_writing_pattern);
+  Bytes buffer;
+  call.map_present<2>([&](const Value& time, const Value& spelling) {
+    return patterns.with(spelling, [&](const TimePattern& pattern) {
+      char* const start = buffer.room(pattern.max_bytes());
+      return keep(call.arena(), start, pattern.write(start, time));
+    });
+  });
+}
+
+void check_reading_pattern(std::string_view text, const Node& call) { compile_reading_pattern(text, call); }
+
+void check_writing_pattern(std::string_view text, const Node& call) { compile_writing_pattern(text, call); }
+
+}  // namespace tenon::kernels

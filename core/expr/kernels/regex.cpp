@@ -1,0 +1,141 @@
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <vector>
+
+#include "core/base/names.hpp"
+#include "core/expr/kernels/compiled.hpp"
+#include "core/expr/kernels/kernels.hpp"
+#include "core/expr/kernels/padded_text.hpp"
+#include "core/value/unicode.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// Each thread has its own copy of a regex, so RE2's default of 8 MiB would add up.
+constexpr int64_t kMaxRegexBytes = 2 * kMiB;
+
+std::shared_ptr<const RE2> compile_regex(std::string_view text, const Node& /*call*/) {
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_max_mem(kMaxRegexBytes);
+  auto regex = std::make_shared<const RE2>(std::string(text), options);
+  if (!regex->ok()) {
+    throw JobError(fmt::format("{} is not a regular expression in RE2's syntax: {}.", quote(text), regex->error()));
+  }
+  return regex;
+}
+
+/// Finds matches and their groups. RE2 is quicker the fewer groups it is asked for.
+class Matcher {
+ public:
+  /// Looks for the first match at or after `from`, keeping the groups from 0 to `last_group`.
+  bool find(const RE2& regex, std::string_view text, size_t from, size_t last_group) {
+    groups_.resize(last_group + 1);
+    return regex.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, groups_.data(),
+                       static_cast<int>(groups_.size()));
+  }
+
+  [[nodiscard]] std::string_view group(size_t number) const { return {groups_[number].data(), groups_[number].size()}; }
+
+ private:
+  std::vector<re2::StringPiece> groups_;
+};
+
+bool has_group(const RE2& regex, int64_t group) { return group >= 0 && group <= regex.NumberOfCapturingGroups(); }
+
+Value fail_no_group(Call& call, int64_t group) {
+  return call.fail(fmt::format("the regular expression has no group {}", group));
+}
+
+/// Goes through a replacement in Java's form, where `$1` is a group and a backslash makes the next character plain.
+template <class OnByte, class OnGroup>
+void read_replacement(std::string_view rest, OnByte on_byte, OnGroup on_group) {
+  while (!rest.empty()) {
+    const bool is_pair = rest.size() > 1 && (rest[0] == '\\' || (rest[0] == '$' && ascii::is_digit(rest[1])));
+    if (is_pair && rest[0] == '$') {
+      on_group(static_cast<size_t>(rest[1] - '0'));
+    } else {
+      on_byte(rest[is_pair ? 1 : 0]);
+    }
+    rest.remove_prefix(is_pair ? 2 : 1);
+  }
+}
+
+class Replacer {
+ public:
+  explicit Replacer(Call& call) : call_(call) {}
+
+  Value replace(const RE2& regex, std::string_view text, std::string_view replacement) {
+    size_t last_group = 0;
+    read_replacement(
+        replacement, [](char /*byte*/) {}, [&](size_t group) { last_group = std::max(last_group, group); });
+    if (!has_group(regex, static_cast<int64_t>(last_group)))
+      return fail_no_group(call_, static_cast<int64_t>(last_group));
+    out_.clear();
+    longest_ = std::max(text.size(), replacement.size());
+    size_t done = 0;
+    for (size_t from = 0; from <= text.size() && !is_full() && matcher_.find(regex, text, from, last_group);) {
+      const std::string_view match = matcher_.group(0);
+      const auto start = static_cast<size_t>(match.data() - text.data());
+      add(text.substr(done, start - done));
+      read_replacement(
+          replacement, [&](char byte) { out_.push_back(byte); }, [&](size_t group) { add(matcher_.group(group)); });
+      done = start + match.size();
+      from = done;
+      if (match.empty()) from += std::max<size_t>(prefix_bytes(text.substr(done), 1), 1);
+    }
+    add(text.substr(done));
+    return is_full() ? fail_too_long(call_) : keep(call_.arena(), out_.data(), out_.data() + out_.size());
+  }
+
+ private:
+  [[nodiscard]] bool is_full() const { return is_too_long(out_.size(), longest_); }
+
+  void add(std::string_view text) {
+    if (!is_full()) out_.end_at(append(out_.room(text.size()), text));
+  }
+
+  Call& call_;
+  Matcher matcher_;
+  Bytes out_;
+  size_t longest_ = 0;
+};
+
+}  // namespace
+
+void regex_test(Call& call) {
+  Compiled<RE2> regexes(call, compile_regex);
+  const RE2::Anchor anchor = call.option<bool>() ? RE2::ANCHOR_BOTH : RE2::UNANCHORED;
+  call.map<2>([&](const Value& value, const Value& spelling) {
+    return regexes.with(spelling, [anchor, text = value.text()](const RE2& regex) {
+      return Value::of_bool(regex.Match({text.data(), text.size()}, 0, text.size(), anchor, nullptr, 0));
+    });
+  });
+}
+
+void regex_extract(Call& call) {
+  Compiled<RE2> regexes(call, compile_regex);
+  Matcher matcher;
+  call.map_present<3>([&](const Value& text, const Value& spelling, const Value& number) {
+    return regexes.with(spelling, [&](const RE2& regex) {
+      if (!has_group(regex, number.integer())) return fail_no_group(call, number.integer());
+      const auto group = static_cast<size_t>(number.integer());
+      return matcher.find(regex, text.text(), 0, group) ? Value::of_text(matcher.group(group)) : Value();
+    });
+  });
+}
+
+void regex_replace(Call& call) {
+  Compiled<RE2> regexes(call, compile_regex);
+  Replacer replacer(call);
+  call.map<3>([&](const Value& text, const Value& spelling, const Value& replacement) {
+    if (text.is_null() || spelling.is_null()) return text;
+    return regexes.with(spelling,
+                        [&](const RE2& regex) { return replacer.replace(regex, text.text(), replacement.text()); });
+  });
+}
+
+void check_regex(std::string_view text, const Node& call) { compile_regex(text, call); }
+
+}  // namespace tenon::kernels

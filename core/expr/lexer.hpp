@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/expr/source_text.hpp"
+
+namespace tenon {
+
+struct Token {
+  enum class Sort : uint8_t { word, quoted_name, number, text, symbol, end };
+
+  Sort sort = Sort::end;
+  std::string text;  ///< Without its quotes and escapes.
+  Extent extent;
+
+  /// Whether it is that symbol or that unquoted word.
+  [[nodiscard]] bool is(std::string_view spelling) const {
+    return (sort == Sort::symbol || sort == Sort::word) && text == spelling;
+  }
+  [[nodiscard]] bool is_name() const { return sort == Sort::word || sort == Sort::quoted_name; }
+  [[nodiscard]] bool is_literal_word() const { return is("true") || is("false") || is("null"); }
+};
+
+/// The tokens of `source`, less spaces and comments, and then one of `Sort::end`. Throws JobError.
+[[nodiscard]] std::vector<Token> tokenize(const SourceText& source);
+
+/// Whether `name` reads as one word that has no meaning of its own.
+[[nodiscard]] bool is_plain_name(std::string_view name);
+
+}  // namespace tenon
