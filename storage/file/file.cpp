@@ -117,6 +117,7 @@ File File::duplicate(int descriptor, std::string name) {
 File File::standard_input() { return duplicate(STDIN_FILENO, "standard input"); }
 File File::standard_output() { return duplicate(STDOUT_FILENO, "standard output"); }
 
+// NOLINTBEGIN(readability-make-member-function-const): these change the file, if not the object.
 size_t File::read(std::span<char> buffer) {
   return transfer(*this, Direction::read, buffer.size(),
                   [&](size_t done) { return ::read(descriptor_, &buffer[done], buffer.size() - done); });
@@ -138,6 +139,7 @@ void File::write_at(uint64_t offset, std::string_view bytes) {
     return ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
   });
 }
+// NOLINTEND(readability-make-member-function-const)
 
 void File::sync() {
   while (::fsync(descriptor_) != 0 && errno != EINVAL) {

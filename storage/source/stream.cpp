@@ -23,7 +23,7 @@ std::string_view Lookahead::peek(size_t count) {
     while (source_ && size < count) size += read_source(std::span(ahead_).subspan(size));
     ahead_.resize(size);
   }
-  return std::string_view(ahead_).substr(taken_, count);
+  return std::string_view{ahead_}.substr(taken_, count);
 }
 
 void Lookahead::put_back(std::string_view bytes) {

@@ -24,7 +24,8 @@ Pass read(std::string_view bytes, const Dialect& dialect = {}, ReadLimits limits
 
 std::string clean(std::string_view bytes, const Dialect& dialect = {}) {
   const Pass pass = read(bytes, dialect);
-  CHECK(pass.faults == std::vector<std::string>());
+  CAPTURE(pass.faults);
+  CHECK(pass.faults.empty());
   CHECK(pass.error.empty());
   return pass.text;
 }

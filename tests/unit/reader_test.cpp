@@ -138,7 +138,7 @@ TEST_CASE("a pipe is cut as a file is") {
   REQUIRE(::mkfifo((folder.path() / "pipe").c_str(), S_IRWXU) == 0);
   const std::jthread writer([&] {
     File pipe = File::try_open(folder.path() / "pipe", O_WRONLY, "pipe").value();
-    for (size_t at = 0; at < text.size(); at += 777) pipe.write(std::string_view(text).substr(at, 777));
+    for (size_t at = 0; at < text.size(); at += 777) pipe.write(text.substr(at, 777));
   });
   const auto cuts = [&](const std::string& name) {
     const auto reader = open_paths(folder, {name});
