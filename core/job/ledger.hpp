@@ -40,6 +40,9 @@ struct MainLedger {
   Counts<Fate::error> fates;
 };
 
+/// How many keys of each side a ledger keeps: enough to show that they are spelt differently.
+inline constexpr size_t kSampleKeys = 3;
+
 struct LookupLedger {
   std::string name;
   Plan plan = Plan::automatic;
@@ -55,6 +58,9 @@ struct LookupLedger {
   uint64_t lookup_only = 0;              ///< Rows in the tail of a right or full join.
   std::vector<std::string> sample_keys;  ///< Its first few keys, ready to print.
   std::vector<std::string> missed_keys;  ///< The first few keys that it lacked, likewise.
+
+  /// Adds the counts of the next chunk.
+  void add(const LookupLedger& next);
 };
 
 struct OutputLedger {

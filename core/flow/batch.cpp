@@ -1,0 +1,167 @@
+#include "core/flow/batch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/rows/cell.hpp"
+#include "core/value/parse.hpp"
+
+namespace tenon {
+namespace {
+
+using What = SlotInfo::What;
+
+template <typename T>
+void gather_into(std::vector<T>& to, const std::vector<T>& from, std::span<const uint32_t> rows) {
+  to.resize(from.empty() ? 0 : rows.size());
+  for (size_t i = 0; i < to.size(); ++i) to[i] = from[rows[i]];
+}
+
+/// A column that borrowed a time's type from another may still be in ISO 8601, and dates and timestamps may mix.
+std::optional<Value> parse_adopted_time(std::string_view text, Type type) {
+  type.pattern = nullptr;
+  if (type.kind == Kind::instant) return parse_value(text, type);
+  if (!is_local_time(type.kind)) return std::nullopt;
+  const auto date = parse_value(text, {.kind = Kind::date});
+  return date ? date : parse_value(text, {.kind = Kind::timestamp});
+}
+
+}  // namespace
+
+Batch::Batch(const Mapping& mapping)
+    : tables(mapping.lookups.size() + 1), mapping_(mapping), values_(mapping.slots.size()), known_(values_.size()) {}
+
+void Batch::reset(const Chunk* chunk, std::string_view file) {
+  chunk_ = chunk;
+  file_ = file;
+  states.clear();
+  messages_.clear();
+  arena.clear();
+  forget_values();
+}
+
+void Batch::gather(const Batch& parent, std::span<const uint32_t> rows, TableId last) {
+  reset(parent.chunk_, parent.file_);
+  gather_into(states, parent.states, rows);
+  for (TableId id = kMainTable; id <= last; ++id) {
+    tables[id].rows = parent.tables[id].rows;
+    gather_into(tables[id].places, parent.tables[id].places, rows);
+    gather_into(tables[id].misses, parent.tables[id].misses, rows);
+  }
+  if (parent.messages_.empty()) return;
+  for (State& state : states) {
+    if (state.message == 0) continue;
+    messages_.push_back(parent.messages_[state.message - 1]);
+    state.message = static_cast<uint32_t>(messages_.size());
+  }
+}
+
+void Batch::forget_values() { known_.assign(known_.size(), false); }
+
+std::span<Value> Batch::provide(Slot slot) {
+  known_[slot] = true;
+  values_[slot].resize(size());
+  return values_[slot];
+}
+
+void Batch::check(Slot slot, std::vector<uint32_t>& invalid) {
+  const SlotInfo& info = mapping_.slots[slot];
+  const Table& table = tables[info.table];
+  const auto text = [&](size_t row) { return cell_text(table.rows->cell(table.places[row], info.column), arena); };
+  const std::span<Value> values = provide(slot);
+  for (size_t row = 0; row < values.size(); ++row) values[row] = Value::of_text(text(row));
+  invalid.clear();
+  if (info.type.kind == Kind::text) return;
+  parse_values(values, info.type, invalid);
+  if (!info.adopted) return;
+  std::erase_if(invalid, [&](uint32_t row) {
+    const auto value = parse_adopted_time(text(row), info.type);
+    values[row] = value.value_or(Value());
+    return value.has_value();
+  });
+}
+
+std::span<const Value> Batch::read(Slot slot) {
+  if (known_[slot]) return values_[slot];
+  const SlotInfo& info = mapping_.slots[slot];
+  if (info.what == What::column) {
+    check(slot, invalid_);  // its source has checked it, so nothing is invalid
+  } else {
+    const std::span<Value> values = provide(slot);
+    for (uint32_t row = 0; row < values.size(); ++row) values[row] = builtin(info, row);
+    known_[slot] = false;  // it may depend on a fate that is still to change
+  }
+  return values_[slot];
+}
+
+Value Batch::builtin(const SlotInfo& info, uint32_t row) {
+  const auto text = [&](std::string_view unpadded) { return Value::of_text(arena.copy(unpadded)); };
+  const auto number = [](uint64_t count) { return Value::of_int(static_cast<int64_t>(count)); };
+  const State& state = states[row];
+  switch (info.what) {
+    case What::miss:
+      return text(to_string(tables[info.table].misses[row]));
+    case What::lookup:
+      return state.table == kMainTable ? Value() : text(mapping_.lookups[state.table - 1].source.name);
+    case What::reason:
+      return text(reason(row));
+    case What::message:
+      return text(message(row));
+    case What::row:
+      return chunk_ == nullptr ? Value() : number(chunk_->first_row + state.source_row);
+    case What::line:
+      return chunk_ == nullptr ? Value() : number(line(row));
+    case What::file:
+      return chunk_ == nullptr ? Value() : text(file_);
+    case What::raw:
+      return chunk_ == nullptr ? Value() : Value::of_text(chunk_->raw_row(state.source_row));
+    default:
+      return {};
+  }
+}
+
+std::string_view Batch::reason(uint32_t row) const {
+  const State& state = states[row];
+  if (state.fate == Fate::delivered) return {};
+  return state.fate == Fate::unmatched ? to_string(tables[state.table].misses[row]) : to_string(state.fate);
+}
+
+void Batch::select_live(std::vector<uint32_t>& rows) const {
+  rows.resize(size());
+  size_t count = 0;
+  for (uint32_t row = 0; row < rows.size(); ++row) {
+    rows[count] = row;
+    count += static_cast<size_t>(states[row].fate == Fate::delivered);
+  }
+  rows.resize(count);
+}
+
+void Batch::reject(uint32_t row, Fate fate, TableId table, std::string message) {
+  State& state = states[row];
+  state.fate = fate;
+  state.table = static_cast<uint16_t>(table);
+  state.message = 0;
+  if (message.empty()) return;
+  messages_.push_back(std::move(message));
+  state.message = static_cast<uint32_t>(messages_.size());
+}
+
+void Batch::fail(std::vector<Failure>& failures, Fate fate, TableId table) {
+  for (Failure& failure : failures) {
+    if (states[failure.row].fate == Fate::delivered) reject(failure.row, fate, table, std::move(failure.message));
+  }
+  failures.clear();
+}
+
+std::string_view Batch::message(uint32_t row) const {
+  const uint32_t message = states[row].message;
+  return message == 0 ? std::string_view() : messages_[message - 1];
+}
+
+std::string Batch::place(uint32_t row) const {
+  return chunk_ == nullptr ? fmt::format("a row of {} that no main row matched", file_)
+                           : fmt::format("{} line {}", file_, line(row));
+}
+
+}  // namespace tenon

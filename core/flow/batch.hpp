@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/expr/evaluator.hpp"
+#include "core/job/ledger.hpp"
+#include "core/mapping/mapping.hpp"
+#include "core/rows/chunk.hpp"
+
+namespace tenon {
+
+/// Bounds on what one thread holds while it works on a chunk.
+struct BatchLimits {
+  size_t rows = 0;
+  size_t bytes = 0;       ///< A batch ends with the row that takes its text past this.
+  size_t candidates = 0;  ///< A probe with more waits until its chunk is worked on alone.
+};
+
+/// The next few joined rows of one chunk, in order, as places in each table's Rows.
+///
+/// A reject stays in the batch, with null in the later tables, so that every output sees its rows in main order.
+class Batch final : public Inputs {
+ public:
+  struct Table {
+    const Rows* rows = nullptr;
+    std::vector<uint32_t> places;
+    std::vector<Miss> misses;  ///< Lookups only.
+  };
+
+  /// What has become of a row so far. One that is still being joined is `delivered`.
+  struct State {
+    Fate fate = Fate::delivered;
+    uint16_t table = kMainTable;  ///< The lookup that rejected it, if one did.
+    uint32_t source_row = 0;      ///< In the chunk.
+    uint32_t bytes = 0;           ///< Of its text in all tables.
+    uint32_t message = 0;         ///< One more than its place among the batch's messages; 0 for none.
+  };
+
+  explicit Batch(const Mapping& mapping);
+
+  /// Empties the batch. `chunk` is null for rows with no main row, and `file` is its part's name.
+  void reset(const Chunk* chunk, std::string_view file);
+  /// Becomes the given rows of `parent`, which may repeat, in its tables up to `last`.
+  void gather(const Batch& parent, std::span<const uint32_t> rows, TableId last);
+  /// Drops the values that `read` has kept, after rows or their places have changed.
+  void forget_values();
+
+  [[nodiscard]] size_t size() const override { return states.size(); }
+  [[nodiscard]] std::span<const Value> read(Slot slot) override;
+  /// Reads a column, and lists the rows where it is not of its type.
+  void check(Slot slot, std::vector<uint32_t>& invalid);
+  /// The place for the values of a slot that the batch cannot read for itself.
+  [[nodiscard]] std::span<Value> provide(Slot slot);
+
+  /// Sets `rows` to those whose fate is `delivered`.
+  void select_live(std::vector<uint32_t>& rows) const;
+  void reject(uint32_t row, Fate fate, TableId table, std::string message);
+  /// Rejects the rows that failed and are still live, each with the first of its messages.
+  void fail(std::vector<Failure>& failures, Fate fate, TableId table);
+
+  [[nodiscard]] const Chunk* chunk() const { return chunk_; }
+  [[nodiscard]] std::string_view message(uint32_t row) const;
+  /// The file and line of a row's source row, as messages give them.
+  [[nodiscard]] std::string place(uint32_t row) const;
+  [[nodiscard]] uint64_t ordinal(uint32_t row) const {
+    return chunk_->first_ordinal + chunk_->lines_before(states[row].source_row);
+  }
+
+  std::vector<Table> tables;
+  std::vector<State> states;
+  Arena arena;  ///< For text that lasts as long as the batch.
+
+ private:
+  [[nodiscard]] uint64_t line(uint32_t row) const {
+    return chunk_->first_line + chunk_->lines_before(states[row].source_row);
+  }
+  [[nodiscard]] Value builtin(const SlotInfo& info, uint32_t row);
+  [[nodiscard]] std::string_view reason(uint32_t row) const;
+
+  const Mapping& mapping_;
+  const Chunk* chunk_ = nullptr;
+  std::string_view file_;
+  std::vector<std::string> messages_;
+  std::vector<std::vector<Value>> values_;  // by slot
+  std::vector<bool> known_;                 // by slot
+  std::vector<uint32_t> invalid_;
+};
+
+/// One step of a flow, which pulls batches from the step before it.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// The next batch, which the caller may change and which lasts until the next call. Returns null when the chunk is
+  /// `done`, or when going on needs memory that only a chunk that is worked on `alone` may have.
+  [[nodiscard]] virtual Batch* next(bool alone) = 0;
+  [[nodiscard]] virtual bool done() const = 0;
+};
+
+}  // namespace tenon

@@ -1,0 +1,149 @@
+#include "core/flow/flow.hpp"
+
+#include <numeric>
+
+#include "core/flow/lookup_scan.hpp"
+#include "core/flow/lookup_stage.hpp"
+#include "core/flow/scan.hpp"
+
+namespace tenon {
+namespace {
+
+class MainFlow final : public Flow {
+ public:
+  MainFlow(const Mapping& mapping, std::span<const LookupState> states, std::span<const size_t> lookups,
+           const BatchLimits& limits)
+      : scan_(mapping, mapping.main, limits) {
+    const bool marking = lookups.size() == mapping.lookups.size();
+    for (const size_t index : lookups) {
+      stages_.push_back(
+          std::make_unique<LookupStage>(mapping, mapping.lookups[index], states[index], limits, marking, *last_));
+      last_ = stages_.back().get();
+    }
+  }
+
+  void start(Chunk& chunk, std::string_view file) override {
+    rows_ = chunk.rows.size();
+    blank_lines_ = chunk.blank_lines;
+    scan_.start(chunk, file);
+    for (const auto& stage : stages_) stage->start();
+  }
+
+  Batch* next(bool alone) override { return last_->next(alone); }
+  [[nodiscard]] bool done() const override { return last_->done(); }
+
+  AnswerStream* answers(size_t lookup) override {
+    for (const auto& stage : stages_) {
+      if (stage->lookup().table == lookup + 1) return &stage->answers();
+    }
+    return nullptr;
+  }
+
+  void count(Ledger& ledger) const override {
+    ledger.main.read += rows_;
+    ledger.main.blank_lines += blank_lines_;
+    ledger.main.fates[Fate::excluded] += scan_.excluded();
+    for (const auto& stage : stages_) ledger.lookups[stage->lookup().table - 1].add(stage->counts());
+  }
+
+ private:
+  Scan scan_;
+  std::vector<std::unique_ptr<LookupStage>> stages_;
+  Stage* last_ = &scan_;
+  uint64_t rows_ = 0;
+  uint64_t blank_lines_ = 0;
+};
+
+class TailFlow final : public Flow {
+ public:
+  TailFlow(const Mapping& mapping, size_t lookup, const LookupState& state, const BatchLimits& limits)
+      : lookup_(mapping.lookups[lookup]), state_(state), scan_(mapping, lookup_, limits), batch_(mapping) {
+    null_rows_.resize(batch_.tables.size());
+    null_rows_[kMainTable].reset(mapping.main.schema.size());
+    null_rows_[kMainTable].append_null_row();
+    for (const BoundLookup& other : mapping.lookups) {
+      Bytes commas;
+      commas.append(std::string(other.width - 1, ','));
+      append_payload(null_rows_[other.table], commas.view());
+      finish_payloads(null_rows_[other.table], other);
+    }
+  }
+
+  void start(Chunk& chunk, std::string_view file) override {
+    file_ = file;
+    rows_ = 0;
+    scan_.start(chunk, file, state_.domain);
+  }
+
+  Batch* next(bool /*alone*/) override {
+    payloads_.reset(1);
+    while (payloads_.size() == 0 && scan_.next()) {
+      for (const uint32_t row : scan_.rows()) {
+        if (state_.marks->has(scan_.ordinal(row))) continue;
+        payload_.clear();
+        payload_.end_at(scan_.put_payload(payload_.room(scan_.payload_bytes(row) + 1), row));
+        append_payload(payloads_, payload_.view());
+      }
+    }
+    const size_t count = payloads_.size();
+    if (count == 0) return nullptr;
+    rows_ += count;
+    finish_payloads(payloads_, lookup_);
+
+    batch_.reset(nullptr, file_);
+    batch_.states.resize(count);
+    for (size_t id = 0; id < batch_.tables.size(); ++id) {
+      batch_.tables[id].rows = &null_rows_[id];
+      batch_.tables[id].places.assign(count, 0);
+      batch_.tables[id].misses.assign(count, Miss::none);
+    }
+    Batch::Table& own = batch_.tables[lookup_.table];
+    own.rows = &payloads_;
+    std::iota(own.places.begin(), own.places.end(), 0);
+    return &batch_;
+  }
+
+  [[nodiscard]] bool done() const override { return scan_.done(); }
+  AnswerStream* answers(size_t /*lookup*/) override { return nullptr; }
+  void count(Ledger& ledger) const override { ledger.lookups[lookup_.table - 1].lookup_only += rows_; }
+
+ private:
+  const BoundLookup& lookup_;
+  const LookupState& state_;
+  LookupScan scan_;
+  std::vector<Rows> null_rows_;  // by table
+  std::string_view file_;
+  uint64_t rows_ = 0;
+  Bytes payload_;
+  Rows payloads_;
+  Batch batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Flow> main_flow(const Mapping& mapping, std::span<const LookupState> states,
+                                std::span<const size_t> lookups, const BatchLimits& limits) {
+  return std::make_unique<MainFlow>(mapping, states, lookups, limits);
+}
+
+std::unique_ptr<Flow> tail_flow(const Mapping& mapping, size_t lookup, const LookupState& state,
+                                const BatchLimits& limits) {
+  return std::make_unique<TailFlow>(mapping, lookup, state, limits);
+}
+
+std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup) {
+  // Slices mark what they are asked for, and fan-out renumbers rows: both need exactly the real rows to arrive.
+  bool all_earlier = mapping.lookups[lookup].has_tail();
+  std::vector<bool> needed(lookup + 1);
+  needed[lookup] = true;
+  std::vector<size_t> found;
+  for (size_t index = lookup + 1; index-- > 0;) {
+    all_earlier |= index < lookup && mapping.lookups[index].spec.match == Match::all;
+    if (!all_earlier && !needed[index]) continue;
+    for (const TableId table : mapping.lookups[index].needs) needed[table - 1] = true;
+    if (index < lookup) found.insert(found.begin(), index);
+  }
+  return found;
+}
+
+}  // namespace tenon

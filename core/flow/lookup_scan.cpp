@@ -1,0 +1,163 @@
+#include "core/flow/lookup_scan.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/error.hpp"
+#include "core/rows/cell.hpp"
+#include "core/value/ascii.hpp"
+#include "core/value/iso_time.hpp"
+#include "core/value/parse.hpp"
+#include "core/value/time_pattern.hpp"
+#include "core/value/zone.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr int64_t kDaySeconds = int64_t{24} * 60 * 60;
+
+}  // namespace
+
+LookupScan::LookupScan(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits)
+    : lookup_(lookup), scan_(mapping, lookup.source, limits), key_(lookup.spec, lookup.row_key) {
+  if (lookup.range && lookup.range->from) from_.emplace(*lookup.range->from);
+  if (lookup.range && lookup.range->to) {
+    to_.emplace(*lookup.range->to);
+    to_type_ = mapping.slots[lookup.range->to->slot].type;
+  }
+  for (const OrderColumn& column : lookup.order) order_.emplace_back(column.operand);
+}
+
+Kind LookupScan::find_domain(const Mapping& mapping, const BoundLookup& lookup, const Chunk& chunk) {
+  Arena arena;
+  for (size_t row = 0; row < chunk.rows.size(); ++row) {
+    for (const std::optional<Operand>* bound : {&lookup.range->from, &lookup.range->to}) {
+      if (!*bound) continue;
+      const Kind kind = recognise(cell_text(chunk.rows.cell(row, mapping.slots[(*bound)->slot].column), arena));
+      if (kind != Kind::text) return kind;
+    }
+  }
+  return Kind::null;
+}
+
+void LookupScan::start(Chunk& chunk, std::string_view file, Kind domain) {
+  counts_ = {.rows = chunk.rows.size(), .blank_lines = chunk.blank_lines};
+  domain_ = domain;
+  scan_.start(chunk, file);
+}
+
+bool LookupScan::next() {
+  batch_ = scan_.next(true);
+  counts_.excluded = scan_.excluded();
+  if (batch_ == nullptr) return false;
+  batch_->select_live(rows_);
+  key_.read(*batch_, rows_, failures_);
+  if (from_) from_->read_bound(*batch_, rows_, domain_, failures_);
+  if (to_) to_->read_bound(*batch_, rows_, domain_, failures_);
+  if (to_ && lookup_.range->through_text) through_texts_ = batch_->read(*lookup_.range->through_text);
+  for (OperandReader& column : order_) column.read(*batch_, rows_, failures_);
+  if (!failures_.empty()) {
+    batch_->fail(failures_, Fate::malformed, kMainTable);
+    batch_->select_live(rows_);
+  }
+  if (rows_.size() < batch_->size()) stop_at_bad_row();
+  return true;
+}
+
+void LookupScan::stop_at_bad_row() {
+  for (uint32_t row = 0; row < batch_->size(); ++row) {
+    const Fate fate = batch_->states[row].fate;
+    if (fate == Fate::delivered) continue;
+    if (fate == Fate::malformed && lookup_.spec.skip_malformed) {
+      ++counts_.malformed;
+      continue;
+    }
+    const std::string_view remedy =
+        fate == Fate::malformed ? "\nTo count such rows and go on, set malformed = \"skip\" on the lookup." : "";
+    throw DataError(fmt::format("{}: {}{}", batch_->place(row), batch_->message(row), remedy));
+  }
+}
+
+size_t LookupScan::payload_bytes(uint32_t row) const {
+  const Batch::Table& table = batch_->tables[kMainTable];
+  size_t size = 0;
+  for (const ColumnRun& run : lookup_.kept)
+    size += table.rows->cells(table.places[row], run.first, run.last).size() + 1;
+  return size == 0 ? 0 : size - 1;
+}
+
+char* LookupScan::put_payload(char* out, uint32_t row) const {
+  const Batch::Table& table = batch_->tables[kMainTable];
+  for (const ColumnRun& run : lookup_.kept) {
+    out = copy_padded(out, table.rows->cells(table.places[row], run.first, run.last));
+    *out++ = ',';
+  }
+  return lookup_.kept.empty() ? out : out - 1;
+}
+
+Point LookupScan::end_of(uint32_t row) const {
+  const Point point = to_->point(row);
+  if (!lookup_.range->through_text) return point;
+  if (!is_local_time(to_->kind()) && to_->kind() != Kind::instant) return point.next();
+
+  const std::string_view text = ascii::trim(through_texts_[row].text());
+  std::optional<WrittenTime> written = to_type_.pattern ? to_type_.pattern->read(text) : std::nullopt;
+  if (!written) written = read_iso_time(text);
+  if (!written || written->has_clock) return point.next();
+  const int64_t midnight = written->local + kDaySeconds;
+  const bool zoned = to_->kind() == Kind::instant && !written->offset;
+  const int64_t end = zoned ? to_type_.zone->to_instant(midnight) : midnight - written->offset.value_or(0);
+  return to_point(Value::of_time(end, 0), to_->kind(), false);
+}
+
+Record::Interval LookupScan::interval(uint32_t row) const {
+  return {from_ && !from_->value(row).is_null() ? from_->point(row) : kLowestPoint,
+          to_ && !to_->value(row).is_null() ? end_of(row) : kHighestPoint};
+}
+
+// No value's bytes are the start of another's, and null sorts last either way.
+std::string_view LookupScan::rank(uint32_t row) {
+  rank_.clear();
+  for (size_t i = 0; i < order_.size(); ++i) {
+    const Value& value = order_[i].value(row);
+    const bool descending = lookup_.order[i].descending;
+    rank_.push_back(static_cast<char>(value.is_null()));
+    if (value.is_null()) continue;
+    if (order_[i].kind() != Kind::text) {
+      rank_.end_at(put_ordered_point(rank_.room(kOrderedPointBytes), order_[i].point(row), descending));
+      continue;
+    }
+    const int flip = descending ? 0xff : 0;
+    for (const char byte : value.text()) rank_.push_back(static_cast<char>((byte + 1) ^ flip));  // UTF-8 has no 0xff
+    rank_.push_back(static_cast<char>(flip));
+  }
+  return rank_.view();
+}
+
+void LookupScan::write_records(Hasher hasher, Block& block) {
+  const bool ranged = lookup_.range.has_value();
+  for (const uint32_t row : rows_) {
+    Record::Interval bounds;
+    if (ranged) {
+      bounds = interval(row);
+      if (bounds.from >= bounds.until) {
+        ++counts_.empty_intervals;
+        continue;
+      }
+    }
+    const std::optional<std::string_view> key = key_.key(row, batch_->arena);
+    if (!key) continue;
+    if (counts_.sample_keys.size() < kSampleKeys) counts_.sample_keys.push_back(key_.describe(row));
+
+    const std::string_view order = order_.empty() ? std::string_view() : rank(row);
+    const size_t payload = payload_bytes(row);
+    char* out = block.bytes.room(3 * kMaxVarintBytes + key->size() + order.size() + kOrdinalBytes + payload +
+                                 2 * kMaxPointBytes);
+    out = put_varint(put_string(out, *key), order.size() + kOrdinalBytes);
+    if (!order.empty()) out = copy_padded(out, order);
+    out = put_payload(put_varint(put_ordinal(out, ordinal(row)), payload), row);
+    if (ranged) out = put_point(put_point(out, bounds.from), bounds.until);
+    block.add(out, hasher(*key));
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/flow/scan.hpp"
+#include "core/join/block.hpp"
+#include "core/join/lookup_state.hpp"
+#include "core/join/operands.hpp"
+
+namespace tenon {
+
+/// Reads the rows of a lookup's source: checks them, and turns them into records or payloads.
+class LookupScan {
+ public:
+  LookupScan(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits);
+
+  /// The kind of the chunk's first bound that has one, for a range with no types; else `Kind::null`.
+  [[nodiscard]] static Kind find_domain(const Mapping& mapping, const BoundLookup& lookup, const Chunk& chunk);
+
+  void start(Chunk& chunk, std::string_view file, Kind domain);
+  /// Moves to the next batch, or returns false. Throws DataError at a bad row, unless those are skipped.
+  [[nodiscard]] bool next();
+  [[nodiscard]] bool done() const { return scan_.done(); }
+
+  /// The batch's good rows.
+  [[nodiscard]] Selection rows() const { return rows_; }
+  [[nodiscard]] uint64_t ordinal(uint32_t row) const { return batch_->ordinal(row); }
+  /// Appends the row's payload and returns the end. `out` needs `max_payload_bytes`.
+  char* put_payload(char* out, uint32_t row) const;
+  [[nodiscard]] size_t payload_bytes(uint32_t row) const;
+
+  /// Appends a record for each of the batch's rows that some probe could match.
+  void write_records(Hasher hasher, Block& block);
+
+  /// The rows of this chunk so far.
+  [[nodiscard]] const LookupLedger& counts() const { return counts_; }
+
+ private:
+  void stop_at_bad_row();
+  [[nodiscard]] Record::Interval interval(uint32_t row) const;
+  [[nodiscard]] Point end_of(uint32_t row) const;
+  [[nodiscard]] std::string_view rank(uint32_t row);
+
+  const BoundLookup& lookup_;
+  Scan scan_;
+  KeyReader key_;
+  std::optional<OperandReader> from_;
+  std::optional<OperandReader> to_;
+  std::vector<OperandReader> order_;
+  Type to_type_;
+
+  Kind domain_ = Kind::null;
+  Batch* batch_ = nullptr;
+  std::span<const Value> through_texts_;
+  std::vector<uint32_t> rows_;
+  std::vector<Failure> failures_;
+  Bytes rank_;
+  LookupLedger counts_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/flow/batch.hpp"
+#include "core/join/chooser.hpp"
+#include "core/join/lookup_state.hpp"
+
+namespace tenon {
+
+/// Joins one lookup to the rows of the stage before it.
+///
+/// Where each row gives one row it extends the batch in place. Fan-out, or text past the limit, makes new batches.
+class LookupStage final : public Stage {
+ public:
+  /// Marks candidates only if `marking`: a pass that leaves lookups out makes probes that the real one would not.
+  LookupStage(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state, const BatchLimits& limits,
+              bool marking, Stage& upstream);
+
+  /// Starts on a chunk.
+  void start();
+  [[nodiscard]] Batch* next(bool alone) override;
+  [[nodiscard]] bool done() const override { return input_ == nullptr && upstream_.done(); }
+
+  [[nodiscard]] const BoundLookup& lookup() const { return lookup_; }
+  /// Where a spilled lookup's answers for the chunk must be put.
+  [[nodiscard]] AnswerStream& answers() { return answers_; }
+  /// The probes of this chunk so far.
+  [[nodiscard]] const LookupLedger& counts() const { return counts_; }
+
+ private:
+  struct Reject {
+    uint32_t row;
+    Fate fate;
+    std::string message;
+  };
+
+  bool pull(bool alone);
+  bool join_row(bool alone);
+  void settle(const Choice& choice);
+  void fan_out();
+  void emit(std::string_view payload, Miss miss);
+  void emit_reject(Fate fate, Miss miss, std::string message);
+  [[nodiscard]] std::string ambiguity(const Choice& choice) const;
+  Batch& finish(bool in_place);
+
+  const BoundLookup& lookup_;
+  const LookupState& state_;
+  BatchLimits limits_;
+  bool explains_ambiguity_;
+  Stage& upstream_;
+  ProbeReader reader_;
+  AnswerStream answers_;
+  std::unique_ptr<Chooser> chooser_;
+  Bytes null_payload_;
+  LookupLedger counts_;
+
+  Batch* input_ = nullptr;
+  uint64_t rows_before_ = 0;  // in the chunk's earlier input batches
+  uint32_t row_ = 0;
+  size_t probe_ = 0;
+  uint64_t fanned_ = 0;  // under `all`, how many candidates `row_` has been given
+
+  std::vector<uint32_t> parents_;
+  std::vector<Miss> misses_;
+  std::vector<Reject> rejects_;
+  Rows payloads_;
+  size_t bytes_ = 0;
+  Batch output_;
+};
+
+}  // namespace tenon

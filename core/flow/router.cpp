@@ -1,0 +1,212 @@
+#include "core/flow/router.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/error.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr unsigned bit(Fate fate) { return 1U << static_cast<unsigned>(fate); }
+
+bool reads_vars(const Mapping& mapping, const BoundOutput& output) {
+  const auto reads = [&](const Expression& expression) {
+    return std::ranges::any_of(expression.slots(),
+                               [&](Slot slot) { return mapping.slots[slot].what == SlotInfo::What::var; });
+  };
+  return (output.where && reads(*output.where)) ||
+         std::ranges::any_of(output.computed, reads, &ComputedColumn::expression);
+}
+
+template <typename Test>
+void keep_if(std::vector<uint32_t>& rows, Test test) {
+  size_t count = 0;
+  for (const uint32_t row : rows) {
+    rows[count] = row;
+    count += static_cast<size_t>(test(row));
+  }
+  rows.resize(count);
+}
+
+void select_all(std::vector<uint32_t>& rows, size_t count) {
+  rows.resize(count);
+  std::iota(rows.begin(), rows.end(), 0);
+}
+
+}  // namespace
+
+Router::Router(const Mapping& mapping) : mapping_(mapping), outputs_(mapping.outputs.size()) {
+  for (const Fate fate : {Fate::ambiguous, Fate::malformed, Fate::error}) {
+    if (!mapping.catches(fate)) stopping_fates_ |= bit(fate);
+  }
+  for (const BoundVar& var : mapping.vars) vars_.emplace_back(var.expression);
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const BoundOutput& bound = mapping.outputs[i];
+    Output& output = outputs_[i];
+    output.bound = &bound;
+    output.fates = bound.spec.catches.empty() ? bit(Fate::delivered) : 0;
+    for (const Fate fate : bound.spec.catches) output.fates |= bit(fate);
+    if (bound.where) output.where.emplace(*bound.where);
+    for (const ComputedColumn& column : bound.computed) output.evaluators.emplace_back(column.expression);
+    output.values.resize(bound.computed.size());
+    rejects_read_vars_ |= !bound.spec.catches.empty() && reads_vars(mapping, bound);
+  }
+}
+
+void Router::start() {
+  rows_before_ = 0;
+  fates_ = {};
+  main_row_.reset();
+  for (Output& output : outputs_) {
+    output.last_source_row.reset();
+    output.route.counts = {};
+  }
+}
+
+void Router::route(Batch& batch) {
+  for (Output& output : outputs_) {
+    if (!output.bound->spec.distinct) continue;
+    output.first.resize(batch.size());
+    for (uint32_t row = 0; row < batch.size(); ++row) {
+      output.first[row] = output.route.firsts.peek(rows_before_ + row) != nullptr;
+    }
+  }
+  settle(batch, true);
+  rows_before_ += batch.size();
+
+  const auto stops = [&](const Batch::State& state) { return (bit(state.fate) & stopping_fates_) != 0; };
+  const auto end = static_cast<uint32_t>(std::ranges::find_if(batch.states, stops) - batch.states.begin());
+  if (batch.chunk() != nullptr) count_fates(batch, std::min<uint32_t>(end + 1, batch.size()));
+  for (Output& output : outputs_) write(batch, output, end);
+  if (end == batch.size()) return;
+  throw DataError(fmt::format("{}: {}\nTo set such rows aside and go on, add an output with catch = \"{}\".",
+                              batch.place(end), batch.message(end), to_string(batch.states[end].fate)));
+}
+
+void Router::write_distinct_keys(Batch& batch, size_t output) {
+  settle(batch, false);
+  const Output& listed = outputs_[output];
+  keys_.reset(1);
+  writer_.write(*listed.bound, listed.bound->distinct_key, listed.values, batch, listed.rows, keys_.text,
+                &keys_.starts);
+}
+
+// A row that fails anywhere must reach only the outputs that catch errors. Failures are rare, so after one the batch is
+// simply settled again.
+void Router::settle(Batch& batch, bool numbering) {
+  arena_.clear();
+  compute_vars(batch);
+  while (!try_to_settle(batch, numbering)) {
+  }
+}
+
+void Router::compute_vars(Batch& batch) {
+  for (size_t i = 0; i < vars_.size(); ++i) {
+    if (rejects_read_vars_) {
+      select_all(rows_, batch.size());
+    } else {
+      batch.select_live(rows_);
+    }
+    const std::span<const Value> values = vars_[i].evaluate(batch, rows_, batch.arena, failures_);
+    const std::span<Value> provided = batch.provide(mapping_.vars[i].slot);
+    if (rows_.size() < batch.size()) std::ranges::fill(provided, Value());
+    for (const uint32_t row : rows_) provided[row] = values[row];
+    batch.fail(failures_, Fate::error, kMainTable);
+  }
+}
+
+bool Router::try_to_settle(Batch& batch, bool numbering) {
+  failed_ = false;
+  bool takes_all = false;
+  for (Output& output : outputs_) {
+    if (output.fates != bit(Fate::delivered)) continue;
+    select(batch, output);
+    takes_all |= !output.where;
+  }
+  if (!takes_all) {
+    taken_.assign(batch.size(), false);
+    for (const Output& output : outputs_) {
+      if (output.fates != bit(Fate::delivered)) continue;
+      for (const uint32_t row : output.rows) taken_[row] = true;
+    }
+    for (uint32_t row = 0; row < batch.size(); ++row) {
+      if (!taken_[row] && batch.states[row].fate == Fate::delivered) batch.states[row].fate = Fate::filtered;
+    }
+  }
+  for (Output& output : outputs_) {
+    if (output.fates != bit(Fate::delivered)) select(batch, output);
+  }
+  for (Output& output : outputs_) compute_columns(batch, output, false);
+  reject_failed(batch);
+  if (failed_ || !numbering) return !failed_;
+
+  for (Output& output : outputs_) number(batch, output);
+  // A failure renumbers the rows after it, so only the first one stands.
+  std::erase_if(failures_, [&](const Failure& failure) { return batch.states[failure.row].fate == Fate::error; });
+  if (!failures_.empty()) failures_ = {*std::ranges::min_element(failures_, {}, &Failure::row)};
+  reject_failed(batch);
+  return !failed_;
+}
+
+void Router::select(Batch& batch, Output& output) {
+  select_all(output.rows, batch.size());
+  keep_if(output.rows, [&](uint32_t row) { return (bit(batch.states[row].fate) & output.fates) != 0; });
+  if (!output.where || output.rows.empty()) return;
+  const std::span<const Value> passes = output.where->evaluate(batch, output.rows, arena_, failures_);
+  keep_if(output.rows, [&](uint32_t row) { return passes[row].is_true(); });
+  reject_failed(batch);
+}
+
+void Router::compute_columns(Batch& batch, Output& output, bool numbered) {
+  for (size_t i = 0; i < output.evaluators.size() && !output.rows.empty(); ++i) {
+    if (output.bound->computed[i].uses_seq != numbered) continue;
+    output.values[i] = output.evaluators[i].evaluate(batch, output.rows, arena_, failures_);
+  }
+}
+
+void Router::number(Batch& batch, Output& output) {
+  if (output.bound->spec.distinct) keep_if(output.rows, [&](uint32_t row) { return output.first[row]; });
+  if (!output.bound->uses_seq) return;
+  const std::span<Value> seq = batch.provide(output.bound->seq);
+  auto next = static_cast<int64_t>(output.route.rows_before + output.route.counts.rows);
+  for (const uint32_t row : output.rows) seq[row] = Value::of_int(++next);
+  compute_columns(batch, output, true);
+}
+
+// A row that is already an error keeps its first message, and what fails for it after that is null.
+void Router::reject_failed(Batch& batch) {
+  for (Failure& failure : failures_) {
+    if (batch.states[failure.row].fate == Fate::error) continue;
+    batch.reject(failure.row, Fate::error, kMainTable, std::move(failure.message));
+    failed_ = true;
+  }
+  failures_.clear();
+}
+
+void Router::count_fates(const Batch& batch, uint32_t end) {
+  for (const Batch::State& state : std::span(batch.states).first(end)) {
+    if (main_row_ && main_row_->source_row == state.source_row) {
+      if (state.fate != Fate::delivered) continue;
+      --fates_[main_row_->fate];
+    }
+    ++fates_[state.fate];
+    main_row_ = state;
+  }
+}
+
+void Router::write(const Batch& batch, Output& output, uint32_t end) {
+  const Selection rows(output.rows.begin(), std::ranges::lower_bound(output.rows, end));
+  writer_.write(*output.bound, output.bound->pieces, output.values, batch, rows, output.route.text);
+  output.route.counts.rows += rows.size();
+  if (batch.chunk() == nullptr) return;
+  for (const uint32_t row : rows) {
+    const uint32_t source_row = batch.states[row].source_row;
+    output.route.counts.main_rows += static_cast<uint64_t>(output.last_source_row != source_row);
+    output.last_source_row = source_row;
+  }
+}
+
+}  // namespace tenon

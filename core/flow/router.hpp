@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/flow/batch.hpp"
+#include "core/flow/row_writer.hpp"
+#include "core/join/answer_pages.hpp"
+
+namespace tenon {
+
+/// The end of a flow: computes the vars, settles each row's fate, and writes it for the outputs that take it.
+///
+/// Each thread needs its own.
+class Router {
+ public:
+  /// One output's share of the chunk.
+  struct Route {
+    Bytes text;                ///< Canonical rows, which the caller takes.
+    OutputLedger counts;       ///< Of the chunk so far.
+    AnswerStream firsts;       ///< For `distinct`, the rows that are the first of their kind.
+    uint64_t rows_before = 0;  ///< In earlier chunks; needed only for `_seq`.
+  };
+
+  explicit Router(const Mapping& mapping);
+
+  /// Starts on a chunk.
+  void start();
+
+  /// Appends the batch's rows to their routes. Throws DataError at a reject that must be caught and is not, once the
+  /// rows before it are written.
+  void route(Batch& batch);
+
+  /// Instead of `route`: calls `visit(row, key)` for each row that would reach `output` but for its `distinct`.
+  /// `row` is its number among the chunk's joined rows, and `key` is padded.
+  template <typename Visit>
+  void list_distinct(Batch& batch, size_t output, Visit visit) {
+    write_distinct_keys(batch, output);
+    const Selection rows = outputs_[output].rows;
+    for (size_t i = 0; i < rows.size(); ++i) visit(rows_before_ + rows[i], keys_.row(i));
+    rows_before_ += batch.size();
+  }
+
+  [[nodiscard]] Route& route_of(size_t output) { return outputs_[output].route; }
+  [[nodiscard]] const Route& route_of(size_t output) const { return outputs_[output].route; }
+  /// The fates of the chunk's main rows so far.
+  [[nodiscard]] const Counts<Fate::error>& fates() const { return fates_; }
+
+ private:
+  struct Output {
+    const BoundOutput* bound = nullptr;
+    unsigned fates = 0;  // a bit for each that it takes
+    std::optional<Evaluator> where;
+    std::vector<Evaluator> evaluators;
+    std::vector<std::span<const Value>> values;
+    std::vector<uint32_t> rows;
+    std::vector<bool> first;  // by row of the batch
+    std::optional<uint32_t> last_source_row;
+    Route route;
+  };
+
+  void settle(Batch& batch, bool numbering);
+  bool try_to_settle(Batch& batch, bool numbering);
+  void compute_vars(Batch& batch);
+  void select(Batch& batch, Output& output);
+  void compute_columns(Batch& batch, Output& output, bool numbered);
+  void number(Batch& batch, Output& output);
+  void reject_failed(Batch& batch);
+  void count_fates(const Batch& batch, uint32_t end);
+  void write(const Batch& batch, Output& output, uint32_t end);
+  void write_distinct_keys(Batch& batch, size_t output);
+
+  const Mapping& mapping_;
+  unsigned stopping_fates_ = 0;
+  bool rejects_read_vars_ = false;
+  std::vector<Evaluator> vars_;
+  std::vector<Output> outputs_;
+  RowWriter writer_;
+  Rows keys_;
+
+  Arena arena_;
+  std::vector<uint32_t> rows_;
+  std::vector<bool> taken_;
+  std::vector<Failure> failures_;
+  bool failed_ = false;
+
+  uint64_t rows_before_ = 0;  // in the chunk's earlier batches
+  Counts<Fate::error> fates_;
+  std::optional<Batch::State> main_row_;  // the last one counted, with the fate that it was given
+};
+
+}  // namespace tenon

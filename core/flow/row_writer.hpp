@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/flow/batch.hpp"
+
+namespace tenon {
+
+/// Puts the pieces of an output's rows together as canonical text.
+class RowWriter {
+ public:
+  /// Appends a line for each of `rows`. `computed` holds the values of the output's computed columns.
+  /// With `ends`, also notes where each line ends.
+  void write(const BoundOutput& output, std::span<const Piece> pieces, std::span<const std::span<const Value>> computed,
+             const Batch& batch, Selection rows, Bytes& out, std::vector<uint32_t>* ends = nullptr);
+
+ private:
+  /// Where a piece's cells lie: `starts[place * stride]` up to `starts[place * stride + span]`, less a separator.
+  struct Cells {
+    const char* text;
+    const uint32_t* starts;
+    const uint32_t* places;
+    size_t stride;
+    size_t span;
+  };
+
+  [[nodiscard]] static Cells format(std::span<const Value> values, Kind kind, Selection rows, Rows& cells,
+                                    std::vector<uint32_t>& places);
+
+  std::vector<Cells> cells_;
+  std::vector<Rows> formatted_;
+  std::vector<uint32_t> places_;
+};
+
+}  // namespace tenon

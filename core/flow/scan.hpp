@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/flow/batch.hpp"
+
+namespace tenon {
+
+/// The first stage of any flow: cuts a chunk into batches, checks its types and applies the source's `where`.
+///
+/// A malformed row stays, with every cell null. An excluded one is only counted.
+class Scan final : public Stage {
+ public:
+  Scan(const Mapping& mapping, const BoundSource& source, const BatchLimits& limits);
+
+  /// Appends a null row to the chunk, which must outlast the batches, as must `file`.
+  void start(Chunk& chunk, std::string_view file);
+
+  [[nodiscard]] Batch* next(bool alone) override;
+  [[nodiscard]] bool done() const override { return row_ == end_; }
+
+  /// In this chunk so far.
+  [[nodiscard]] uint64_t excluded() const { return excluded_; }
+
+ private:
+  void fill();
+  void check(std::span<const Slot> slots);
+  void exclude(Evaluator& where);
+
+  const Mapping& mapping_;
+  const BoundSource& source_;
+  BatchLimits limits_;
+  std::optional<Evaluator> where_;
+  Batch batch_;
+
+  const Chunk* chunk_ = nullptr;
+  std::string_view file_;
+  uint32_t row_ = 0;
+  uint32_t end_ = 0;  // also the place of the null row
+  size_t next_malformed_ = 0;
+  uint64_t excluded_ = 0;
+  std::vector<uint32_t> rows_;
+  std::vector<Failure> failures_;
+};
+
+}  // namespace tenon

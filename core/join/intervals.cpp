@@ -1,0 +1,82 @@
+#include "core/join/intervals.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tenon {
+namespace {
+
+// Binary searches that advance together. With no branch on the data, their cache misses overlap.
+constexpr size_t kLockstep = 32;
+
+void search_majors(std::span<const SliceIndex::Group> groups, std::span<const Point> ats, uint32_t* started) {
+  static constexpr int64_t kAlways = kLowestPoint.major;
+  std::array<const int64_t*, kLockstep> bases{};
+  std::array<uint32_t, kLockstep> sizes{};
+  std::array<int64_t, kLockstep> majors{};
+  uint32_t longest = 1;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const bool searchable = groups[i].starts != nullptr;
+    bases[i] = searchable ? groups[i].starts : &kAlways;
+    sizes[i] = searchable ? groups[i].size : 1;
+    majors[i] = ats[i].major;
+    longest = std::max(longest, sizes[i]);
+  }
+  for (; longest > 1; longest -= longest / 2) {
+    for (size_t i = 0; i < groups.size(); ++i) {
+      const uint32_t half = sizes[i] / 2;
+      sizes[i] -= half;
+      bases[i] += half & -static_cast<uint32_t>(bases[i][half] <= majors[i]);
+      __builtin_prefetch(bases[i] + sizes[i] / 2);
+    }
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const SliceIndex::Group& group = groups[i];
+    started[i] = group.starts == nullptr
+                     ? group.size
+                     : static_cast<uint32_t>(bases[i] - group.starts) + static_cast<uint32_t>(*bases[i] <= majors[i]);
+    __builtin_prefetch(group.records + std::max(started[i], 1U) - 1);
+  }
+}
+
+}  // namespace
+
+void count_started(std::span<const SliceIndex::Group> groups, std::span<const Point> ats,
+                   std::vector<uint32_t>& started) {
+  started.resize(groups.size());
+  for (size_t first = 0; first < groups.size(); first += kLockstep) {
+    search_majors(groups.subspan(first, std::min(kLockstep, groups.size() - first)), ats.subspan(first),
+                  &started[first]);
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (started[i] == 0) continue;
+    const SliceIndex::Group& group = groups[i];
+    const Record* const end = group.records + started[i];
+    end[-1].prefetch();
+    if (group.starts != nullptr && group.starts[started[i] - 1] < ats[i].major) continue;
+    const auto has_started = [&](Record record) { return record.interval().from <= ats[i]; };
+    if (has_started(end[-1])) continue;
+    started[i] = static_cast<uint32_t>(std::partition_point(group.records, end, has_started) - group.records);
+  }
+}
+
+void collect_containing(const SliceIndex::Group& group, uint32_t started, const Point& at, size_t limit,
+                        std::vector<Record>& out) {
+  const auto take = [&](Record record) {
+    if (record.interval().until > at) out.push_back(record);
+  };
+  if (group.reaches == nullptr) {
+    if (started > 0) take(group.records[started - 1]);
+    return;
+  }
+  for (uint32_t node = started; node > 0 && out.size() <= limit;) {
+    const SliceIndex::Reach& reach = group.reaches[node - 1];
+    if (reach.major != at.major ? reach.major < at.major : reach.record.interval().until <= at) {
+      node &= node - 1;  // the node's whole block has ended
+    } else {
+      take(group.records[--node]);
+    }
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,175 @@
+#include "core/join/matcher.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "core/join/intervals.hpp"
+
+namespace tenon {
+namespace {
+
+// Under `all`, the candidates after these are left to the hardware's own prefetching of the list.
+constexpr size_t kPrefetchedCandidates = 8;
+
+/// The rows at the end of `started`, which is in order of start, that started last.
+template <typename Span>
+Span started_last(Span started) {
+  if (started.size() < 2) return started;
+  const Point last = started.back().interval().from;
+  const auto earlier = [&](Record record) { return record.interval().from < last; };
+  if (earlier(started[started.size() - 2])) return started.last(1);
+  return {std::partition_point(started.begin(), started.end(), earlier), started.end()};
+}
+
+}  // namespace
+
+Miss miss_of(uint8_t reached) {
+  if ((reached & Reached::kKey) == 0) return Miss::no_key;
+  if ((reached & Reached::kInRange) != 0) return Miss::condition;
+  if ((reached & Reached::kStarted) == 0) return Miss::before_first;
+  return (reached & Reached::kLater) != 0 ? Miss::gap : Miss::after_last;
+}
+
+Matcher::Matcher(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits, const Marks* marks)
+    : lookup_(lookup), limits_(limits), marks_(marks), pairs_(mapping) {
+  if (lookup.condition) condition_.emplace(*lookup.condition);
+}
+
+void Matcher::start(const SliceIndex& index, const Probes& probes) {
+  probes_ = &probes;
+  index.find(probes.keys, found_);
+  if (lookup_.range) count_started(found_.groups, probes.ats, started_);
+  answers_.resize(probes.size());
+  list_ends_.resize(probes.size());
+  if (condition_) probe_failures_.resize(probes.size());
+  answered_ = 0;
+}
+
+uint8_t Matcher::reached(size_t probe) const {
+  const uint32_t size = found_.groups[probe].size;
+  if (size == 0) return 0;
+  if (!lookup_.range) return Reached::kKey;
+  return Reached::kKey | (started_[probe] > 0 ? Reached::kStarted : 0) | (started_[probe] < size ? Reached::kLater : 0);
+}
+
+bool Matcher::answer_more(bool alone) {
+  const size_t first = answered_;
+  if (!condition_ && (!lookup_.range || lookup_.as_of())) {
+    for (; answered_ < answers_.size(); ++answered_) answer_from_index(answered_);
+    return true;
+  }
+
+  if (listed_.capacity() > 2 * limits_.candidates) listed_ = std::vector<Record>();
+  listed_.clear();
+  for (; answered_ < answers_.size() && listed_.size() <= limits_.candidates; ++answered_) {
+    const size_t limit = alone && answered_ == first ? std::numeric_limits<size_t>::max() : limits_.candidates;
+    list_rows(answered_, limit);
+    if (listed_.size() > limit) break;
+    list_ends_[answered_] = listed_.size();
+  }
+  if (answered_ == first) return false;
+
+  for (size_t probe = first, begin = 0; probe < answered_; begin = list_ends_[probe++]) {
+    const uint8_t in_range = list_ends_[probe] > begin ? Reached::kInRange : 0;
+    answers_[probe] = {.reached = static_cast<uint8_t>(reached(probe) | in_range)};
+  }
+  if (condition_) test_condition(first);
+  for (size_t probe = first, begin = 0; probe < answered_; begin = list_ends_[probe++]) {
+    choose(answers_[probe], std::span(listed_).subspan(begin, list_ends_[probe] - begin));
+  }
+  return true;
+}
+
+// The candidates lie together and in order in the index, so this takes no longer for having many.
+void Matcher::answer_from_index(size_t probe) {
+  const SliceIndex::Group& group = found_.groups[probe];
+  std::span<const Record> candidates(group.records, group.size);
+  if (lookup_.range) candidates = started_last(candidates.first(started_[probe]));
+  answers_[probe] = {candidates, nullptr, reached(probe)};
+  if (candidates.size() > 1 && lookup_.spec.match == Match::all) {
+    for (const Record record : candidates.first(std::min(candidates.size(), kPrefetchedCandidates))) record.prefetch();
+  } else if (candidates.size() > 1) {
+    candidates.back().prefetch();
+  }
+  if (marks_ == nullptr || candidates.empty() || marks_->has(candidates.back().ordinal())) return;
+  for (const Record record : candidates) marks_->mark(record.ordinal());
+}
+
+void Matcher::list_rows(size_t probe, size_t limit) {
+  const SliceIndex::Group& group = found_.groups[probe];
+  if (lookup_.range && !lookup_.as_of()) {
+    collect_containing(group, started_[probe], probes_->ats[probe], limit, listed_);
+    return;
+  }
+  const size_t count = lookup_.range ? started_[probe] : group.size;
+  const size_t room = limit - listed_.size();
+  listed_.insert(listed_.end(), group.records, group.records + (count > room ? room + 1 : count));
+}
+
+void Matcher::test_condition(size_t first) {
+  const size_t count = list_ends_[answered_ - 1];
+  size_t probe = first;
+  for (size_t begin = 0, end = 0; begin < count; begin = end) {
+    payloads_.reset(1);
+    pair_probes_.clear();
+    for (; end < count && end - begin < limits_.rows && payloads_.text.size() < limits_.bytes; ++end) {
+      while (end >= list_ends_[probe]) ++probe;
+      if (end + kPrefetchedCandidates < count) listed_[end + kPrefetchedCandidates].prefetch();
+      pair_probes_.push_back(static_cast<uint32_t>(probe));
+      append_payload(payloads_, listed_[end].payload());
+    }
+    finish_payloads(payloads_, lookup_);
+    test_block(begin, end);
+  }
+}
+
+void Matcher::test_block(size_t begin, size_t end) {
+  pairs_.reset(nullptr, {});
+  pairs_.states.resize(end - begin);
+  pair_rows_.resize(end - begin);
+  std::iota(pair_rows_.begin(), pair_rows_.end(), 0);
+  pairs_.tables[lookup_.table].rows = &payloads_;
+  pairs_.tables[lookup_.table].places = pair_rows_;
+  for (size_t i = 0; i < lookup_.context.size(); ++i) {
+    const std::span<Value> values = pairs_.provide(lookup_.context[i]);
+    for (size_t pair = 0; pair < values.size(); ++pair) values[pair] = probes_->context[i][pair_probes_[pair]];
+  }
+
+  failures_.clear();
+  const std::span<const Value> passes = condition_->evaluate(pairs_, pair_rows_, pairs_.arena, failures_);
+  for (Failure& failure : failures_) {
+    const uint32_t probe = pair_probes_[failure.row];
+    const uint64_t ordinal = listed_[begin + failure.row].ordinal();
+    if (answers_[probe].failure != nullptr && answers_[probe].failure->ordinal < ordinal) continue;
+    probe_failures_[probe] = {ordinal, std::move(failure.message)};
+    answers_[probe].failure = &probe_failures_[probe];
+  }
+  for (size_t pair = 0; pair < end - begin; ++pair) {
+    listed_[begin + pair] = passes[pair].is_true() ? listed_[begin + pair] : Record();
+  }
+}
+
+void Matcher::choose(Answer& answer, std::span<Record> passed) {
+  if (condition_) {
+    const auto failed = [](Record record) { return record.bytes() == nullptr; };
+    passed = {passed.begin(), std::remove_if(passed.begin(), passed.end(), failed)};
+  }
+  if (lookup_.as_of()) {
+    passed = started_last(passed);
+  } else if (lookup_.range && passed.size() > 1) {  // only overlapping intervals come out of order
+    const auto by_rank = [](Record a, Record b) { return a.rank() < b.rank(); };
+    if (lookup_.spec.match == Match::all) {
+      std::sort(passed.begin(), passed.end(), by_rank);
+    } else if (lookup_.spec.match == Match::last) {
+      std::iter_swap(std::max_element(passed.begin(), passed.end(), by_rank), passed.end() - 1);
+    } else {
+      std::partial_sort(passed.begin(), passed.begin() + 2, passed.end(), by_rank);
+    }
+  }
+  answer.candidates = passed;
+  if (marks_ == nullptr) return;
+  for (const Record record : passed) marks_->mark(record.ordinal());
+}
+
+}  // namespace tenon

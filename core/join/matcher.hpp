@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/join/marks.hpp"
+#include "core/join/probes.hpp"
+#include "core/join/slice_index.hpp"
+
+namespace tenon {
+
+/// How far a probe got in one slice. Those of several slices combine by `|`, and then say why it missed.
+struct Reached {
+  static constexpr uint8_t kKey = 1;      ///< The key has rows.
+  static constexpr uint8_t kStarted = 2;  ///< One of them starts at or before `at`.
+  static constexpr uint8_t kLater = 4;    ///< One starts after it.
+  static constexpr uint8_t kInRange = 8;  ///< One passed both key and range.
+};
+
+[[nodiscard]] Miss miss_of(uint8_t reached);
+
+/// A failure of the condition, on the earliest of the lookup's rows that had one.
+struct ConditionFailure {
+  uint64_t ordinal = 0;
+  std::string message;
+};
+
+/// What one slice says to one probe.
+struct Answer {
+  /// Those that the match model needs are in their places: the first two for `one`, the first for `first`, the last
+  /// for `last`, and every one for `all`.
+  std::span<const Record> candidates;
+  const ConditionFailure* failure = nullptr;
+  uint8_t reached = 0;
+};
+
+/// The rules of a lookup, for every plan: key, then range, then condition, then order.
+///
+/// Holds working vectors, so each thread needs its own.
+class Matcher {
+ public:
+  /// With `marks`, every candidate is marked.
+  Matcher(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits, const Marks* marks);
+
+  /// Both must last until the last answer has been used.
+  void start(const SliceIndex& index, const Probes& probes);
+
+  /// Probes are asked for in order, and an answer lasts until the next is. Returns null for a probe with more rows to
+  /// test than the limit, unless `alone`.
+  [[nodiscard]] const Answer* answer(size_t probe, bool alone) {
+    return probe < answered_ || answer_more(alone) ? &answers_[probe] : nullptr;
+  }
+
+ private:
+  bool answer_more(bool alone);
+  void answer_from_index(size_t probe);
+  void list_rows(size_t probe, size_t limit);
+  void test_condition(size_t first);
+  void test_block(size_t begin, size_t end);
+  void choose(Answer& answer, std::span<Record> passed);
+  [[nodiscard]] uint8_t reached(size_t probe) const;
+
+  const BoundLookup& lookup_;
+  BatchLimits limits_;
+  const Marks* marks_;
+
+  const Probes* probes_ = nullptr;
+  SliceIndex::Found found_;
+  std::vector<uint32_t> started_;
+  std::vector<Answer> answers_;
+  size_t answered_ = 0;
+
+  // The rows that passed key and range, probe after probe. One that then fails the condition is made null.
+  std::vector<Record> listed_;
+  std::vector<size_t> list_ends_;
+
+  std::optional<Evaluator> condition_;
+  Batch pairs_;
+  Rows payloads_;
+  std::vector<uint32_t> pair_probes_;
+  std::vector<uint32_t> pair_rows_;
+  std::vector<Failure> failures_;
+  std::vector<ConditionFailure> probe_failures_;
+};
+
+/// Appends a lookup's payload to `rows`, as a row whose cells `finish_payloads` will find.
+inline void append_payload(Rows& rows, std::string_view payload) {
+  char* const end = copy_padded(rows.text.room(payload.size() + 1), payload);
+  *end = '\n';
+  rows.text.end_at(end + 1);
+  rows.starts.push_back(static_cast<uint32_t>(rows.text.size()));
+}
+
+inline void finish_payloads(Rows& rows, const BoundLookup& lookup) {
+  if (lookup.fused || lookup.width == 1) return;
+  rows.width = lookup.width;
+  rows.find_cells();
+}
+
+}  // namespace tenon

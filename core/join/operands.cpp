@@ -1,0 +1,95 @@
+#include "core/join/operands.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/base/names.hpp"
+#include "core/join/record.hpp"
+#include "core/value/ascii.hpp"
+#include "core/value/format.hpp"
+#include "core/value/parse.hpp"
+
+namespace tenon {
+
+OperandReader::OperandReader(const Operand& operand) : operand_(operand), kind_(operand.kind) {
+  if (operand.expression) evaluator_.emplace(*operand.expression);
+}
+
+void OperandReader::read(Batch& batch, Selection rows, std::vector<Failure>& failures) {
+  values_ = evaluator_ ? evaluator_->evaluate(batch, rows, batch.arena, failures) : batch.read(operand_.slot);
+}
+
+void OperandReader::read_bound(Batch& batch, Selection rows, Kind domain, std::vector<Failure>& failures) {
+  read(batch, rows, failures);
+  if (operand_.kind != Kind::text) return;
+
+  const std::span<const Value> texts = values_;
+  converted_.assign(texts.size(), Value());
+  for (const uint32_t row : rows) converted_[row] = texts[row];
+  kind_ = domain == Kind::null ? Kind::text : domain == Kind::date ? Kind::timestamp : domain;
+  std::vector<uint32_t> invalid;
+  if (domain != Kind::null) {
+    parse_values(converted_, {.kind = kind_}, invalid);
+  } else {
+    // With no bound to meet, one point is as good as another.
+    kind_ = Kind::integer;
+    for (const uint32_t row : rows) {
+      const std::string_view text = texts[row].is_null() ? "" : ascii::trim(texts[row].text());
+      converted_[row] = text.empty() ? Value() : Value::of_int(0);
+      if (!text.empty() && recognise(text) == Kind::text) invalid.push_back(row);
+    }
+  }
+  for (const uint32_t row : invalid) {
+    const std::string expected = domain == Kind::null ? "a number, an IP address or an ISO 8601 date or time"
+                                                      : to_string(Type{.kind = kind_}) + " like the range's bounds";
+    failures.push_back({row, fmt::format("{} holds {}, which does not read as {}. Give the range's columns their types "
+                                         "in `types`, with a pattern such as date(M/d/yyyy) if they need one",
+                                         quote(operand_.label), quote(texts[row].text()), expected)});
+  }
+  values_ = converted_;
+}
+
+std::string OperandReader::describe(uint32_t row) const {
+  const Value& value = values_[row];
+  if (value.is_null()) return "null";
+  if (kind_ == Kind::text) return quote(value.text());
+  std::array<char, kMaxFormattedBytes + kPadding> text{};
+  return {text.data(), format_value(text.data(), value, kind_)};
+}
+
+KeyReader::KeyReader(const LookupSpec& spec, std::span<const Operand> parts)
+    : compare_(spec.compare), nulls_match_(spec.nulls_match), parts_(parts.begin(), parts.end()) {}
+
+void KeyReader::read(Batch& batch, Selection rows, std::vector<Failure>& failures) {
+  for (OperandReader& part : parts_) part.read(batch, rows, failures);
+}
+
+std::string_view KeyReader::point_key(const Point& point, Arena& arena) {
+  char* const start = arena.allocate(kMaxPointBytes);
+  return {start, put_point(start, point)};
+}
+
+std::optional<std::string_view> KeyReader::composite_key(uint32_t row, Arena& arena) {
+  if (parts_.empty()) return std::string_view();
+  part_keys_.clear();
+  size_t size = 0;
+  for (const OperandReader& part : parts_) {
+    const std::string_view key = part_keys_.emplace_back(part_key(part, row, arena));
+    if (key.empty() && !nulls_match_) return std::nullopt;
+    size += kMaxVarintBytes + key.size();
+  }
+  // Room for a whole-vector copy to run over without touching the next key.
+  char* const start = arena.allocate(size + kPadding / 2);
+  char* end = start;
+  for (const std::string_view key : part_keys_) end = put_string(end, key);
+  return std::string_view(start, end);
+}
+
+std::string KeyReader::describe(uint32_t row) const {
+  std::string text;
+  for (const OperandReader& part : parts_) text += (text.empty() ? "" : ", ") + part.describe(row);
+  return parts_.size() > 1 ? fmt::format("({})", text) : text;
+}
+
+}  // namespace tenon

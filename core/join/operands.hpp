@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/flow/batch.hpp"
+#include "core/value/point.hpp"
+
+namespace tenon {
+
+/// Reads one operand for a batch at a time. What it holds lasts as long as the batch.
+class OperandReader {
+ public:
+  explicit OperandReader(const Operand& operand);
+
+  void read(Batch& batch, Selection rows, std::vector<Failure>& failures);
+  /// Reads part of a range. Text is then read as `domain`, or as whatever it looks like if that is `Kind::null`.
+  void read_bound(Batch& batch, Selection rows, Kind domain, std::vector<Failure>& failures);
+
+  [[nodiscard]] const Operand& operand() const { return operand_; }
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] const Value& value(uint32_t row) const { return values_[row]; }
+  [[nodiscard]] Point point(uint32_t row) const { return to_point(values_[row], kind_, operand_.as_float); }
+  /// The value as a message shows it.
+  [[nodiscard]] std::string describe(uint32_t row) const;
+
+ private:
+  const Operand& operand_;
+  std::optional<Evaluator> evaluator_;
+  Kind kind_;
+  std::span<const Value> values_;
+  std::vector<Value> converted_;
+};
+
+/// Turns one side of a lookup's key into bytes that are equal exactly where the keys match.
+class KeyReader {
+ public:
+  KeyReader(const LookupSpec& spec, std::span<const Operand> parts);
+
+  void read(Batch& batch, Selection rows, std::vector<Failure>& failures);
+
+  /// Padded bytes that last as long as `arena` and the batch, or nothing for a null key that matches no other.
+  [[nodiscard]] std::optional<std::string_view> key(uint32_t row, Arena& arena) {
+    if (parts_.size() != 1) return composite_key(row, arena);
+    const std::string_view key = part_key(parts_.front(), row, arena);
+    return key.empty() && !nulls_match_ ? std::nullopt : std::optional(key);
+  }
+  [[nodiscard]] std::string describe(uint32_t row) const;
+
+ private:
+  [[nodiscard]] std::string_view part_key(const OperandReader& part, uint32_t row, Arena& arena) const {
+    const Value& value = part.value(row);
+    if (value.is_null()) return {};
+    return part.kind() == Kind::text ? text_key(value.text(), compare_, arena) : point_key(part.point(row), arena);
+  }
+  [[nodiscard]] static std::string_view point_key(const Point& point, Arena& arena);
+  [[nodiscard]] std::optional<std::string_view> composite_key(uint32_t row, Arena& arena);
+
+  Compare compare_;
+  bool nulls_match_;
+  std::vector<OperandReader> parts_;
+  std::vector<std::string_view> part_keys_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/codec.hpp"
+#include "core/join/block.hpp"
+#include "core/join/operands.hpp"
+
+namespace tenon {
+
+/// Where a probe was made: its chunk, and how many rows of that chunk reached the lookup's stage before it.
+/// Every pass over the main flow numbers its rows alike, so an answer finds its way back by this alone.
+struct Position {
+  uint32_t chunk = 0;
+  uint64_t row = 0;
+
+  friend auto operator<=>(const Position&, const Position&) = default;
+};
+
+/// What a batch asks of one lookup. Rows with a null key or a null `at` ask nothing.
+struct Probes {
+  std::vector<std::string_view> keys;
+  std::vector<Point> ats;                   ///< Empty without a range.
+  std::vector<std::vector<Value>> context;  ///< For each slot of `BoundLookup::context`, a value for each probe.
+
+  [[nodiscard]] size_t size() const { return keys.size(); }
+  void clear(const BoundLookup& lookup);
+};
+
+/// Makes the probes of a batch, and rejects the rows whose key or `at` fails.
+class ProbeReader {
+ public:
+  ProbeReader(const BoundLookup& lookup, Kind domain);
+
+  void read(Batch& batch);
+
+  [[nodiscard]] const Probes& probes() const { return probes_; }
+  /// The batch's row for each probe.
+  [[nodiscard]] Selection rows() const { return rows_; }
+  /// The row's key and `at`, as a message shows them.
+  [[nodiscard]] std::string describe(uint32_t row) const;
+  [[nodiscard]] std::string describe_key(uint32_t row) const { return key_.describe(row); }
+
+ private:
+  const BoundLookup& lookup_;
+  Kind domain_;
+  KeyReader key_;
+  std::optional<OperandReader> at_;
+  Probes probes_;
+  std::vector<uint32_t> rows_;
+  std::vector<Failure> failures_;
+};
+
+/// Appends a position and a key, with which every spilled probe starts, and returns the end.
+char* put_probe_head(char* out, Position position, std::string_view key);
+inline constexpr size_t kMaxProbeHeadBytes = 3 * kMaxVarintBytes;
+
+/// Reads what `put_probe_head` wrote, and returns the key.
+[[nodiscard]] std::string_view get_probe_head(const char*& in, Position& position);
+
+/// Appends one of `probes` to a block, to be spilled.
+void write_probe(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, size_t probe,
+                 Position position, Hasher hasher, Block& block);
+
+/// Appends the probe at `in` to `probes`, which then borrow its bytes, and returns its position.
+[[nodiscard]] Position read_probe(const Mapping& mapping, const BoundLookup& lookup, const char*& in, Probes& probes);
+
+}  // namespace tenon

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "core/base/codec.hpp"
+#include "core/value/point.hpp"
+
+namespace tenon {
+
+inline constexpr size_t kMaxPointBytes = sizeof(int64_t) + 1 + sizeof(UInt128);
+
+/// Writes a point with only the bytes that its `minor` needs. Equal points give equal bytes.
+inline char* put_point(char* out, const Point& point) {
+  out = put_fixed(out, point.major);
+  const auto high = static_cast<uint64_t>(point.minor >> 64);
+  const auto bits = high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(point.minor));
+  const auto size = static_cast<uint8_t>((bits + 7) / 8);
+  put_fixed(put_fixed(out, size), point.minor);
+  return out + 1 + size;
+}
+
+[[nodiscard]] inline Point get_point(const char*& in) {
+  Point point{get_fixed<int64_t>(in), 0};
+  const auto size = get_fixed<uint8_t>(in);
+  if (size == 1) {
+    point.minor = static_cast<uint8_t>(*in);  // an inclusive end
+  } else if (size > 1) {
+    std::memcpy(&point.minor, in, size);
+  }
+  in += size;
+  return point;
+}
+
+inline constexpr size_t kOrderedPointBytes = sizeof(int64_t) + sizeof(UInt128);
+
+/// Writes a point as bytes that sort as it does, or the other way.
+inline char* put_ordered_point(char* out, const Point& point, bool descending) {
+  const uint64_t flip = descending ? ~uint64_t{0} : 0;
+  for (const uint64_t word : {static_cast<uint64_t>(point.major) ^ (uint64_t{1} << 63),
+                              static_cast<uint64_t>(point.minor >> 64), static_cast<uint64_t>(point.minor)}) {
+    out = put_fixed(out, __builtin_bswap64(word ^ flip));
+  }
+  return out;
+}
+
+/// Enough for a source of a trillion lines.
+inline constexpr size_t kOrdinalBytes = 5;
+
+/// Writes a row's place in its source as bytes that sort as it does. `out` must be padded.
+inline char* put_ordinal(char* out, uint64_t ordinal) {
+  put_fixed(out, __builtin_bswap64(ordinal << (64 - 8 * kOrdinalBytes)));
+  return out + kOrdinalBytes;
+}
+
+/// The ordinal with which a rank ends. `rank` must be padded.
+[[nodiscard]] inline uint64_t ordinal_of(std::string_view rank) {
+  const char* in = rank.data() + rank.size() - kOrdinalBytes;
+  return __builtin_bswap64(get_fixed<uint64_t>(in)) >> (64 - 8 * kOrdinalBytes);
+}
+
+/// A lookup row, as it lies in memory and in pages alike: a pointer to its bytes, which are padded.
+///
+/// They are its key, its rank and its payload, each with a length, and then its interval if the lookup has a range.
+/// A rank is the `order_by` values and then the ordinal, as bytes that sort candidates into their order.
+class Record {
+ public:
+  /// `[from, until)`.
+  struct Interval {
+    Point from;
+    Point until;
+  };
+
+  Record() = default;
+  explicit Record(const char* bytes) : bytes_(bytes) {}
+
+  [[nodiscard]] const char* bytes() const { return bytes_; }
+  [[nodiscard]] std::string_view key() const { return part(0); }
+  [[nodiscard]] std::string_view rank() const { return part(1); }
+  /// The columns that the lookup keeps, as canonical text.
+  [[nodiscard]] std::string_view payload() const { return part(2); }
+  [[nodiscard]] uint64_t ordinal() const { return ordinal_of(rank()); }
+
+  [[nodiscard]] Interval interval() const {
+    const char* in = after_payload();
+    const Point from = get_point(in);
+    return {from, get_point(in)};
+  }
+
+  [[nodiscard]] const char* end(bool ranged) const {
+    const char* in = after_payload();
+    for (int bound = 0; ranged && bound < 2; ++bound) static_cast<void>(get_point(in));
+    return in;
+  }
+
+  /// Starts to load its first two cache lines.
+  void prefetch() const {
+    __builtin_prefetch(bytes_);
+    __builtin_prefetch(bytes_ + kPadding - 1);
+  }
+
+ private:
+  [[nodiscard]] std::string_view part(int index) const {
+    const char* in = bytes_;
+    for (; index > 0; --index) static_cast<void>(get_string(in));
+    return get_string(in);
+  }
+  [[nodiscard]] const char* after_payload() const {
+    const std::string_view text = payload();
+    return text.data() + text.size();
+  }
+
+  const char* bytes_ = nullptr;
+};
+
+}  // namespace tenon

@@ -1,0 +1,185 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/mapping/binder.hpp"
+
+namespace tenon {
+namespace {
+
+/// An operand whose type may yet come from the one that it meets.
+struct Side {
+  std::string label;
+  Type type;
+  std::optional<Column> column;  // where it is a plain column
+  bool alone = false;            // whether it is read from the lookup's source
+  std::optional<Expression> expression{};
+
+  [[nodiscard]] bool untyped() const { return column && type.kind == Kind::text && !type.declared; }
+  [[nodiscard]] bool typed() const { return type.kind != Kind::text && type.kind != Kind::null; }
+};
+
+class LookupBinder {
+ public:
+  LookupBinder(Binder& binder, BoundLookup& lookup) : binder_(binder), lookup_(lookup) {}
+
+  void bind() {
+    const LookupSpec& spec = lookup_.spec;
+    for (const auto& [column, expression] : spec.key) bind_key(column, expression);
+    if (spec.range) bind_range(*spec.range);
+    for (const std::string& entry : spec.order_by) bind_order(entry);
+    bind_condition();
+  }
+
+ private:
+  [[nodiscard]] std::string place(std::string_view setting) const {
+    return fmt::format("lookup {}, {}", quote(lookup_.source.name), setting);
+  }
+
+  Side row_side(std::string_view name, std::string_view setting) {
+    const Column column = binder_.find_column(lookup_.table, name, place(setting));
+    const Schema& schema = lookup_.source.schema;
+    return {schema.names[column.index], schema.types[column.index], column, true};
+  }
+
+  Side probe_side(const std::string& text, std::string_view setting) {
+    const Visibility earlier{.last = lookup_.table - 1};
+    if (const auto column = binder_.plain_column(text, earlier, place(setting))) {
+      return {text, binder_.source(column->table).schema.types[column->index], column};
+    }
+    Expression expression = binder_.compile(text, earlier, place(setting));
+    return {text, expression.type(), std::nullopt, false, expression};
+  }
+
+  /// An untyped column takes the kind and pattern of `other`, and keeps its own source's way of spelling them.
+  Operand operand(const Side& side, const Type& other, bool as_float) {
+    std::optional<Type> adopted;
+    if (side.untyped() && other.kind != Kind::text && other.kind != Kind::null) {
+      adopted = Type{
+          .kind = other.kind, .decimal_mark = side.type.decimal_mark, .pattern = other.pattern, .zone = side.type.zone};
+    }
+    Operand result{.label = side.label, .kind = adopted.value_or(side.type).kind, .as_float = as_float};
+    if (side.column) {
+      result.slot = binder_.column_slot(*side.column, side.alone, adopted);
+      note_reads({&result.slot, 1});
+    } else if (side.expression) {
+      result.expression = side.expression;
+      note_reads(side.expression->slots());
+    }
+    return result;
+  }
+
+  void note_reads(std::span<const Slot> slots) {
+    for (const Slot slot : slots) {
+      const TableId table = binder_.mapping().slots[slot].table;
+      if (table != kMainTable && table != lookup_.table) lookup_.needs.push_back(table);
+    }
+  }
+
+  void require_comparable(const Side& a, const Side& b, std::string_view setting) const {
+    if (comparable(a.type.kind, b.type.kind)) return;
+    throw JobError(
+        fmt::format("{}: {} is {} and {} is {}, and those do not compare; make them agree in types, or "
+                    "convert one in the expression",
+                    place(setting), quote(a.label), to_string(a.type), quote(b.label), to_string(b.type)));
+  }
+
+  void bind_key(const std::string& column, const std::string& expression) {
+    const Side row = row_side(column, "key");
+    const Side probe = probe_side(expression, "key");
+    if (!row.untyped() && !probe.untyped()) require_comparable(row, probe, "key");
+    const bool as_float = row.type.kind == Kind::floating || probe.type.kind == Kind::floating;
+    lookup_.row_key.push_back(operand(row, probe.type, as_float));
+    lookup_.probe_key.push_back(operand(probe, row.type, as_float));
+  }
+
+  /// The type that the untyped sides of a range take. The lookup's own columns come first: they are spelt alike.
+  [[nodiscard]] Type range_type(const std::vector<Side>& sides) const {
+    const Side* first = nullptr;
+    Type type{.kind = Kind::null};
+    for (const Side& side : sides) {
+      if (side.column && side.type.kind == Kind::text && side.type.declared) {
+        throw JobError(
+            fmt::format("{}: {} is text, and a range never compares text; give it a number, date, time or "
+                        "ip type in types",
+                        place("range"), quote(side.label)));
+      }
+      if (!side.typed()) continue;
+      if (first == nullptr) {
+        first = &side;
+        type = side.type;
+      }
+      require_comparable(*first, side, "range");
+      if (side.type.kind == Kind::floating) type = side.type;
+    }
+    if (type.kind == Kind::integer) type.kind = Kind::decimal;  // a bound may lie between two ints
+    return type;
+  }
+
+  void bind_range(const RangeSpec& spec) {
+    std::vector<Side> sides;
+    if (!spec.from.empty()) sides.push_back(row_side(spec.from, "range"));
+    if (!spec.to.empty()) sides.push_back(row_side(spec.to, "range"));
+    sides.push_back(probe_side(spec.at, "range"));
+    const Type type = range_type(sides);
+    const auto bound = [&](const Side& side) { return operand(side, type, type.kind == Kind::floating); };
+
+    BoundRange range{.at = bound(sides.back()), .from = {}, .to = {}, .domain = type.kind};
+    if (!spec.from.empty()) range.from = bound(sides.front());
+    if (!spec.to.empty()) {
+      const Side& to = sides[sides.size() - 2];
+      range.to = bound(to);
+      if (spec.inclusive && to.column) range.through_text = binder_.column_slot(*to.column, true, Type{});
+    }
+    lookup_.range = std::move(range);
+  }
+
+  void bind_order(std::string_view entry) {
+    std::string_view name = entry;
+    bool descending = false;
+    if (const size_t space = entry.rfind(' '); space != std::string_view::npos) {
+      static const std::vector<std::string> directions{"asc", "desc"};
+      if (const auto direction = find_name(entry.substr(space + 1), directions)) {
+        name = entry.substr(0, space);
+        descending = *direction == 1;
+      }
+    }
+    // A header is named as it stands, or as an expression would spell it.
+    if (!find_name(name, lookup_.source.schema.names) && name.find_first_of(".`") != std::string_view::npos) {
+      const Visibility own{.first = lookup_.table, .last = lookup_.table, .alone = true};
+      if (const auto column = binder_.plain_column(name, own, place("order_by"))) {
+        name = lookup_.source.schema.names[column->index];
+      }
+    }
+    const Side side = row_side(name, "order_by");
+    if (side.untyped()) {
+      throw JobError(
+          fmt::format("{}: {} has no type, and as text 9 would sort after 100; give it one in types, if "
+                      "only \"text\"",
+                      place("order_by"), quote(side.label)));
+    }
+    lookup_.order.push_back({operand(side, side.type, side.type.kind == Kind::floating), descending});
+  }
+
+  void bind_condition() {
+    lookup_.condition =
+        binder_.compile_test(lookup_.spec.condition, {.last = lookup_.table, .last_open = true}, place("condition"));
+    if (!lookup_.condition) return;
+    for (const Slot slot : lookup_.condition->slots()) {
+      if (binder_.mapping().slots[slot].table != lookup_.table) lookup_.context.push_back(slot);
+    }
+    note_reads(lookup_.context);
+  }
+
+  Binder& binder_;
+  BoundLookup& lookup_;
+};
+
+}  // namespace
+
+void bind_lookup(Binder& binder, BoundLookup& lookup) { LookupBinder(binder, lookup).bind(); }
+
+}  // namespace tenon

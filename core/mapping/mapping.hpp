@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/expr/expression.hpp"
+#include "core/job/job.hpp"
+#include "core/rows/schema.hpp"
+
+namespace tenon {
+
+/// The main flow is table 0 of a joined row, and lookup N is table N + 1. A source that is read alone is table 0.
+using TableId = uint32_t;
+inline constexpr TableId kMainTable = 0;
+
+/// What an expression's Slot stands for.
+struct SlotInfo {
+  enum class What : uint8_t { column, var, miss, row, line, file, seq, lookup, reason, message, raw };
+
+  What what = What::column;
+  TableId table = kMainTable;
+  uint32_t column = 0;  ///< In the table's rows; for a lookup, among the columns that it keeps.
+  Type type;
+  bool adopted = false;  ///< An untyped column, read with the type of the key or range that it meets.
+};
+
+/// How the rows of a source are checked and filtered.
+struct BoundSource {
+  std::string name;
+  Schema schema;
+  std::vector<bool> used;
+  std::vector<Slot> typed;    ///< Checked on every row.
+  std::vector<Slot> adopted;  ///< Checked on the rows that pass `where`.
+  std::optional<Expression> where;
+};
+
+/// One side of a key, or one part of a range: a slot, or else an expression.
+struct Operand {
+  std::string label;  ///< For messages.
+  Slot slot = 0;
+  std::optional<Expression> expression{};
+  Kind kind = Kind::text;
+  bool as_float = false;  ///< Whether it meets a float.
+};
+
+struct BoundRange {
+  Operand at;
+  std::optional<Operand> from;
+  std::optional<Operand> to;
+  std::optional<Slot> through_text{};  ///< For an inclusive end, its text: a date there covers the whole day.
+  /// What the operands that are still text are read as. `Kind::null` where the lookup's first bound decides.
+  Kind domain = Kind::null;
+};
+
+struct OrderColumn {
+  Operand operand;
+  bool descending = false;
+};
+
+/// Adjacent columns of one table.
+struct ColumnRun {
+  TableId table = kMainTable;
+  uint32_t first = 0;
+  uint32_t last = 0;  ///< One past the end.
+};
+
+struct BoundLookup {
+  LookupSpec spec;
+  TableId table = 0;
+  BoundSource source;
+  std::vector<Operand> row_key;    ///< Over a row of the source.
+  std::vector<Operand> probe_key;  ///< Over the main row and earlier lookups.
+  std::optional<BoundRange> range;
+  std::vector<OrderColumn> order;
+  std::optional<Expression> condition;
+  std::vector<Slot> context;    ///< What the condition reads from other tables.
+  std::vector<TableId> needs;   ///< The earlier lookups that a probe reads.
+  std::vector<ColumnRun> kept;  ///< The source's columns that travel with a candidate: its payload.
+  uint32_t width = 1;           ///< The cells of a payload.
+  bool fused = false;           ///< Whether a payload is only ever copied whole, and so counts as one cell.
+
+  [[nodiscard]] bool as_of() const { return range && !range->to; }
+  [[nodiscard]] bool rejects_misses() const { return spec.join != Join::left && spec.join != Join::full; }
+  [[nodiscard]] bool has_tail() const { return spec.join == Join::right || spec.join == Join::full; }
+};
+
+struct BoundVar {
+  std::string name;
+  Slot slot = 0;
+  Expression expression;
+};
+
+/// Part of an output row: a run of copied cells, or one computed column.
+struct Piece {
+  ColumnRun run;
+  std::optional<uint32_t> computed{};  ///< Its place in `BoundOutput::computed`.
+};
+
+struct ComputedColumn {
+  Expression expression;
+  bool uses_seq = false;
+};
+
+struct BoundOutput {
+  OutputSpec spec;
+  Schema schema;
+  std::optional<Expression> where;
+  std::vector<ComputedColumn> computed;
+  std::vector<Piece> pieces;
+  std::vector<Piece> distinct_key;
+  Slot seq = 0;
+  bool uses_seq = false;
+
+  [[nodiscard]] bool takes(Fate fate) const;
+};
+
+/// A job bound to the columns of its sources, with every name resolved and every expression typed. Immutable.
+struct Mapping {
+  std::vector<SlotInfo> slots;
+  BoundSource main;
+  std::vector<BoundLookup> lookups;
+  std::vector<BoundVar> vars;  ///< Each after those that it reads.
+  std::vector<BoundOutput> outputs;
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] bool catches(Fate fate) const;
+  [[nodiscard]] bool reads(SlotInfo::What what) const;
+  /// Roughly the working memory that one row of a batch takes, apart from its text.
+  [[nodiscard]] size_t bytes_per_row() const;
+};
+
+/// `schemas` holds the main flow's and then each lookup's. Throws JobError.
+[[nodiscard]] Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now);
+
+}  // namespace tenon

@@ -1,0 +1,55 @@
+#include "parallel/budget.hpp"
+
+#include <fmt/format.h>
+#include <oneapi/tbb/info.h>
+
+#include <algorithm>
+
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+#include "parallel/machine.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kLeastCap = 64 * kMiB;
+
+// The code of the program and its libraries, once RocksDB's has been touched.
+constexpr size_t kProgramBytes = 18 * kMiB;
+// A thread's stack and malloc arena, and its scratch table's buffers.
+constexpr size_t kThreadBytes = 1536 * kKiB;
+
+}  // namespace
+
+Budget::Budget(const RunOptions& options)
+    : cap_(options.memory != 0 ? options.memory : std::max(machine_memory() / 4, kLeastCap)) {
+  if (cap_ < kLeastCap) throw JobError(fmt::format("--memory must be at least {}MiB", kLeastCap / kMiB));
+
+  // A token's share depends on the cap alone, since it sets the longest row that can be read.
+  token_bytes_ = std::clamp(cap_ / 128, 4 * kMiB, 64 * kMiB);
+  const size_t most_tokens = cap_ / 5 / token_bytes_;
+  const auto asked = options.threads != 0 ? options.threads : static_cast<size_t>(tbb::info::default_concurrency());
+  threads_ = std::min(asked, most_tokens - 1);
+  // Spare tokens let a thread go on while its chunk waits for an earlier one.
+  tokens_ = threads_ == 1 ? 1 : std::min(2 * threads_, most_tokens);
+
+  const size_t malloc_slack = cap_ / 32;
+  pool_ = cap_ - kProgramBytes - malloc_slack - threads_ * kThreadBytes - tokens_ * token_bytes_;
+  workspace_ = std::max(pool_ / 5, std::min(pool_ * 2 / 3, 32 * kMiB));
+}
+
+// Page directories grow while a phase runs, so they are left some room.
+size_t Budget::spare() const { return (pool_ - std::min(pool_, leased_.load())) * 4 / 5; }
+
+size_t Budget::room_for_residents() const { return pool_ - std::min(pool_, leased_ + workspace_); }
+
+void Budget::refuse(std::string_view purpose) const {
+  throw SystemError(fmt::format("the memory cap of {}MiB is too small for {}; raise --memory", cap_ / kMiB, purpose));
+}
+
+void Lease::add(size_t bytes, std::string_view purpose) {
+  bytes_ += bytes;
+  if ((budget_.leased_ += bytes) > budget_.pool_ - budget_.workspace_ / 3) budget_.refuse(purpose);
+}
+
+}  // namespace tenon

@@ -1,0 +1,65 @@
+#include "parallel/context.hpp"
+
+#include <algorithm>
+
+#include "parallel/machine.hpp"
+
+namespace tenon {
+namespace {
+
+// A chunk, its cells' places and its output then stay in a core's own cache.
+constexpr size_t kMostChunkBytes = 256 * kKiB;
+// Enough to hide the cost of starting a batch and the latency of its probes.
+constexpr size_t kMostBatchRows = 512;
+constexpr size_t kLeastBatchRows = 8;
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+Context::Context(const RunOptions& options, Ledger& run_ledger)
+    : ledger(run_ledger),
+      budget(options),
+      scratch{options.temp},
+      hasher(options.tuning.constant_hash ? Hasher{0} : Hasher{}),
+      options_(options) {
+  ledger.memory_cap = budget.cap();
+  ledger.threads = budget.threads();
+}
+
+ReadLimits Context::read_limits() const {
+  const size_t token = budget.token_bytes();
+  return {options_.tuning.chunk_bytes.value_or(std::min(token / 32, kMostChunkBytes)), token / 4, budget.cap(),
+          budget.threads()};
+}
+
+BatchLimits Context::batch_limits(const Mapping& mapping) const {
+  const size_t token = budget.token_bytes();
+  const size_t lookups = std::max<size_t>(mapping.lookups.size(), 4);
+  const size_t rows =
+      std::clamp(token / 4 / std::max<size_t>(mapping.bytes_per_row(), 1), kLeastBatchRows, kMostBatchRows);
+  return {options_.tuning.batch_rows.value_or(rows), buffer_bytes(std::min(token / 4 / lookups, kMostChunkBytes)),
+          buffer_bytes(token / 4 / lookups) / (2 * sizeof(void*)) + 1};
+}
+
+void Context::begin_phase(std::string name) {
+  if (!phase_.empty()) ledger.phases.push_back({phase_, seconds_since(phase_start_), peak_resident_bytes()});
+  phase_ = std::move(name);
+  phase_start_ = Clock::now();
+  release_free_memory();
+}
+
+void Context::report(uint64_t rows, std::optional<double> fraction) const {
+  if (options_.on_progress) options_.on_progress({phase_, rows, seconds_since(phase_start_), fraction});
+}
+
+void Context::finish() {
+  begin_phase("");
+  ledger.seconds = seconds_since(run_start_);
+  ledger.peak_memory = peak_resident_bytes();
+  ledger.bytes_spilled = scratch.bytes_written;
+}
+
+}  // namespace tenon

@@ -1,0 +1,120 @@
+#include "parallel/delivery.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/flow/router.hpp"
+
+namespace tenon {
+namespace {
+
+class DeliveryWorker final : public FlowWorker {
+ public:
+  DeliveryWorker(Setup setup, std::span<const std::unique_ptr<Sink>> sinks)
+      : FlowWorker(std::move(setup)),
+        sinks_(sinks),
+        router_(execution().mapping),
+        numbered_(std::ranges::any_of(execution().mapping.outputs, &BoundOutput::uses_seq)) {}
+
+  void start(Chunk& chunk) override {
+    FlowWorker::start(chunk);
+    router_.start();
+    for (size_t output = 0; output < sinks_.size(); ++output) {
+      if (const auto& firsts = execution().firsts[output]) take(*firsts, router_.route_of(output).firsts);
+    }
+  }
+
+  bool work(bool alone) override {
+    if (numbered_ && !alone) return false;  // `_seq` needs the count of every earlier row
+    for (size_t output = 0; output < sinks_.size() && numbered_; ++output) {
+      router_.route_of(output).rows_before = execution().context.ledger.outputs[output].rows;
+    }
+    const bool done = FlowWorker::work(alone);
+    for (size_t output = 0; output < sinks_.size(); ++output) {
+      Bytes& text = router_.route_of(output).text;
+      if (!text.empty()) sinks_[output]->encode(text, work_);
+    }
+    encoded_ = true;
+    return done;
+  }
+
+  void commit(bool last, Deferred& deferred) override {
+    Ledger& ledger = execution().context.ledger;
+    if (last) count(ledger);
+    for (size_t output = 0; output < sinks_.size(); ++output) {
+      Router::Route& route = router_.route_of(output);
+      const OutputSpec& spec = execution().mapping.outputs[output].spec;
+      if (spec.max_rows && ledger.outputs[output].rows + (last ? 0 : route.counts.rows) > *spec.max_rows) {
+        throw DataError(
+            fmt::format("output {} has more than max_rows = {}. Look for duplicate keys under match = "
+                        "\"all\", or raise the limit",
+                        quote(spec.name), *spec.max_rows));
+      }
+      if (encoded_ && !route.text.empty()) sinks_[output]->write(route.text.view(), deferred);
+      route.text.clear();
+      // Buffers that each output grew in its turn would add up to more than the share.
+      if (sinks_.size() > 2 && route.text.capacity() > share() / sinks_.size()) route.text = Bytes();
+    }
+    encoded_ = false;
+  }
+
+ private:
+  void consume(Batch& batch) override { router_.route(batch); }
+
+  [[nodiscard]] size_t pending_bytes() const override {
+    size_t bytes = 0;
+    for (size_t output = 0; output < sinks_.size(); ++output) bytes += router_.route_of(output).text.size();
+    return bytes;
+  }
+
+  void count(Ledger& ledger) const {
+    flow().count(ledger);
+    ledger.main.fates += router_.fates();
+    for (size_t output = 0; output < sinks_.size(); ++output) {
+      ledger.outputs[output].rows += router_.route_of(output).counts.rows;
+      ledger.outputs[output].main_rows += router_.route_of(output).counts.main_rows;
+    }
+  }
+
+  std::span<const std::unique_ptr<Sink>> sinks_;
+  Router router_;
+  bool numbered_;
+  bool encoded_ = false;
+  Rows work_;
+};
+
+void check_misses(const BoundLookup& lookup, const LookupLedger& counts) {
+  const std::optional<MissLimit>& limit = lookup.spec.max_missed;
+  if (!limit) return;
+  const auto missed = static_cast<double>(counts.missed.total());
+  const auto probes = static_cast<double>(counts.probes);
+  if (limit->percent ? missed * 100 <= limit->amount * probes : missed <= limit->amount) return;
+  const std::string example = counts.missed_keys.empty() ? "" : fmt::format(", such as {}", counts.missed_keys.front());
+  throw DataError(fmt::format(
+      "lookup {} missed {} of {} probes{}, which is more than max_missed = {}{}. Check that it "
+      "is complete and its keys are spelt alike, or raise the limit",
+      quote(counts.name), counts.missed.total(), counts.probes, example, limit->amount, limit->percent ? "%" : ""));
+}
+
+}  // namespace
+
+void deliver(Execution& execution, std::span<const std::unique_ptr<Sink>> sinks) {
+  execution.context.begin_phase("join");
+  pass_over_all(execution, true,
+                [&](FlowWorker::Setup setup) { return std::make_unique<DeliveryWorker>(std::move(setup), sinks); });
+
+  const Ledger& ledger = execution.context.ledger;
+  if (ledger.main.fates.total() != ledger.main.read) {
+    throw std::logic_error(
+        fmt::format("{} rows were read but {} accounted for", ledger.main.read, ledger.main.fates.total()));
+  }
+  for (size_t lookup = 0; lookup < ledger.lookups.size(); ++lookup) {
+    check_misses(execution.mapping.lookups[lookup], ledger.lookups[lookup]);
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "parallel/context.hpp"
+
+namespace tenon {
+
+/// A source that can be read any number of times, in the same numbered chunks. A pipe is spooled the first time.
+class Feed {
+ public:
+  Feed(Context& context, std::unique_ptr<Reader> reader);
+
+  [[nodiscard]] Reader& reader() const { return *reader_; }
+  [[nodiscard]] const std::string& file_of(const Chunk& chunk) const { return reader_->parts()[chunk.part].name; }
+
+  /// Starts a pass. `again` says whether another may follow it.
+  void start(bool again);
+  /// The steps for each chunk. Only `decode` may run on several threads, or out of order.
+  [[nodiscard]] bool next(Chunk& chunk);
+  void decode(Chunk& chunk) const { reader_->decode(chunk); }
+  void number(Chunk& chunk);
+
+  [[nodiscard]] std::optional<double> fraction_read() const;
+  /// Of the chunks numbered in this pass.
+  [[nodiscard]] uint64_t chunks() const { return place_.chunks; }
+  [[nodiscard]] uint64_t rows() const { return place_.rows; }
+  [[nodiscard]] uint64_t ordinals() const { return place_.ordinals; }
+
+ private:
+  struct Spooled {
+    PageId page;
+    uint32_t part;
+  };
+  struct Place {
+    uint64_t chunks = 0;
+    uint64_t rows = 0;
+    uint64_t ordinals = 0;
+    uint64_t line = 0;
+    std::optional<uint32_t> part;
+  };
+
+  Context& context_;
+  std::unique_ptr<Reader> reader_;
+  Lease lease_;
+  size_t passes_ = 0;
+  Place place_;
+
+  std::optional<Scratch> spool_;
+  std::vector<Spooled> spooled_;
+  size_t next_spooled_ = 0;
+  std::exception_ptr fault_;  // what ended the spooled pass, to end the others alike
+};
+
+}  // namespace tenon

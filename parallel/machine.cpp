@@ -1,0 +1,49 @@
+#include "parallel/machine.hpp"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "core/base/bytes.hpp"
+
+namespace tenon {
+namespace {
+
+/// Lowers `limit` to that of a control group, and of each group above it.
+void apply_group(const std::filesystem::path& root, std::filesystem::path group, const char* file, size_t& limit) {
+  for (group = group.relative_path();; group = group.parent_path()) {
+    if (size_t bytes = 0; std::ifstream(root / group / file) >> bytes) limit = std::min(limit, bytes);
+    if (group.empty()) return;
+  }
+}
+
+}  // namespace
+
+size_t machine_memory() {
+  auto limit = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string id, controllers, path;
+       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
+    if (controllers.empty()) apply_group("/sys/fs/cgroup", path, "memory.max", limit);
+    if (controllers == "memory") apply_group("/sys/fs/cgroup/memory", path, "memory.limit_in_bytes", limit);
+  }
+  return limit;
+}
+
+// getrusage would count the peak of the process that this one was forked from.
+size_t peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  size_t kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kib) break;
+  }
+  return kib * kKiB;
+}
+
+void release_free_memory() { malloc_trim(0); }
+
+}  // namespace tenon

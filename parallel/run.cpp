@@ -1,0 +1,127 @@
+#include "parallel/run.hpp"
+
+#include <fmt/format.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/value/parse.hpp"
+#include "parallel/delivery.hpp"
+#include "parallel/distinct.hpp"
+#include "parallel/lookup_loader.hpp"
+#include "parallel/spilled_lookup.hpp"
+
+namespace tenon {
+namespace {
+
+Value start_time(const std::string& given) {
+  if (given.empty()) {
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    return Value::of_time(std::chrono::duration_cast<std::chrono::seconds>(now).count(), 0);
+  }
+  const Type type{.kind = Kind::instant, .zone = find_zone("UTC")};
+  const std::optional<Value> value = parse_value(given, type);
+  if (!value || value->is_null()) throw JobError(fmt::format("--now: {}", explain_invalid(given, type)));
+  return *value;
+}
+
+/// Opens every source, reads its header, and binds the job to what it finds.
+Execution open(const Job& job, const RunOptions& options, Context& context) {
+  std::vector<std::unique_ptr<Feed>> feeds(job.lookups.size() + 1);
+  const auto open_feed = [&](const SourceSpec& source) {
+    return std::make_unique<Feed>(context, open_reader(source, job, context.read_limits()));
+  };
+  for (size_t lookup = 0; lookup < job.lookups.size(); ++lookup)
+    feeds[lookup + 1] = open_feed(job.lookups[lookup].source);
+  feeds[kMainTable] = open_feed(job.main);
+
+  std::vector<Schema> schemas;
+  std::vector<Part> inputs;
+  for (const auto& feed : feeds) {
+    schemas.push_back(feed->reader().schema());
+    inputs.insert(inputs.end(), feed->reader().parts().begin(), feed->reader().parts().end());
+  }
+  check_output_paths(job, inputs);
+  Mapping mapping = bind_job(job, schemas, start_time(options.now));
+  feeds[kMainTable]->reader().use_columns(mapping.main.used);
+  for (const BoundLookup& lookup : mapping.lookups) feeds[lookup.table]->reader().use_columns(lookup.source.used);
+  return {context, std::move(mapping), std::move(feeds), Lease(context.budget)};
+}
+
+std::vector<std::unique_ptr<Sink>> open_sinks(const Job& job, Execution& execution) {
+  const Budget& budget = execution.context.budget;
+  const WriteLimits limits{budget.workspace() / 4 / std::max<size_t>(job.outputs.size(), 1), budget.tokens()};
+  std::vector<std::unique_ptr<Sink>> sinks;
+  for (const BoundOutput& output : execution.mapping.outputs) {
+    sinks.push_back(open_sink(output.spec, job, output.schema, limits));
+    execution.lease.add(sinks.back()->memory_bytes(), fmt::format("output {}", quote(output.spec.name)));
+  }
+  return sinks;
+}
+
+/// Leaves each lookup ready to be probed: as an index in memory, or as the answers to every probe that it will get.
+void prepare_lookups(Execution& execution) {
+  const size_t count = execution.mapping.lookups.size();
+  execution.states.resize(count);
+  execution.resident_rows.resize(count);
+  execution.answers.resize(count);
+  for (size_t lookup = 0; lookup < count; ++lookup) {
+    std::unique_ptr<Partitioner> rows =
+        load_lookup(execution.context, execution.mapping, lookup, *execution.feeds[lookup + 1],
+                    execution.states[lookup], execution.lease);
+    if (rows->holds()) {
+      execution.resident_rows[lookup] = std::move(rows);
+    } else {
+      execution.answers[lookup] = answer_spilled(execution, lookup, *rows);
+    }
+  }
+}
+
+void execute(const Job& job, const RunOptions& options, Context& context) {
+  context.begin_phase("open");
+  Execution execution = open(job, options, context);
+  context.ledger.warnings = execution.mapping.warnings;
+  size_t reader_bytes = 0;  // only one source is read at a time
+  for (const auto& feed : execution.feeds) reader_bytes = std::max(reader_bytes, feed->reader().memory_bytes());
+  execution.lease.add(reader_bytes, "reading these sources");
+  const std::vector<std::unique_ptr<Sink>> sinks = open_sinks(job, execution);
+
+  prepare_lookups(execution);
+  for (size_t output = 0; output < sinks.size(); ++output) {
+    execution.firsts.push_back(job.outputs[output].distinct ? find_firsts(execution, output) : nullptr);
+  }
+  deliver(execution, sinks);
+  context.begin_phase("sync");
+  publish(sinks);
+}
+
+}  // namespace
+
+void run(const Job& job, const RunOptions& options, Ledger& ledger) {
+  ledger = {};
+  for (const LookupSpec& lookup : job.lookups)
+    ledger.lookups.push_back({.name = lookup.source.name, .plan = lookup.plan});
+  for (const OutputSpec& output : job.outputs) ledger.outputs.push_back({.name = output.name});
+
+  Context context(options, ledger);
+  const auto threads = static_cast<int>(context.budget.threads());
+  std::optional<tbb::global_control> more_than_cores;
+  if (threads > tbb::info::default_concurrency()) {
+    more_than_cores.emplace(tbb::global_control::max_allowed_parallelism, threads);
+  }
+  try {
+    tbb::task_arena(threads).execute([&] { execute(job, options, context); });
+  } catch (const std::exception& error) {
+    ledger.error = error.what();
+    context.finish();
+    throw;
+  }
+  context.finish();
+}
+
+}  // namespace tenon

@@ -1,0 +1,219 @@
+#include "storage/scratch/scratch.hpp"
+
+#include <fmt/format.h>
+#include <rocksdb/env.h>
+#include <rocksdb/file_system.h>
+#include <rocksdb/iterator.h>
+#include <rocksdb/sst_file_reader.h>
+#include <rocksdb/sst_file_writer.h>
+#include <rocksdb/table.h>
+
+#include <array>
+#include <bit>
+#include <optional>
+
+#include "core/base/error.hpp"
+#include "storage/file/file.hpp"
+
+namespace tenon {
+namespace {
+
+using rocksdb::IODebugContext;
+using rocksdb::IOOptions;
+using rocksdb::IOStatus;
+
+// Writes of this size cost the kernel least for each byte.
+constexpr size_t kWriteBytes = 512 * kKiB;
+
+/// RocksDB is not exception-safe, so a failure crosses it as a status.
+template <typename Call>
+IOStatus guarded(Call call) {
+  try {
+    call();
+    return IOStatus::OK();
+  } catch (const std::exception& error) {
+    return IOStatus::IOError(error.what());
+  }
+}
+
+/// Never syncs: scratch is of no use after a crash.
+class TableOutput final : public rocksdb::FSWritableFile {
+ public:
+  explicit TableOutput(File& file) : file_(file) {}
+
+  using FSWritableFile::Append;
+  IOStatus Append(const rocksdb::Slice& data, const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
+    size_ += data.size();
+    return guarded([&] {
+      for (std::string_view rest = data.ToStringView(); !rest.empty();) {
+        const std::string_view part = rest.substr(0, kWriteBytes - buffer_.size());
+        buffer_.append(part);
+        rest.remove_prefix(part.size());
+        if (buffer_.size() == kWriteBytes) write();
+      }
+    });
+  }
+  IOStatus Close(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
+    return guarded([&] { write(); });
+  }
+  IOStatus Flush(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return IOStatus::OK(); }
+  IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return IOStatus::OK(); }
+  uint64_t GetFileSize(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return size_; }
+
+ private:
+  void write() {
+    file_.write(buffer_.view());
+    buffer_.clear();
+  }
+
+  File& file_;
+  Bytes buffer_;
+  uint64_t size_ = 0;
+};
+
+class TableInput final : public rocksdb::FSRandomAccessFile {
+ public:
+  explicit TableInput(const File& file) : file_(file) {}
+
+  IOStatus Read(uint64_t offset, size_t size, const IOOptions& /*options*/, rocksdb::Slice* result, char* buffer,
+                IODebugContext* /*debug*/) const override {
+    return guarded([&] { *result = {buffer, file_.read_at(offset, {buffer, size})}; });
+  }
+
+ private:
+  const File& file_;
+};
+
+/// Shows RocksDB one open file, whatever name it asks for.
+class OneFile final : public rocksdb::FileSystemWrapper {
+ public:
+  explicit OneFile(File& file) : FileSystemWrapper(FileSystem::Default()), file_(file) {}
+
+  [[nodiscard]] const char* Name() const override { return "OneFile"; }
+
+  IOStatus NewWritableFile(const std::string& /*name*/, const rocksdb::FileOptions& /*options*/,
+                           std::unique_ptr<rocksdb::FSWritableFile>* result, IODebugContext* /*debug*/) override {
+    return guarded([&] { *result = std::make_unique<TableOutput>(file_); });
+  }
+  IOStatus NewRandomAccessFile(const std::string& /*name*/, const rocksdb::FileOptions& /*options*/,
+                               std::unique_ptr<rocksdb::FSRandomAccessFile>* result,
+                               IODebugContext* /*debug*/) override {
+    return guarded([&] { *result = std::make_unique<TableInput>(file_); });
+  }
+  IOStatus GetFileSize(const std::string& /*name*/, const IOOptions& /*options*/, uint64_t* size,
+                       IODebugContext* /*debug*/) override {
+    return guarded([&] { *size = file_.size(); });
+  }
+
+ private:
+  File& file_;
+};
+
+rocksdb::Options table_options(rocksdb::Env* env) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_size = 1;  // a block for each page
+  table.no_block_cache = true;
+  table.checksum = rocksdb::kXXH3;
+  table.format_version = 5;
+  table.index_block_restart_interval = 8;
+  table.max_auto_readahead_size = 0;
+  rocksdb::Options options;
+  options.env = env;
+  options.compression = rocksdb::kNoCompression;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  return options;
+}
+
+using PageKey = std::array<char, sizeof(uint32_t)>;
+
+/// Big-endian, since a table's keys must ascend.
+PageKey key_of(uint32_t number) { return std::bit_cast<PageKey>(__builtin_bswap32(number)); }
+
+}  // namespace
+
+class Scratch::Table {
+ public:
+  explicit Table(const std::filesystem::path& folder)
+      : file_(File::temporary(folder)),
+        env_(rocksdb::NewCompositeEnv(std::make_shared<OneFile>(file_))),
+        options_(table_options(env_.get())) {
+    rocksdb::EnvOptions unbuffered;
+    unbuffered.writable_file_max_buffer_size = 4 * kKiB;  // TableOutput has the buffer
+    check(writer_.emplace(unbuffered, options_, nullptr, false).Open(file_.name()));
+  }
+
+  uint32_t put(std::string_view page) {
+    const PageKey key = key_of(pages_);
+    check(writer_->Put({key.data(), key.size()}, page));
+    return pages_++;
+  }
+
+  void seal() {
+    check(writer_->Finish());
+    writer_.reset();
+    check(reader_.emplace(options_).Open(file_.name()));
+  }
+
+  template <typename Use>
+  void read(uint32_t number, Use use) {
+    const PageKey key = key_of(number);
+    const rocksdb::Slice wanted(key.data(), key.size());
+    const std::unique_ptr<rocksdb::Iterator> pages(reader_->NewIterator({}));
+    pages->Seek(wanted);
+    check(pages->status());
+    if (!pages->Valid() || pages->key() != wanted) check(rocksdb::Status::Corruption("a page is missing"));
+    use(pages->value().ToStringView());
+  }
+
+ private:
+  void check(const rocksdb::Status& status) const {
+    if (status.ok()) return;
+    const std::string cause = status.IsIOError() && status.getState() != nullptr
+                                  ? status.getState()
+                                  : fmt::format("{} is damaged: {}", file_.name(), status.ToString());
+    throw SystemError(fmt::format("{}\nTo put scratch on another disk, pass --temp.", cause));
+  }
+
+  File file_;
+  std::unique_ptr<rocksdb::Env> env_;
+  rocksdb::Options options_;
+  std::optional<rocksdb::SstFileWriter> writer_;
+  std::optional<rocksdb::SstFileReader> reader_;
+  uint32_t pages_ = 0;
+};
+
+Scratch::Scratch(ScratchSpace& space) : space_(space) {}
+Scratch::~Scratch() = default;
+
+PageId Scratch::put(std::string_view page) {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) {
+    tables_.push_back(std::make_unique<Table>(scratch_folder(space_.requested_folder)));
+    idle_.push_back(static_cast<uint32_t>(tables_.size() - 1));
+  }
+  const uint32_t index = idle_.back();
+  idle_.pop_back();
+  Table& table = *tables_[index];
+  lock.unlock();
+
+  const PageId id{index, table.put(page)};
+  space_.bytes_written += page.size();
+  lock.lock();
+  idle_.push_back(index);
+  return id;
+}
+
+void Scratch::seal() {
+  for (const auto& table : tables_) table->seal();
+}
+
+void Scratch::read(PageId page, Bytes& out) const {
+  tables_[page.table]->read(page.number, [&](std::string_view bytes) { out.append(bytes); });
+}
+
+char* Scratch::read(PageId page, char* out) const {
+  tables_[page.table]->read(page.number, [&](std::string_view bytes) { out += bytes.copy(out, bytes.size()); });
+  return out;
+}
+
+}  // namespace tenon

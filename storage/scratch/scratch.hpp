@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "core/base/bytes.hpp"
+
+namespace tenon {
+
+/// Where a run's scratch goes, and how much has gone there.
+struct ScratchSpace {
+  std::filesystem::path requested_folder;
+  std::atomic<uint64_t> bytes_written = 0;
+};
+
+struct PageId {
+  uint32_t table = 0;
+  uint32_t number = 0;
+};
+
+/// Pages that are written once and then read in any order, held in checksummed RocksDB tables.
+///
+/// The tables' files have no name, so the system removes them however the process ends.
+class Scratch {
+ public:
+  /// Roughly what RocksDB's index holds in memory for each page.
+  static constexpr size_t kBytesPerPage = 40;
+
+  explicit Scratch(ScratchSpace& space);
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  /// Any number of threads may call it; each writes to a table that no other is using.
+  [[nodiscard]] PageId put(std::string_view page);
+
+  /// Ends the writing. Only then can pages be read.
+  void seal();
+
+  /// Appends a page to `out`. Any number of threads may call it. Throws SystemError for a damaged page.
+  void read(PageId page, Bytes& out) const;
+  /// Copies a page to `out`, which has room for it, and returns the end.
+  char* read(PageId page, char* out) const;
+
+ private:
+  class Table;
+
+  ScratchSpace& space_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Table>> tables_;
+  std::vector<uint32_t> idle_;
+};
+
+}  // namespace tenon
