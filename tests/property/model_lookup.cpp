@@ -1,0 +1,178 @@
+#include "tests/property/model_lookup.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "tests/property/tables.hpp"
+
+namespace tenon::test {
+namespace {
+
+constexpr double kOpenStart = -std::numeric_limits<double>::infinity();
+
+bool is_time(const std::string& text) { return text.starts_with("2024-01-"); }
+bool is_date(const std::string& text) { return is_time(text) && text.find(':') == std::string::npos; }
+
+/// A generated number, address or time, on a line. Times count in days.
+double place(const std::string& text) {
+  if (text.starts_with("10.0.0.")) return std::stod(text.substr(text.rfind('.') + 1));
+  if (!is_time(text)) return std::stod(text);
+  return std::stod(text.substr(8, 2)) + (is_date(text) ? 0 : std::stod(text.substr(11, 2)) / 24);
+}
+
+void replace(std::string& text, const std::string& from, const std::string& to) {
+  if (const size_t at = text.find(from); at != std::string::npos) text.replace(at, from.size(), to);
+}
+
+/// Knows only the letters that generated keys use.
+std::string fold(std::string text, Compare compare) {
+  if (compare == Compare::exact) return text;
+  text.erase(text.find_last_not_of(' ') + 1);
+  text.erase(0, text.find_first_not_of(' '));
+  replace(text, "e\u0301", "\u00e9");
+  if (compare == Compare::ignore_case) {
+    replace(text, "\u00c9", "\u00e9");
+    replace(text, "A", "a");
+  }
+  return text;
+}
+
+/// Whether a key compares by value. The expression for `n` is always another table's `n`.
+bool is_numeric_key(const Job& job, const LookupSpec& lookup, const std::string& column,
+                    const std::string& expression) {
+  if (column != "n") return column == "v";
+  const auto types_it = [&](const SourceSpec& source) {
+    return (&source == &lookup.source || expression == source.name + ".n") && !type_of(source, "n").empty();
+  };
+  return types_it(job.main) || std::ranges::any_of(job.lookups, types_it, &LookupSpec::source);
+}
+
+}  // namespace
+
+ModelLookup::ModelLookup(const Scenario& scenario, const LookupSpec& spec) : scenario_(scenario), spec_(spec) {
+  const Table& table = scenario.tables.at(spec.source.name);
+  ledger_ = {.name = spec.source.name, .rows = table.rows.size(), .blank_lines = table.blank_lines};
+  for (const TableRow& row : table.rows) {
+    if (row.malformed) {
+      if (!spec.skip_malformed) throw Stopped();
+      ++ledger_.malformed;
+    } else if (!passes(spec.source.where, row.cells, {})) {
+      ++ledger_.excluded;
+    } else {
+      rows_.push_back({&row.cells});
+      if (spec.range && has_ended(row.cells, start(row.cells))) ++ledger_.empty_intervals;
+    }
+  }
+}
+
+ModelLookup::Answer ModelLookup::probe(const Resolve& earlier) {
+  std::vector<std::string> key;
+  key.reserve(spec_.key.size());
+  for (const auto& [column, expression] : spec_.key) key.push_back(scenario_.meanings.at(expression)(earlier));
+  const std::string at = spec_.range ? scenario_.meanings.at(spec_.range->at)(earlier) : "";
+  ++ledger_.probes;
+
+  Rows rows;
+  for (Row& row : rows_) rows.push_back(&row);
+  if (const Miss miss = narrow(rows, key, at, earlier); miss != Miss::none) {
+    ++ledger_.missed[miss];
+    return {.miss = miss};
+  }
+  ++ledger_.matched;
+  if (rows.size() > 1) ++ledger_.several;
+
+  Answer answer;
+  for (Row* row : rows) {
+    row->was_candidate = true;
+    answer.candidates.push_back(row->cells);
+  }
+  std::ranges::stable_sort(answer.candidates, [&](const Record* a, const Record* b) { return goes_before(*a, *b); });
+  return answer;
+}
+
+Miss ModelLookup::narrow(Rows& rows, const std::vector<std::string>& key, const std::string& at,
+                         const Resolve& earlier) const {
+  const auto keep = [&rows](const auto& test) {
+    std::erase_if(rows, [&](const Row* row) { return !test(*row->cells); });
+    return !rows.empty();
+  };
+  const auto any = [&rows](const auto& test) {
+    return std::ranges::any_of(rows, [&](const Row* row) { return test(*row->cells); });
+  };
+
+  const bool null_key =
+      std::ranges::any_of(key, [&](const std::string& part) { return fold(part, spec_.compare).empty(); });
+  if ((null_key && !spec_.nulls_match) || (spec_.range && at.empty())) return Miss::null_key;
+  if (!keep([&](const Record& row) { return has_key(row, key); })) return Miss::no_key;
+  if (spec_.range) {
+    const auto started = [&](const Record& row) { return has_started(row, place(at)); };
+    const auto not_ended = [&](const Record& row) { return !has_ended(row, place(at)); };
+    if (!keep([&](const Record& row) { return !has_ended(row, start(row)); })) return Miss::no_key;
+    if (!any(started)) return Miss::before_first;
+    if (!any(not_ended)) return Miss::after_last;
+    if (!keep(started) || !keep(not_ended)) return Miss::gap;
+  }
+  if (!keep([&](const Record& row) { return passes(spec_.condition, row, earlier); })) return Miss::condition;
+  if (spec_.range && spec_.range->to.empty()) {
+    double latest = kOpenStart;
+    for (const Row* row : rows) latest = std::max(latest, start(*row->cells));
+    keep([&](const Record& row) { return start(row) == latest; });
+  }
+  return Miss::none;
+}
+
+bool ModelLookup::has_key(const Record& row, const std::vector<std::string>& key) const {
+  for (size_t part = 0; part < key.size(); ++part) {
+    const auto& [column, expression] = spec_.key[part];
+    const std::string wanted = fold(key[part], spec_.compare);
+    const std::string held = fold(row.at(column), spec_.compare);
+    const bool by_value = !wanted.empty() && !held.empty() && is_numeric_key(scenario_.job, spec_, column, expression);
+    if (by_value ? place(wanted) != place(held) : wanted != held) return false;
+  }
+  return true;
+}
+
+double ModelLookup::start(const Record& row) const {
+  const std::string& from = spec_.range->from;
+  return from.empty() || row.at(from).empty() ? kOpenStart : place(row.at(from));
+}
+
+bool ModelLookup::has_started(const Record& row, double at) const { return start(row) <= at; }
+
+bool ModelLookup::has_ended(const Record& row, double at) const {
+  const std::string end = spec_.range->to.empty() ? "" : row.at(spec_.range->to);
+  if (end.empty()) return false;
+  if (!spec_.range->inclusive) return at >= place(end);
+  return is_date(end) ? at >= place(end) + 1 : at > place(end);
+}
+
+bool ModelLookup::passes(const std::string& test, const Record& row, const Resolve& earlier) const {
+  const auto resolve = [&](const std::string& table, const std::string& name) {
+    return table == spec_.source.name ? row.at(name) : earlier(table, name);
+  };
+  return test.empty() || scenario_.meanings.at(test)(resolve) == "true";
+}
+
+bool ModelLookup::goes_before(const Record& a, const Record& b) const {
+  for (const std::string& term : spec_.order_by) {
+    const std::string column = term.substr(0, term.find(' '));
+    const std::string& left = a.at(column);
+    const std::string& right = b.at(column);
+    if (left.empty() != right.empty()) return right.empty();
+    if (left.empty()) continue;
+    const double order = column == "j" ? left.compare(right) : place(left) - place(right);
+    if (order != 0) return (order > 0) == term.ends_with(" desc");
+  }
+  return false;
+}
+
+std::vector<const Record*> ModelLookup::take_tail() {
+  std::vector<const Record*> tail;
+  for (const Row& row : rows_) {
+    if (!row.was_candidate && (spec_.join == Join::right || spec_.join == Join::full)) tail.push_back(row.cells);
+  }
+  ledger_.lookup_only = tail.size();
+  return tail;
+}
+
+}  // namespace tenon::test

@@ -1,0 +1,92 @@
+#include "tests/property/model_output.hpp"
+
+#include <algorithm>
+
+#include "tests/property/formulas.hpp"
+#include "tests/property/tables.hpp"
+
+namespace tenon::test {
+
+ModelOutput::ModelOutput(const Scenario& scenario, const OutputSpec& spec)
+    : scenario_(scenario), spec_(spec), ledger_{.name = spec.name} {
+  constexpr std::string_view kAs = " as ";
+  for (const std::string& entry : spec.columns) {
+    const size_t as = entry.rfind(kAs);
+    if (entry.ends_with(".*")) {
+      add_table(entry.substr(0, entry.find('.')));
+    } else {
+      add_column(as == std::string::npos ? entry : entry.substr(as + kAs.size()),
+                 scenario.meanings.at(entry.substr(0, as)));
+    }
+  }
+  if (spec.columns.empty()) add_default_columns();
+  append_line(names_);
+}
+
+void ModelOutput::add_column(const std::string& name, const Meaning& meaning) {
+  names_.push_back(name);
+  meanings_.push_back(meaning);
+}
+
+void ModelOutput::add_table(const std::string& table) {
+  for (const std::string& column : scenario_.tables.at(table).columns)
+    add_column(column, reference(table, column).meaning);
+}
+
+void ModelOutput::add_default_columns() {
+  add_table(scenario_.job.main.name);
+  if (!spec_.catches.empty()) {
+    for (const char* name : {"_line", "_lookup", "_reason"}) add_column(name, reference("", name).meaning);
+    return;
+  }
+  for (const LookupSpec& lookup : scenario_.job.lookups) {
+    const std::string& table = lookup.source.name;
+    const std::string prefix = table + "_";
+    const bool keeps_keys = lookup.join == Join::right || lookup.join == Join::full;
+    for (const std::string& column : scenario_.tables.at(table).columns) {
+      if (!keeps_keys && std::ranges::count(lookup.key, column, &Pairs::value_type::first) != 0) continue;
+      add_column(std::ranges::count(names_, column) == 0 ? column : prefix + column, reference(table, column).meaning);
+    }
+  }
+}
+
+bool ModelOutput::takes(Fate fate) const {
+  return fate == Fate::delivered ? spec_.catches.empty() : std::ranges::count(spec_.catches, fate) != 0;
+}
+
+std::optional<ModelOutput::Cells> ModelOutput::evaluate(const Resolve& resolve, bool failures_are_null) const {
+  const auto value_of = [&](const Meaning& meaning) -> std::string {
+    try {
+      return meaning(resolve);
+    } catch (const Failed&) {
+      if (!failures_are_null) throw;
+      return "";
+    }
+  };
+  if (!spec_.where.empty() && value_of(scenario_.meanings.at(spec_.where)) != "true") return std::nullopt;
+  Cells cells;
+  for (const Meaning& meaning : meanings_) cells.push_back(value_of(meaning));
+  return cells;
+}
+
+void ModelOutput::write(Cells cells, size_t main_row) {
+  Cells identity;
+  for (size_t column = 0; column < cells.size(); ++column) {
+    if (names_[column] == "_seq") cells[column] = std::to_string(ledger_.rows + 1);
+    if (spec_.distinct_columns.empty() || std::ranges::count(spec_.distinct_columns, names_[column]) != 0) {
+      identity.push_back(cells[column]);
+    }
+  }
+  if (spec_.distinct && !seen_.insert(identity).second) return;
+  append_line(cells);
+  ++ledger_.rows;
+  if (main_row != 0 && main_row != last_main_row_) ++ledger_.main_rows;
+  last_main_row_ = main_row;
+}
+
+void ModelOutput::append_line(const Cells& cells) {
+  for (const std::string& cell : cells) file_ += csv_field(cell) + ',';
+  file_.back() = '\n';
+}
+
+}  // namespace tenon::test

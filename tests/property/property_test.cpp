@@ -1,0 +1,127 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cli/ledger_json.hpp"
+#include "core/job/print.hpp"
+#include "tests/property/model.hpp"
+#include "tests/property/random.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/in_process.hpp"
+#include "tests/support/plans.hpp"
+
+namespace tenon::test {
+namespace {
+
+constexpr uint64_t kDefaultJobs = 300;  // enough to meet every setting, and quick under the sanitizers
+
+uint64_t from_environment(const char* name, uint64_t fallback) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? fallback : std::stoull(value);
+}
+
+/// One way to run a job, which must not change its result.
+struct Variant {
+  std::vector<Plan> plans;
+  RunOptions options;
+};
+
+/// Each plan with the engine's own sizes and with tiny ones, and then a mix of plans.
+std::vector<Variant> variants(Random& random, size_t lookups) {
+  const auto tiny = [&](const std::vector<Plan>& plans) {
+    const Tuning tuning{.chunk_bytes = random.pick({1, 64, 300, 4096}),
+                        .batch_rows = random.pick({1, 2, 7, 64}),
+                        .slice_bytes = random.pick({64, 512, 4096}),
+                        .buffer_bytes = random.pick({16, 128, 2048}),
+                        .constant_hash = random.chance(30)};
+    return Variant{plans, {.threads = 1 + random.below(4), .tuning = tuning}};
+  };
+  std::vector<Variant> all;
+  for (const Plan plan : kPlans) {
+    const std::vector<Plan> plans(lookups, plan);
+    all.push_back({plans, {.threads = 1 + random.below(2)}});
+    all.push_back(tiny(plans));
+  }
+  std::vector<Plan> mixed(lookups);
+  for (Plan& plan : mixed) plan = random.chance(25) ? Plan::automatic : random.pick(kPlans);
+  all.push_back(tiny(mixed));
+  return all;
+}
+
+std::string describe(const RunOptions& options) {
+  const Tuning& tuning = options.tuning;
+  return fmt::format("threads {}, chunk_bytes {}, batch_rows {}, slice_bytes {}, buffer_bytes {}, constant_hash {}",
+                     options.threads, tuning.chunk_bytes.value_or(0), tuning.batch_rows.value_or(0),
+                     tuning.slice_bytes.value_or(0), tuning.buffer_bytes.value_or(0), tuning.constant_hash);
+}
+
+/// The part of a ledger that depends only on the job and its data.
+std::string counts(const Ledger& ledger) {
+  Ledger kept{.main = ledger.main, .lookups = ledger.lookups, .outputs = ledger.outputs};
+  for (LookupLedger& lookup : kept.lookups) lookup.plan = Plan::automatic;
+  return ledger_json(kept);
+}
+
+void check_result(const Folder& folder, const Job& job, const Run& run, const std::optional<Prediction>& expected) {
+  INFO(run.ledger.error);
+  REQUIRE(run.status == (expected ? 0 : 1));
+  for (size_t index = 0; index < job.outputs.size(); ++index) {
+    const std::string& path = job.outputs[index].path;
+    INFO(path);
+    REQUIRE(folder.read(path).value_or("(no file)") == (expected ? expected->files[index] : "(no file)"));
+  }
+  if (expected) REQUIRE(counts(run.ledger) == counts(expected->ledger));
+}
+
+void check_scenario(uint64_t seed) {
+  const Scenario scenario = generate_scenario(seed);
+  const std::optional<Prediction> expected = predict(scenario);
+  const Folder folder;
+  std::string inputs;
+  for (const auto& [name, table] : scenario.tables) {
+    folder.write(name + ".csv", table.file);
+    inputs += fmt::format("-- {}.csv --\n{}\n", name, table.file);
+  }
+
+  Random random(seed);
+  Job job = scenario.job;
+  std::optional<std::string> first_error;
+  for (const Variant& variant : variants(random, job.lookups.size())) {
+    for (size_t index = 0; index < job.lookups.size(); ++index) job.lookups[index].plan = variant.plans[index];
+    folder.write("job.toml", to_toml(job));
+    std::filesystem::remove_all(folder.path() / "out");
+    INFO(fmt::format("TENON_SEED={} TENON_JOBS=1\n{}\n{}-- job.toml --\n{}", seed, describe(variant.options), inputs,
+                     to_toml(job)));
+    const Run run = run_in_process(folder, variant.options);
+    check_result(folder, job, run, expected);
+    if (!first_error) first_error = run.ledger.error;
+    REQUIRE(run.ledger.error == *first_error);
+  }
+}
+
+// TENON_SEED is the first seed, and TENON_JOBS how many to try.
+TEST_CASE("random jobs give what nested loops give", "[property]") {
+  const uint64_t first = from_environment("TENON_SEED", 1);
+  const uint64_t count = from_environment("TENON_JOBS", kDefaultJobs);
+  for (uint64_t seed = first; seed < first + count; ++seed) check_scenario(seed);
+}
+
+TEST_CASE("random jobs reach every fate and every reason for a miss", "[property]") {
+  Counts<Fate::error> fates;
+  Counts<Miss::condition> misses;
+  uint64_t finished = 0;
+  for (uint64_t seed = 1; seed <= kDefaultJobs; ++seed) {
+    const std::optional<Prediction> prediction = predict(generate_scenario(seed));
+    if (!prediction) continue;
+    ++finished;
+    fates += prediction->ledger.main.fates;
+    for (const LookupLedger& lookup : prediction->ledger.lookups) misses += lookup.missed;
+  }
+  CHECK(finished > kDefaultJobs * 3 / 4);
+  CHECK(finished < kDefaultJobs);
+  for (const uint64_t count : fates.counts) CHECK(count > 0);
+  for (size_t miss = 1; miss < misses.counts.size(); ++miss) CHECK(misses.counts[miss] > 0);
+}
+
+}  // namespace
+}  // namespace tenon::test

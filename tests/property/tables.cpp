@@ -1,0 +1,141 @@
+#include "tests/property/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tenon::test {
+namespace {
+
+constexpr size_t kNullPercent = 10;
+constexpr size_t kAxisLength = 9;  // short, so that bounds often meet
+
+std::string enclosed(const std::string& text) {
+  std::string field = "\"";
+  for (const char byte : text) field.append(byte == '"' ? 2 : 1, byte);
+  return field + '"';
+}
+
+const char* axis_type(Random& random, Axis axis) {
+  if (axis == Axis::number) return random.pick({"", "int", "decimal", "float"});
+  return axis == Axis::time ? random.pick({"", "date", "timestamp"}) : random.pick({"", "ip"});
+}
+
+/// A column with no type may be read as an int, so only other types get fractions.
+std::string spell_number(Random& random, int number, const std::string& type) {
+  if ((type == "decimal" || type == "float") && random.chance(20)) return fmt::format("{}.5", number);
+  if (random.chance(70)) return std::to_string(number);
+  return fmt::format(fmt::runtime(random.pick({"{:03}", "{}.0", " {}"})), number);
+}
+
+std::string spell_place(Random& random, Axis axis, const std::string& type) {
+  const int place = static_cast<int>(random.below(kAxisLength));
+  // Each axis crosses from one digit to two, where text would sort wrongly.
+  if (axis == Axis::number) return spell_number(random, 2 * place - 4, type);
+  if (axis == Axis::ip) return fmt::format("10.0.0.{}", place + 5);
+  const std::string date = fmt::format("2024-01-{:02}", place + 5);
+  return type == "date" || random.chance(40) ? date : date + random.pick({" 00:00:00", "T12:00:00", " 18:00:00"});
+}
+
+Record generate_cells(Random& random, const SourceSpec& source, Axis axis, size_t key_count) {
+  Record cells;
+  cells["k"] = random.pick(
+      {"a", "a", "A", " a", "b", "b ", "\u00e9", "e\u0301", "\u00c9", "x,y", "q\"", "a long key of 22 bytes"});
+  cells["j"] = std::string(1, static_cast<char>('p' + random.below(3)));
+  cells["n"] = spell_number(random, static_cast<int>(random.below(key_count)), type_of(source, "n"));
+  cells["v"] = std::to_string(random.below(5));
+  for (const char* column : {"t", "lo", "hi"}) cells[column] = spell_place(random, axis, type_of(source, column));
+  cells["note"] = random.pick({"plain", "a,b", "a;b", "say \"hi\"", "two\nlines", "two\r\nlines", "\"", "K\u00f6ln"});
+  if (random.chance(5)) cells["note"] += std::string(random.below(300), 'w');
+  for (auto& [column, text] : cells) {
+    if (random.chance(kNullPercent)) text.clear();
+  }
+  return cells;
+}
+
+/// Spells rows in one of the ways that files do.
+class FileWriter {
+ public:
+  FileWriter(Random& random, Table& table)
+      : random_(random),
+        table_(table),
+        delimiter_(random.pick({',', ',', ',', ';'})),
+        line_end_(random.pick({"\n", "\n", "\r\n"})),
+        needless_quote_percent_(random.pick({0, 0, 20})),
+        blank_line_percent_(random.pick({0, 0, 10})) {
+    table_.file = join(table_.columns);
+  }
+
+  void add(Record cells, bool malformed) {
+    if (random_.chance(blank_line_percent_)) {
+      table_.file += line_end_;
+      ++table_.blank_lines;
+    }
+    const bool bad_value = malformed && random_.chance(50);
+    if (bad_value) cells["v"] = "oops";
+    std::vector<std::string> fields;
+    fields.reserve(table_.columns.size() + 1);
+    for (const std::string& column : table_.columns) fields.push_back(cells.at(column));
+    if (malformed && !bad_value) fields.emplace_back("extra");
+
+    table_.file += line_end_;
+    const auto line = static_cast<uint64_t>(std::ranges::count(table_.file, '\n')) + 1;
+    table_.rows.push_back({malformed ? Record{} : cells, line, join(fields), malformed});
+    table_.file += table_.rows.back().raw;
+  }
+
+  void finish() {
+    if (random_.chance(80)) table_.file += line_end_;
+  }
+
+ private:
+  std::string join(const std::vector<std::string>& fields) {
+    std::string line;
+    for (const std::string& field : fields) {
+      line += random_.chance(needless_quote_percent_) ? enclosed(field) : csv_field(field, delimiter_);
+      line += delimiter_;
+    }
+    line.pop_back();
+    return line;
+  }
+
+  Random& random_;
+  Table& table_;
+  char delimiter_;
+  std::string line_end_;
+  size_t needless_quote_percent_;
+  size_t blank_line_percent_;
+};
+
+}  // namespace
+
+std::string csv_field(const std::string& text, char delimiter) {
+  return text.find_first_of(std::string("\"\r\n") + delimiter) == std::string::npos ? text : enclosed(text);
+}
+
+std::string type_of(const SourceSpec& source, const std::string& column) {
+  const auto found = std::ranges::find(source.types, column, &Pairs::value_type::first);
+  return found == source.types.end() ? "" : found->second;
+}
+
+Table generate_table(Random& random, SourceSpec& source, Axis axis, size_t rows, bool with_malformed) {
+  source.paths = {source.name + ".csv"};
+  source.types = {{"v", "int"}, {"j", random.pick({"", "text"})}, {"n", random.pick({"", "int", "decimal", "float"})}};
+  for (const char* column : {"t", "lo", "hi"}) source.types.emplace_back(column, axis_type(random, axis));
+  std::erase_if(source.types, [](const auto& entry) { return entry.second.empty(); });
+
+  const std::string id = source.name + "id";
+  Table table{.columns = {id, "k", "j", "n", "v", "t", "lo", "hi", "note"}};
+  random.shuffle(table.columns);
+  const size_t key_count = random.pick({2, 5, 30});
+  FileWriter writer(random, table);
+  for (size_t row = 1; row <= rows; ++row) {
+    Record cells = generate_cells(random, source, axis, key_count);
+    cells[id] = fmt::format("{}#{}", source.name, row);
+    writer.add(cells, with_malformed && random.chance(10));
+  }
+  writer.finish();
+  return table;
+}
+
+}  // namespace tenon::test

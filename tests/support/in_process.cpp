@@ -1,0 +1,19 @@
+#include "tests/support/in_process.hpp"
+
+#include "core/base/error.hpp"
+#include "core/job/parse.hpp"
+
+namespace tenon::test {
+
+Run run_in_process(const Folder& folder, const RunOptions& options) {
+  Run result;
+  try {
+    run(parse_job(folder.read("job.toml").value(), {.file = folder.path() / "job.toml"}), options, result.ledger);
+  } catch (const Error& error) {
+    result.status = error.exit_status();
+    result.ledger.error = error.what();
+  }
+  return result;
+}
+
+}  // namespace tenon::test

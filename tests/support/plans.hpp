@@ -1,0 +1,12 @@
+#pragma once
+
+#include <array>
+
+#include "core/job/job.hpp"
+
+namespace tenon::test {
+
+/// The plans under which every job must give the same result.
+inline constexpr std::array kPlans{Plan::memory, Plan::partitioned};
+
+}  // namespace tenon::test
