@@ -138,7 +138,13 @@ class Model {
     if (!table.empty()) return joined.records.contains(table) ? joined.records.at(table)->at(name) : "";
     if (name.starts_with('_')) return joined.facts.contains(name) ? joined.facts.at(name) : "";
     const auto var = std::ranges::find(job_.vars, name, &Pairs::value_type::first);
-    return scenario_.meanings.at(var->second)(resolver(joined));
+    try {
+      return scenario_.meanings.at(var->second)(resolver(joined));
+    } catch (const Failed&) {
+      const bool rejected_already = joined.facts.contains("_reason");
+      if (!rejected_already) throw;
+      return "";
+    }
   }
 
   const Scenario& scenario_;
