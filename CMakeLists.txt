@@ -20,13 +20,17 @@ endfunction()
 tenon_layer(core
   absl::time FastFloat::fast_float fmt::fmt PkgConfig::hwy PkgConfig::re2 PkgConfig::utf8proc simdjson::simdjson
   tomlplusplus::tomlplusplus tenon::xxhash)
-tenon_layer(storage tenon_core Iconv::Iconv PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
+tenon_layer(storage
+  tenon_core ${CMAKE_DL_LIBS} Iconv::Iconv PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
 tenon_layer(parallel tenon_storage TBB::tbb)
 tenon_layer(cli tenon_parallel CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(tenon_cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 
+include(cmake/Modules.cmake)
+
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)
+tenon_module_host(tenon)
 install(TARGETS tenon)
 
 if(TENON_TESTS)

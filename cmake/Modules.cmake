@@ -1,0 +1,37 @@
+# Modules are the parts of storage that are loaded on demand: see storage/module/module.hpp.
+
+# Stands for every module that is built.
+add_custom_target(tenon_modules)
+
+# Lets an executable load modules. They call its copy of core and storage, so it holds and exports all of both.
+function(tenon_module_host target)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:tenon_core> $<TARGET_OBJECTS:tenon_storage>)
+  target_link_options(${target} PRIVATE "LINKER:--export-dynamic-symbol=*5tenon*")
+  add_dependencies(${target} tenon_modules)
+endfunction()
+
+# tenon_module(NAME FOLDER LIBRARY...) takes FOLDER out of the storage layer, and builds it as the module NAME if every
+# LIBRARY is a target.
+function(tenon_module name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.hpp)
+  get_target_property(rest tenon_storage SOURCES)
+  list(REMOVE_ITEM rest ${sources})
+  set_target_properties(tenon_storage PROPERTIES SOURCES "${rest}")
+
+  foreach(library IN LISTS ARGN)
+    if(NOT TARGET ${library})
+      message(STATUS "Building without the ${name} module: ${library} was not found")
+      return()
+    endif()
+  endforeach()
+
+  set(target tenon_${name})
+  add_library(${target} MODULE ${sources})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_link_libraries(${target} PRIVATE fmt::fmt tenon::xxhash ${ARGN})
+  add_dependencies(tenon_modules ${target})
+  install(TARGETS ${target} LIBRARY DESTINATION lib/tenon)
+endfunction()
