@@ -138,7 +138,8 @@ class Parser {
     const Token& last = qualified ? advance() : first;
     // Checked here, since the first word of `o.Start Date` or `not x` would otherwise be reported as unknown.
     if (peek().is_name() && !peek().is("in")) refuse_expected("an operator");
-    return checker_.reference(qualified ? std::string_view(first.text) : "", last.text, since(first.extent.begin));
+    const std::string table = qualified ? first.text : "";
+    return checker_.reference(table, last.text, since(first.extent.begin));
   }
 
   Node call(std::vector<Node> arguments, size_t begin) {

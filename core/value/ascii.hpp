@@ -90,13 +90,17 @@ inline constexpr Word kTopBits = repeat(0x80);
   return (seen & kTopBits) == 0;
 }
 
-/// Copies padded ASCII text to a padded buffer, flipping the case of the 26 letters that start at `first`.
-inline void flip_case(char* out, std::string_view text, uint8_t first) {
+/// Copies padded text to a padded buffer, flipping the case of the 26 letters that start at `first`.
+/// Returns whether the text was all ASCII; other bytes are copied as they are.
+inline bool flip_case(char* out, std::string_view text, uint8_t first) {
+  Word seen = 0;
   for (size_t i = 0; i < text.size(); i += kWordBytes) {
-    Word word = load(text.data() + i);
-    word ^= (mark_at_least(word, first) & ~mark_at_least(word, first + 26)) >> 2;
+    Word word = load_within(text, i);
+    seen |= word;
+    word ^= (mark_at_least(word, first) & ~mark_at_least(word, first + 26) & ~word) >> 2;
     std::memcpy(out + i, &word, kWordBytes);
   }
+  return (seen & kTopBits) == 0;
 }
 
 }  // namespace tenon::ascii

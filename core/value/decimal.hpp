@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -28,6 +29,25 @@ inline constexpr std::array<UInt128, kMaxDigits + 1> kPowersOfTen = [] {
 [[nodiscard]] constexpr UInt128 magnitude(Int128 digits) { return static_cast<UInt128>(digits < 0 ? -digits : digits); }
 
 [[nodiscard]] constexpr bool fits_int(Int128 digits) { return digits == static_cast<int64_t>(digits); }
+
+/// The digits of two numbers at the places of the one that has more.
+struct Aligned {
+  Int128 first = 0;
+  Int128 second = 0;
+  uint8_t places = 0;
+};
+
+/// The fast path of sums and comparisons. Takes numbers so small that neither aligning nor adding them can overflow.
+[[nodiscard]] inline std::optional<Aligned> align_small(const Value& a, const Value& b) {
+  constexpr int kMaxShift = 18;  // the greatest power of ten in an int64_t
+  const uint8_t places = std::max(a.places(), b.places());
+  if (!fits_int(a.digits()) || !fits_int(b.digits()) || places - std::min(a.places(), b.places()) > kMaxShift)
+    return std::nullopt;
+  const auto shift = [places](const Value& x) {
+    return Int128{x.integer()} * static_cast<int64_t>(power_of_ten(places - x.places()));
+  };
+  return Aligned{shift(a), shift(b), places};
+}
 
 /// The digits that it takes to write `number`; one for zero.
 [[nodiscard]] int count_digits(UInt128 number);

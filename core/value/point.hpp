@@ -17,6 +17,7 @@ struct Point {
   int64_t major = 0;
   UInt128 minor = 0;  ///< Below 2^127.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the generated comparison for a pointer.
   friend std::strong_ordering operator<=>(const Point&, const Point&) = default;
 
   /// A point above this one, with no value's point between the two.

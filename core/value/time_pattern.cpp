@@ -229,10 +229,11 @@ TimePattern::TimePattern(std::string_view spelling) : spelling_(spelling) {
   check_letters();
   has_clock_ = has(kClockLetters);
   size_t following = 0;
-  for (auto field = fields_.rbegin(); field != fields_.rend(); ++field) {
-    field->reserved = following;
-    following = is_numeric(*field) ? following + field->width : 0;
-    max_bytes_ += field->letter == 0 ? 1 : kMaxFieldBytes;
+  for (size_t i = fields_.size(); i-- > 0;) {
+    Field& field = fields_[i];
+    field.reserved = following;
+    following = is_numeric(field) ? following + field.width : 0;
+    max_bytes_ += field.letter == 0 ? 1 : kMaxFieldBytes;
   }
   max_bytes_ += kMaxNumberBytes;
 }
@@ -269,13 +270,14 @@ void TimePattern::check_letters() const {
   }
   if (!has(kLetters)) refuse("has no pattern letters. An example is dd/MM/yyyy");
   if (has("Y") && !has("w")) refuse("has Y, the year that a week belongs to. The calendar year is y");
-  if (has("D") && has("Md")) refuse("has D, the day of the year. The day of the month is d");
+  if (has("D") && has("M") && !has("d")) refuse("has D, the day of the year. The day of the month is d");
   if (has("m") && has("yd") && !has(kHourLetters)) refuse("has m, the minute, but no hour. The month is M");
 }
 
 void TimePattern::check_reads(Kind kind) const {
   if (has("YwQ")) refuse("has Y, w or Q, which can be written but not read");
   if (!has("y")) refuse("has no year (yyyy)");
+  if (has("D") && has("Md")) refuse("has a day of the year (D) as well as a month or its day");
   if (has("d") && !has("M")) refuse("has a day but no month (MM)");
   if (has("hK") && !has("a")) refuse("has a 12-hour clock but no AM or PM (a). The 24-hour clock is HH");
   if (has("s") && !has("m")) refuse("has seconds but no minutes (mm)");

@@ -12,6 +12,7 @@ namespace tenon {
 namespace {
 
 constexpr size_t kMaxCharacterBytes = 4;
+constexpr uint8_t kFirstLead = 0xC0;  // of the bytes that start a character of several
 
 /// The bytes of `word` that are 10xxxxxx. The multiplication sums them without needing a popcount instruction.
 size_t count_continuations(ascii::Word word) {
@@ -29,30 +30,35 @@ bool is_cased(char32_t code) {
   return code != kInvalidCode && utf8proc_tolower(point) != utf8proc_toupper(point);
 }
 
-/// Calls `map(out, previous, code, rest)` to append what becomes of each character. Invalid bytes are kept.
-template <class Map>
-std::string_view map_characters(std::string_view text, Arena& arena, Map map) {
-  thread_local Bytes out;
-  out.clear();
-  char32_t previous = kInvalidCode;
-  while (!text.empty()) {
-    const char byte = text.front();
-    const Character character = first_character(text);
-    text.remove_prefix(character.bytes);
-    if (character.code == kInvalidCode) {
-      out.push_back(byte);
-    } else {
-      map(out, previous, character.code, text);
-    }
-    previous = character.code;
-  }
-  return arena.copy(out.view());
+/// Whether the character at `offset` follows a letter, and no letter follows it.
+bool ends_word(std::string_view text, size_t offset, size_t bytes) {
+  const std::string_view before = text.substr(0, offset);
+  const std::string_view after = text.substr(offset + bytes);
+  return !before.empty() && is_cased(first_character(before.substr(offset - suffix_bytes(before, 1))).code) &&
+         (after.empty() || !is_cased(first_character(after).code));
 }
 
-std::string_view flip_ascii_case(std::string_view text, uint8_t first, Arena& arena) {
-  char* const out = arena.allocate(text.size());
-  ascii::flip_case(out, text, first);
-  return {out, text.size()};
+/// Flips the 26 ASCII letters that start at `first`, and has `map(out, text, offset, character)` append what becomes of
+/// each character that is not ASCII. Invalid bytes are kept.
+template <class Map>
+std::string_view change_case(std::string_view text, uint8_t first, Arena& arena, Map map) {
+  char* const flipped = arena.allocate(text.size());
+  if (ascii::flip_case(flipped, text, first)) return {flipped, text.size()};
+  text = {flipped, text.size()};
+  thread_local Bytes out;
+  out.clear();
+  size_t done = 0;
+  for (size_t offset = 0; offset < text.size(); ++offset) {
+    if (static_cast<unsigned char>(text[offset]) < kFirstLead) continue;
+    const Character character = first_character(text.substr(offset));
+    if (character.code == kInvalidCode) continue;
+    out.append(text.substr(done, offset - done));
+    map(out, text, offset, character);
+    done = offset + character.bytes;
+  }
+  out.append(text.substr(done));
+  if (out.size() > text.size()) return arena.copy(out.view());
+  return {flipped, out.view().copy(flipped, out.size())};
 }
 
 /// The first byte of U+0300, below which nothing combines or has another composed form.
@@ -148,7 +154,7 @@ std::string_view compose(std::string_view text, Arena& arena) {
 }
 
 std::string_view fold_case(std::string_view text, Arena& arena) {
-  return ascii::is_ascii(text) ? flip_ascii_case(text, 'A', arena) : normalise(text, UTF8PROC_CASEFOLD, arena);
+  return ascii::is_ascii(text) ? to_lower(text, arena) : normalise(text, UTF8PROC_CASEFOLD, arena);
 }
 
 std::string_view strip_marks(std::string_view text, Arena& arena) {
@@ -156,24 +162,17 @@ std::string_view strip_marks(std::string_view text, Arena& arena) {
 }
 
 std::string_view to_upper(std::string_view text, Arena& arena) {
-  if (ascii::is_ascii(text)) return flip_ascii_case(text, 'a', arena);
-  return map_characters(text, arena, [](Bytes& out, char32_t /*previous*/, char32_t code, std::string_view /*rest*/) {
-    if (code == U'ß') {
-      out.append("SS");
-    } else {
-      append(out, utf8proc_toupper(static_cast<utf8proc_int32_t>(code)));
-    }
-  });
+  return change_case(text, 'a', arena,
+                     [](Bytes& out, std::string_view /*whole*/, size_t /*offset*/, Character character) {
+                       if (character.code == U'ß') return out.append("SS");
+                       append(out, utf8proc_toupper(static_cast<utf8proc_int32_t>(character.code)));
+                     });
 }
 
 std::string_view to_lower(std::string_view text, Arena& arena) {
-  if (ascii::is_ascii(text)) return flip_ascii_case(text, 'A', arena);
-  return map_characters(text, arena, [](Bytes& out, char32_t previous, char32_t code, std::string_view rest) {
-    if (code == U'Σ' && is_cased(previous) && (rest.empty() || !is_cased(first_character(rest).code))) {
-      out.append("ς");
-    } else {
-      append(out, utf8proc_tolower(static_cast<utf8proc_int32_t>(code)));
-    }
+  return change_case(text, 'A', arena, [](Bytes& out, std::string_view whole, size_t offset, Character character) {
+    if (character.code == U'Σ' && ends_word(whole, offset, character.bytes)) return out.append("ς");
+    append(out, utf8proc_tolower(static_cast<utf8proc_int32_t>(character.code)));
   });
 }
 

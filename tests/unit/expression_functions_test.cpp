@@ -95,6 +95,7 @@ TEST_CASE("conversions are strict") {
 
 TEST_CASE("text functions count characters") {
   check_results({
+      {R"(upper("ɐa") + lower("Σ AΣ ΣA"))", "ⱯAσ aς σa"},
       {R"(upper("az{`@ and straße ÿ"))", "AZ{`@ AND STRASSE Ÿ"},
       {R"(lower("ÀB ΟΔΟΣ"))", "àb οδος"},
       {R"(remove_accents("Crème brûlée"))", "Creme brulee"},
@@ -140,6 +141,16 @@ TEST_CASE("text is searched and split") {
       {R"(regex_replace("aaa", "^a", ""))", "aa"},
       {R"(regex_replace("a", "a", "$1"))", "!"},
   });
+}
+
+TEST_CASE("a lone class of characters matches as it does in a group") {
+  ExpressionTable table;
+  table.column("s", "", {"ab 12  é3", "é", "12éé34", "  ", "a]b-c", "xé東y"});
+  for (const std::string regex : {"[^0-9]", "[^0-9]+", "\\s+", "\\W", "[a-zé]+", "[\\]-]", "[a][b]", "[\\p{L}]+"}) {
+    INFO(regex);
+    CHECK(table.run("regex_replace(s, '" + regex + "', '<$0>')") ==
+          table.run("regex_replace(s, '(" + regex + ")', '<$0>')"));
+  }
 }
 
 TEST_CASE("no function makes text without bound") {

@@ -23,7 +23,7 @@ struct IntOrder {
 
 struct DecimalOrder {
   int operator()(const Value& a, const Value& b) const {
-    if (a.places() == b.places()) return three_way(a.digits(), b.digits());
+    if (const auto small = decimal::align_small(a, b)) return three_way(small->first, small->second);
     const std::strong_ordering order = decimal::compare(a, b);
     return static_cast<int>(std::is_gt(order)) - static_cast<int>(std::is_lt(order));
   }

@@ -34,18 +34,15 @@ void map_floats(Call& call, Compute compute) {
   });
 }
 
-/// Whether the digits fit in 64 bits, so that a sum or product of two cannot overflow a decimal.
-bool is_small(const Value& number) { return decimal::fits_int(number.digits()); }
-
 Value add_decimals(Call& call, const Value& a, const Value& b) {
-  if (a.places() == b.places() && is_small(a) && is_small(b))
-    return Value::of_decimal(a.digits() + b.digits(), a.places());
+  if (const auto small = decimal::align_small(a, b))
+    return Value::of_decimal(small->first + small->second, small->places);
   return checked_decimal(call, decimal::add(a, b));
 }
 
 Value multiply_decimals(Call& call, const Value& a, const Value& b) {
   const int places = a.places() + b.places();
-  if (places <= decimal::kMaxDigits && is_small(a) && is_small(b)) {
+  if (places <= decimal::kMaxDigits && decimal::fits_int(a.digits()) && decimal::fits_int(b.digits())) {
     return Value::of_decimal(Int128{a.integer()} * b.integer(), static_cast<uint8_t>(places));
   }
   return checked_decimal(call, decimal::multiply(a, b));

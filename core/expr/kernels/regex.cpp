@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <array>
+#include <span>
 #include <vector>
 
 #include "core/base/names.hpp"
@@ -15,25 +17,74 @@ namespace {
 /// Each thread has its own copy of a regex, so RE2's default of 8 MiB would add up.
 constexpr int64_t kMaxRegexBytes = 2 * kMiB;
 
-std::shared_ptr<const RE2> compile_regex(std::string_view text, const Node& /*call*/) {
+constexpr size_t kAsciiCount = 128;
+
+RE2::Options regex_options() {
   RE2::Options options;
   options.set_log_errors(false);
   options.set_max_mem(kMaxRegexBytes);
-  auto regex = std::make_shared<const RE2>(std::string(text), options);
-  if (!regex->ok()) {
-    throw JobError(fmt::format("{} is not a regular expression in RE2's syntax: {}.", quote(text), regex->error()));
-  }
-  return regex;
+  return options;
 }
 
-/// Finds matches and their groups. RE2 is quicker the fewer groups it is asked for.
+/// RE2, with a short cut for a lone class of characters such as `[^0-9]` or `\s+`. Those are the commonest to replace,
+/// and match so often that starting RE2 each time would be most of the cost.
+class Regex {
+ public:
+  explicit Regex(std::string_view text) : engine_(std::string(text), regex_options()), repeats_(text.ends_with('+')) {
+    if (!engine_.ok()) {
+      throw JobError(fmt::format("{} is not a regular expression in RE2's syntax: {}.", quote(text), engine_.error()));
+    }
+    static const RE2 kLoneClass(R"((\[([^\[\]\\]|\\.)+\]|\\[dDsSwW])\+?)");
+    is_class_ = RE2::FullMatch(engine_.pattern(), kLoneClass);
+    for (size_t code = 0; is_class_ && code < kAsciiCount; ++code) {
+      members_[code] = RE2::FullMatch(std::string(1, static_cast<char>(code)), engine_);
+    }
+  }
+
+  [[nodiscard]] const RE2& engine() const { return engine_; }
+
+  /// Looks for the first match at or after `from`, and fills `groups`. RE2 is quicker the fewer it is asked for.
+  bool find(std::string_view text, size_t from, std::span<re2::StringPiece> groups) const {
+    if (is_class_) {
+      from = skip_ascii(text, from, false);
+      if (from == text.size()) return false;
+      const size_t end = repeats_ ? skip_ascii(text, from, true) : from + 1;
+      if (is_ascii_at(text, from) && (!repeats_ || end == text.size() || is_ascii_at(text, end))) {
+        groups.front() = {text.data() + from, end - from};
+        return true;
+      }
+    }
+    return engine_.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, groups.data(),
+                         static_cast<int>(groups.size()));
+  }
+
+ private:
+  static bool is_ascii_at(std::string_view text, size_t at) {
+    return static_cast<unsigned char>(text[at]) < kAsciiCount;
+  }
+
+  /// The end of the ASCII characters from `at` that are, or are not, in the class.
+  [[nodiscard]] size_t skip_ascii(std::string_view text, size_t at, bool members) const {
+    while (at < text.size() && is_ascii_at(text, at) && members_[static_cast<unsigned char>(text[at])] == members) ++at;
+    return at;
+  }
+
+  RE2 engine_;
+  bool repeats_;
+  bool is_class_ = false;
+  std::array<bool, kAsciiCount> members_{};
+};
+
+std::shared_ptr<const Regex> compile_regex(std::string_view text, const Node& /*call*/) {
+  return std::make_shared<const Regex>(text);
+}
+
+/// Holds the groups of the latest match.
 class Matcher {
  public:
-  /// Looks for the first match at or after `from`, keeping the groups from 0 to `last_group`.
-  bool find(const RE2& regex, std::string_view text, size_t from, size_t last_group) {
+  bool find(const Regex& regex, std::string_view text, size_t from, size_t last_group) {
     groups_.resize(last_group + 1);
-    return regex.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, groups_.data(),
-                       static_cast<int>(groups_.size()));
+    return regex.find(text, from, groups_);
   }
 
   [[nodiscard]] std::string_view group(size_t number) const { return {groups_[number].data(), groups_[number].size()}; }
@@ -42,7 +93,9 @@ class Matcher {
   std::vector<re2::StringPiece> groups_;
 };
 
-bool has_group(const RE2& regex, int64_t group) { return group >= 0 && group <= regex.NumberOfCapturingGroups(); }
+bool has_group(const Regex& regex, int64_t group) {
+  return group >= 0 && group <= regex.engine().NumberOfCapturingGroups();
+}
 
 Value fail_no_group(Call& call, int64_t group) {
   return call.fail(fmt::format("the regular expression has no group {}", group));
@@ -66,7 +119,7 @@ class Replacer {
  public:
   explicit Replacer(Call& call) : call_(call) {}
 
-  Value replace(const RE2& regex, std::string_view text, std::string_view replacement) {
+  Value replace(const Regex& regex, std::string_view text, std::string_view replacement) {
     size_t last_group = 0;
     read_replacement(
         replacement, [](char /*byte*/) {}, [&](size_t group) { last_group = std::max(last_group, group); });
@@ -105,20 +158,20 @@ class Replacer {
 }  // namespace
 
 void regex_test(Call& call) {
-  Compiled<RE2> regexes(call, compile_regex);
+  Compiled<Regex> regexes(call, compile_regex);
   const RE2::Anchor anchor = call.option<bool>() ? RE2::ANCHOR_BOTH : RE2::UNANCHORED;
   call.map<2>([&](const Value& value, const Value& spelling) {
-    return regexes.with(spelling, [anchor, text = value.text()](const RE2& regex) {
-      return Value::of_bool(regex.Match({text.data(), text.size()}, 0, text.size(), anchor, nullptr, 0));
+    return regexes.with(spelling, [anchor, text = value.text()](const Regex& regex) {
+      return Value::of_bool(regex.engine().Match({text.data(), text.size()}, 0, text.size(), anchor, nullptr, 0));
     });
   });
 }
 
 void regex_extract(Call& call) {
-  Compiled<RE2> regexes(call, compile_regex);
+  Compiled<Regex> regexes(call, compile_regex);
   Matcher matcher;
   call.map_present<3>([&](const Value& text, const Value& spelling, const Value& number) {
-    return regexes.with(spelling, [&](const RE2& regex) {
+    return regexes.with(spelling, [&](const Regex& regex) {
       if (!has_group(regex, number.integer())) return fail_no_group(call, number.integer());
       const auto group = static_cast<size_t>(number.integer());
       return matcher.find(regex, text.text(), 0, group) ? Value::of_text(matcher.group(group)) : Value();
@@ -127,12 +180,12 @@ void regex_extract(Call& call) {
 }
 
 void regex_replace(Call& call) {
-  Compiled<RE2> regexes(call, compile_regex);
+  Compiled<Regex> regexes(call, compile_regex);
   Replacer replacer(call);
   call.map<3>([&](const Value& text, const Value& spelling, const Value& replacement) {
     if (text.is_null() || spelling.is_null()) return text;
     return regexes.with(spelling,
-                        [&](const RE2& regex) { return replacer.replace(regex, text.text(), replacement.text()); });
+                        [&](const Regex& regex) { return replacer.replace(regex, text.text(), replacement.text()); });
   });
 }
 
