@@ -18,6 +18,30 @@ namespace {
 /// Past this much constant text, calls are left to run time, so that a short source cannot hold much memory.
 constexpr size_t kMaxConstantBytes = kMiB;
 
+/// What Java, Talend and SQL call things, where no likeness of spelling would lead to the name used here.
+constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
+    {"concat", "+"},
+    {"equals", "=="},
+    {"if", "?:"},
+    {"ifnull", "coalesce"},
+    {"isEmpty", "== null"},
+    {"isnull", "== null"},
+    {"len", "length"},
+    {"lpad", "pad_left"},
+    {"max", "greatest"},
+    {"min", "least"},
+    {"nvl", "coalesce"},
+    {"parseDate", "date"},
+    {"parseInt", "int"},
+    {"replaceAll", "regex_replace"},
+    {"rpad", "pad_right"},
+    {"split", "split_part"},
+    {"substr", "substring"},
+    {"toLowerCase", "lower"},
+    {"toString", "text"},
+    {"toUpperCase", "upper"},
+};
+
 /// The batch on which constants are computed.
 class OneRow final : public Inputs {
  public:
@@ -57,6 +81,18 @@ std::string usage(std::span<const Function> forms) {
   std::string text;
   for (const Function& form : forms) text += (text.empty() ? " Write " : " or ") + signature(form);
   return text + ".";
+}
+
+std::string suggest_function(std::string_view unknown) {
+  for (const auto& [other, ours] : kOtherNames) {
+    if (ascii::equal_ignoring_case(unknown, other)) return fmt::format("Did you mean {}?", quote(ours));
+  }
+  std::vector<std::string> names;
+  for (const Function& function : all_functions()) {
+    const bool is_new = names.empty() || names.back() != function.name;
+    if (is_new && is_plain_name(function.name)) names.emplace_back(function.name);
+  }
+  return suggest(unknown, names);
 }
 
 /// Whether `+` with this text surely means joining. A column or param might hold digits that were meant to be added.
@@ -231,13 +267,8 @@ void Checker::check_depth(size_t depth, size_t offset) const {
 }
 
 void Checker::refuse_unknown(const Token& name) const {
-  std::vector<std::string> names;
-  for (const Function& function : all_functions()) {
-    const bool is_new = names.empty() || names.back() != function.name;
-    if (is_new && is_plain_name(function.name)) names.emplace_back(function.name);
-  }
   source_.refuse(name.extent.begin,
-                 fmt::format("unknown function {}. {}", quote(name.text), suggest(name.text, names)));
+                 fmt::format("unknown function {}. {}", quote(name.text), suggest_function(name.text)));
 }
 
 void Checker::refuse_arguments(const Token& name, const std::vector<Node>& arguments) const {

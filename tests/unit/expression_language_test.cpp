@@ -169,6 +169,7 @@ TEST_CASE("mistakes of type are refused with a remedy") {
   ExpressionTable table = orders();
   check_refusals(table, {
                             {"m.frist", R"(Did you mean "first"?)"},
+                            {"first.toUpperCase()", R"(Did you mean "upper"?)"},
                             {"first * 2", "`types`"},
                             {"first + 1", "`types`"},
                             {"1 + code", "text(1)"},
