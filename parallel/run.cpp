@@ -1,9 +1,6 @@
 #include "parallel/run.hpp"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <chrono>
@@ -15,6 +12,7 @@
 #include "parallel/distinct.hpp"
 #include "parallel/lookup_loader.hpp"
 #include "parallel/spilled_lookup.hpp"
+#include "parallel/with_context.hpp"
 
 namespace tenon {
 namespace {
@@ -108,20 +106,7 @@ void run(const Job& job, const RunOptions& options, Ledger& ledger) {
     ledger.lookups.push_back({.name = lookup.source.name, .plan = lookup.plan});
   for (const OutputSpec& output : job.outputs) ledger.outputs.push_back({.name = output.name});
 
-  Context context(options, ledger);
-  const auto threads = static_cast<int>(context.budget.threads());
-  std::optional<tbb::global_control> more_than_cores;
-  if (threads > tbb::info::default_concurrency()) {
-    more_than_cores.emplace(tbb::global_control::max_allowed_parallelism, threads);
-  }
-  try {
-    tbb::task_arena(threads).execute([&] { execute(job, options, context); });
-  } catch (const std::exception& error) {
-    ledger.error = error.what();
-    context.finish();
-    throw;
-  }
-  context.finish();
+  with_context(options, ledger, [&](Context& context) { execute(job, options, context); });
 }
 
 }  // namespace tenon

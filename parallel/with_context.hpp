@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+#include "parallel/context.hpp"
+
+namespace tenon {
+
+/// Calls `work` on the threads and under the cap that `options` give. Its times, and any error, go to `ledger`.
+void with_context(const RunOptions& options, Ledger& ledger, const std::function<void(Context&)>& work);
+
+}  // namespace tenon
