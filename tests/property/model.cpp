@@ -114,7 +114,7 @@ class Model {
       offer(joined, fate);
       return fate;
     } catch (const Failed&) {
-      return reject(joined, Fate::error, lookup);
+      return reject(joined, Fate::error);
     }
   }
 

@@ -74,24 +74,21 @@ ModelLookup::Answer ModelLookup::probe(const Resolve& earlier) {
 
   Rows rows;
   for (Row& row : rows_) rows.push_back(&row);
-  if (const Miss miss = narrow(rows, key, at, earlier); miss != Miss::none) {
-    ++ledger_.missed[miss];
-    return {.miss = miss};
+  Answer answer{.miss = apply_key_and_range(rows, key, at)};
+  if (answer.miss == Miss::none) answer.miss = apply_condition(rows, earlier);
+  if (answer.miss != Miss::none) {
+    ++ledger_.missed[answer.miss];
+    return answer;
   }
   ++ledger_.matched;
   if (rows.size() > 1) ++ledger_.several;
 
-  Answer answer;
-  for (Row* row : rows) {
-    row->was_candidate = true;
-    answer.candidates.push_back(row->cells);
-  }
+  for (const Row* row : rows) answer.candidates.push_back(row->cells);
   std::ranges::stable_sort(answer.candidates, [&](const Record* a, const Record* b) { return goes_before(*a, *b); });
   return answer;
 }
 
-Miss ModelLookup::narrow(Rows& rows, const std::vector<std::string>& key, const std::string& at,
-                         const Resolve& earlier) const {
+Miss ModelLookup::apply_key_and_range(Rows& rows, const std::vector<std::string>& key, const std::string& at) const {
   const auto keep = [&rows](const auto& test) {
     std::erase_if(rows, [&](const Row* row) { return !test(*row->cells); });
     return !rows.empty();
@@ -112,13 +109,28 @@ Miss ModelLookup::narrow(Rows& rows, const std::vector<std::string>& key, const 
     if (!any(not_ended)) return Miss::after_last;
     if (!keep(started) || !keep(not_ended)) return Miss::gap;
   }
-  if (!keep([&](const Record& row) { return passes(spec_.condition, row, earlier); })) return Miss::condition;
+  return Miss::none;
+}
+
+// The rows that pass have been candidates, even if the condition fails on another.
+Miss ModelLookup::apply_condition(Rows& rows, const Resolve& earlier) const {
+  bool failed = false;
+  std::erase_if(rows, [&](const Row* row) {
+    try {
+      return !passes(spec_.condition, *row->cells, earlier);
+    } catch (const Failed&) {
+      failed = true;
+      return true;
+    }
+  });
   if (spec_.range && spec_.range->to.empty()) {
     double latest = kOpenStart;
     for (const Row* row : rows) latest = std::max(latest, start(*row->cells));
-    keep([&](const Record& row) { return start(row) == latest; });
+    std::erase_if(rows, [&](const Row* row) { return start(*row->cells) != latest; });
   }
-  return Miss::none;
+  for (Row* row : rows) row->was_candidate = true;
+  if (failed) throw Failed();
+  return rows.empty() ? Miss::condition : Miss::none;
 }
 
 bool ModelLookup::has_key(const Record& row, const std::vector<std::string>& key) const {

@@ -37,8 +37,10 @@ class ModelLookup {
   };
   using Rows = std::vector<Row*>;
 
-  [[nodiscard]] Miss narrow(Rows& rows, const std::vector<std::string>& key, const std::string& at,
-                            const Resolve& earlier) const;
+  /// Each leaves in `rows` those that pass, or says why none does.
+  [[nodiscard]] Miss apply_key_and_range(Rows& rows, const std::vector<std::string>& key, const std::string& at) const;
+  [[nodiscard]] Miss apply_condition(Rows& rows, const Resolve& earlier) const;
+
   [[nodiscard]] bool has_key(const Record& row, const std::vector<std::string>& key) const;
   [[nodiscard]] bool has_started(const Record& row, double at) const;
   [[nodiscard]] bool has_ended(const Record& row, double at) const;
