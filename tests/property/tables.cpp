@@ -123,6 +123,8 @@ Table generate_table(Random& random, SourceSpec& source, Axis axis, size_t rows,
   source.types = {{"v", "int"}, {"j", random.pick({"", "text"})}, {"n", random.pick({"", "int", "decimal", "float"})}};
   for (const char* column : {"t", "lo", "hi"}) source.types.emplace_back(column, axis_type(random, axis));
   std::erase_if(source.types, [](const auto& entry) { return entry.second.empty(); });
+  // Otherwise a header above nothing but ragged rows is taken for a title.
+  if (with_malformed) source.dialect.skip = 0;
 
   const std::string id = source.name + "id";
   Table table{.columns = {id, "k", "j", "n", "v", "t", "lo", "hi", "note"}};

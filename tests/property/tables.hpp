@@ -16,7 +16,7 @@ enum class Axis : uint8_t { number, time, ip };
 /// - `t`, `lo` and `hi`: places on the axis, typed or not.
 /// - `note`, which needs quoting, and an id whose column is named after the table.
 ///
-/// Sets the path and the types of `source`.
+/// Sets the path, types and dialect of `source`.
 [[nodiscard]] Table generate_table(Random& random, SourceSpec& source, Axis axis, size_t rows, bool with_malformed);
 
 /// The type that `source` gives a column; empty where it gives none.
