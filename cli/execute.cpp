@@ -17,25 +17,12 @@
 namespace tenon {
 namespace {
 
-bool can_show_progress(const Job& job) {
+bool can_show_progress(bool writes_rows) {
   const char* const terminal = std::getenv("TERM");
   const bool can_redraw = isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
   // Rows on standard output may reach the same screen, directly or through a pager.
-  const bool rows_on_screen =
-      std::ranges::count(job.outputs, "-", &OutputSpec::path) != 0 && !std::filesystem::is_regular_file("/dev/stdout");
+  const bool rows_on_screen = writes_rows && !std::filesystem::is_regular_file("/dev/stdout");
   return can_redraw && !rows_on_screen;
-}
-
-void run_with_progress(const Job& job, const Arguments& arguments, Ledger& ledger) {
-  RunOptions options = read_run_options(arguments);
-  std::optional<ProgressLine> line;
-  if (!arguments.has("--quiet") && can_show_progress(job)) line.emplace();
-  options.on_progress = [&line](const Progress& progress) {
-    throw_if_interrupted();
-    if (line) line->update(progress);
-  };
-  defer_interrupts();
-  run(job, options, ledger);
 }
 
 void print_account(const Ledger& ledger, const Arguments& arguments) {
@@ -46,6 +33,18 @@ void print_account(const Ledger& ledger, const Arguments& arguments) {
 }
 
 }  // namespace
+
+void with_progress(const Arguments& arguments, bool writes_rows, const std::function<void(const RunOptions&)>& work) {
+  RunOptions options = read_run_options(arguments);
+  std::optional<ProgressLine> line;
+  if (!arguments.has("--quiet") && can_show_progress(writes_rows)) line.emplace();
+  options.on_progress = [&line](const Progress& progress) {
+    throw_if_interrupted();
+    if (line) line->update(progress);
+  };
+  defer_interrupts();
+  work(options);
+}
 
 void add_execute_flags(std::vector<Flag>& flags) {
   flags.push_back({"--ledger", "FILE", "Write the ledger as JSON, after a failure too"});
@@ -68,7 +67,9 @@ void execute(const Arguments& arguments, const std::function<Job(const Arguments
   Job job;
   attempt([&] { job = make_job(arguments); });
   LedgerFile file(arguments, job);
-  if (!failure) attempt([&] { run_with_progress(job, arguments, ledger); });
+  const bool writes_rows = std::ranges::count(job.outputs, "-", &OutputSpec::path) != 0;
+  const auto work = [&](const RunOptions& options) { run(job, options, ledger); };
+  if (!failure) attempt([&] { with_progress(arguments, writes_rows, work); });
   print_account(ledger, arguments);
   attempt([&] { file.write(ledger); });
   if (failure) throw Error(*failure);

@@ -8,6 +8,12 @@
 
 namespace tenon {
 
+struct RunOptions;
+
+/// Calls `work` with the options that the shared flags give. Meanwhile a terminal shows its progress, unless it
+/// `writes_rows` to the same one, and an interrupt ends it cleanly.
+void with_progress(const Arguments& arguments, bool writes_rows, const std::function<void(const RunOptions&)>& work);
+
 /// Adds the flags that `execute` reads: `--ledger` and the shared ones.
 void add_execute_flags(std::vector<Flag>& flags);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/terminal.hpp"
+#include "core/merge/spec.hpp"
 
 namespace tenon {
 namespace {
@@ -93,6 +94,20 @@ std::string ledger_text(const Ledger& ledger) {
     for (const OutputLedger& output : ledger.outputs) text += output_line(output);
   }
   return text + cost_line(ledger);
+}
+
+std::string merge_text(const MergeCounts& counts, const Ledger& ledger) {
+  Tally effects;
+  effects.add(counts.effects);
+  std::string text = fmt::format("changes: {} read{}\n", counted(counts.effects.total(), "row"), effects.aside());
+  if (counts.open_keys != 0) {
+    text += fmt::format("snapshot: {} of {} closed\n", show_count(counts.closed_keys),
+                        counted(counts.open_keys, "open key"));
+  }
+  return text +
+         fmt::format("dimension: {} added, {} edited\n", counted(counts.added_rows, "row"),
+                     show_count(counts.edited_rows)) +
+         cost_line(ledger);
 }
 
 }  // namespace tenon

@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "core/base/error.hpp"
 #include "core/base/names.hpp"
-#include "core/value/parse.hpp"
 #include "parallel/delivery.hpp"
 #include "parallel/distinct.hpp"
 #include "parallel/lookup_loader.hpp"
@@ -16,17 +14,6 @@
 
 namespace tenon {
 namespace {
-
-Value start_time(const std::string& given) {
-  if (given.empty()) {
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    return Value::of_time(std::chrono::duration_cast<std::chrono::seconds>(now).count(), 0);
-  }
-  const Type type{.kind = Kind::instant, .zone = find_zone("UTC")};
-  const std::optional<Value> value = parse_value(given, type);
-  if (!value || value->is_null()) throw JobError(fmt::format("--now: {}", explain_invalid(given, type)));
-  return *value;
-}
 
 /// Opens every source, reads its header, and binds the job to what it finds.
 Execution open(const Job& job, const RunOptions& options, Context& context) {

@@ -1,12 +1,28 @@
 #include "parallel/with_context.hpp"
 
+#include <fmt/format.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <chrono>
 #include <optional>
 
+#include "core/base/error.hpp"
+#include "core/value/parse.hpp"
+
 namespace tenon {
+
+Value start_time(const std::string& given) {
+  if (given.empty()) {
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    return Value::of_time(std::chrono::duration_cast<std::chrono::seconds>(now).count(), 0);
+  }
+  const Type type{.kind = Kind::instant, .zone = find_zone("UTC")};
+  const std::optional<Value> value = parse_value(given, type);
+  if (!value || value->is_null()) throw JobError(fmt::format("--now: {}", explain_invalid(given, type)));
+  return *value;
+}
 
 void with_context(const RunOptions& options, Ledger& ledger, const std::function<void(Context&)>& work) {
   Context context(options, ledger);

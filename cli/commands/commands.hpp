@@ -8,5 +8,6 @@ namespace tenon {
 
 [[nodiscard]] Command run_command();
 [[nodiscard]] Command join_command();
+[[nodiscard]] Command merge_command();
 
 }  // namespace tenon

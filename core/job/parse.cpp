@@ -93,18 +93,6 @@ RangeSpec read_range(const Setting& table) {
   return range;
 }
 
-MissLimit read_miss_limit(const Setting& setting) {
-  if (setting.shape == Shape::integer) return {.amount = static_cast<double>(setting.as_count())};
-  const std::string& text = setting.text;
-  MissLimit limit{.percent = true};
-  const auto [stop, fault] = fast_float::from_chars(text.data(), text.data() + text.size(), limit.amount);
-  const bool in_range = limit.amount >= 0 && limit.amount <= 100;
-  if (fault != std::errc{} || std::string_view(stop) != "%" || !in_range) {
-    throw setting.error("expected a count such as 100, or a share from \"0%\" to \"100%\"");
-  }
-  return limit;
-}
-
 void read_distinct(const Setting& setting, OutputSpec& output) {
   if (setting.shape == Shape::boolean) {
     output.distinct = setting.as_bool();
@@ -238,6 +226,19 @@ class JobReader {
 };
 
 }  // namespace
+
+MissLimit read_miss_limit(const Setting& setting) {
+  const bool bare = setting.shape == Shape::argument && !setting.text.ends_with('%');
+  if (setting.shape == Shape::integer || bare) return {.amount = static_cast<double>(setting.as_count())};
+  const std::string& text = setting.text;
+  MissLimit limit{.percent = true};
+  const auto [stop, fault] = fast_float::from_chars(text.data(), text.data() + text.size(), limit.amount);
+  const bool in_range = limit.amount >= 0 && limit.amount <= 100;
+  if (fault != std::errc{} || std::string_view(stop) != "%" || !in_range) {
+    throw setting.error("expected a count such as 100, or a share from \"0%\" to \"100%\"");
+  }
+  return limit;
+}
 
 void read_join_and_match(const Setting* join, const Setting* match, LookupSpec& lookup) {
   if (join != nullptr) lookup.join = join->as_word<Join>();

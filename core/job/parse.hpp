@@ -19,6 +19,9 @@ struct JobContext {
 /// Reads and validates a job. Throws JobError that names the file, and the line where one setting is at fault.
 [[nodiscard]] Job parse_job(std::string_view text, const JobContext& context);
 
+/// Reads a count, or a share such as `1%`. Throws JobError.
+[[nodiscard]] MissLimit read_miss_limit(const Setting& setting);
+
 /// Reads `join` and `match`, either of which may be null. A cross join takes every row unless `match` is given.
 void read_join_and_match(const Setting* join, const Setting* match, LookupSpec& lookup);
 

@@ -15,6 +15,8 @@ class Zone {
   [[nodiscard]] int64_t to_instant(int64_t local) const;
   [[nodiscard]] int64_t to_local(int64_t instant) const;
 
+  [[nodiscard]] const absl::TimeZone& rules() const { return rules_; }
+
  private:
   absl::TimeZone rules_;
 };

@@ -92,6 +92,8 @@ class DelimitedReader final : public Reader {
 
   [[nodiscard]] size_t memory_bytes() const override { return kLookaheadBytes + decompression_bytes_; }
 
+  [[nodiscard]] const Layout* only_layout() const { return parts_.size() == 1 ? layouts_.data() : nullptr; }
+
  private:
   void examine(const Part& part) {
     const std::optional<FileStamp> stamp = part.path.empty() ? FileStamp() : stamp_of(part.path);
@@ -118,6 +120,7 @@ class DelimitedReader final : public Reader {
     cutter_ = std::make_unique<Cutter>(std::move(input.text), name, layout.syntax, limits_);
     if (!layouts_[part_].names.empty()) return;
     if (part_ > 0) layout.order = align_columns(schema_.names, parts_.front(), layout.names, part);
+    if (parts_.size() > 1) layout.preamble.reset();
     layouts_[part_] = std::move(layout);
   }
 
@@ -140,6 +143,11 @@ class DelimitedReader final : public Reader {
 std::unique_ptr<Reader> open_delimited_reader(const SourceSpec& source, std::vector<Part> parts,
                                               const ReadLimits& limits) {
   return std::make_unique<DelimitedReader>(source, std::move(parts), limits);
+}
+
+const Layout* layout_of(const Reader& reader) {
+  const auto* const delimited = dynamic_cast<const DelimitedReader*>(&reader);
+  return delimited == nullptr ? nullptr : delimited->only_layout();
 }
 
 }  // namespace tenon

@@ -11,4 +11,9 @@ namespace tenon {
 [[nodiscard]] std::unique_ptr<Reader> open_delimited_reader(const SourceSpec& source, std::vector<Part> parts,
                                                             const ReadLimits& limits);
 
+struct Layout;
+
+/// The layout of a source that is one delimited file; null for any other.
+[[nodiscard]] const Layout* layout_of(const Reader& reader);
+
 }  // namespace tenon

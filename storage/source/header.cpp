@@ -81,18 +81,28 @@ class HeaderReader {
     const Reading& chosen = choose(readings);
     if (dialect_.header && dialect_.names.empty() && !dialect_.skip) refuse_title(chosen, readings);
     Layout layout = chosen.layout;
+    const std::string_view line_end = sample_.substr(0, chosen.first().size).substr(chosen.first().text.size());
+    if (!line_end.empty()) layout.line_end = line_end;
     if (dialect_.header) {
       if (dialect_.names.empty()) check_names(chosen);
       line_ += count_line_ends(sample_.substr(0, chosen.first().size));
-      input_.skip(chosen.first().size);
+      pass_over(sample_.substr(0, chosen.first().size));
     }
     layout.first_line = line_;
+    if (passed_ && !passed_->empty() && !is_line_end(passed_->back())) *passed_ += layout.line_end;
+    layout.preamble = passed_;
     return layout;
   }
 
  private:
   [[noreturn]] void refuse(std::string_view message) const {
     throw DataError(fmt::format("{}, line {}: {}", name_, line_, message));
+  }
+
+  void pass_over(std::string_view text) {
+    if (passed_ && passed_->size() > row_bytes_) passed_.reset();
+    if (passed_) *passed_ += text;
+    input_.skip(text.size());
   }
 
   /// The next line with its line end, or nothing at the end of the file.
@@ -115,7 +125,7 @@ class HeaderReader {
       const bool blank = std::ranges::any_of(delimiters_, [&](char each) { return starts_blank(line, each); });
       if (!skipped && !hint && !blank) break;
       if (hint && !dialect_.delimiter) delimiters_ = line.substr(kExcelHint.size(), 1);
-      input_.skip(line.size());
+      pass_over(line);
       ++line_;
     }
   }
@@ -130,6 +140,8 @@ class HeaderReader {
     Layout layout;
     layout.names = dialect_.names;
     layout.width = layout.names.size();
+    layout.syntax = {.delimiter = dialect_.delimiter.value_or(format_of(name_).delimiter), .quote = dialect_.quote};
+    layout.preamble = passed_;
     return layout;
   }
 
@@ -268,6 +280,7 @@ class HeaderReader {
   std::string delimiters_;  ///< Those that are possible.
   uint64_t line_ = 1;       ///< The line that `input_` is at.
   std::string_view sample_;
+  std::optional<std::string> passed_ = "";
 };
 
 }  // namespace
@@ -277,6 +290,7 @@ Layout read_header(TextStream& input, const std::string& name, const Dialect& di
   layout.nulls = dialect.nulls;
   std::erase(layout.nulls, "");
   layout.encoding = input.encoding;
+  if (input.marked && layout.preamble) layout.preamble->insert(0, "\ufeff");
   return layout;
 }
 

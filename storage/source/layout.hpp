@@ -19,6 +19,9 @@ struct Layout {
   std::vector<std::string> nulls;
   std::string encoding;     ///< What the file was converted from; empty for UTF-8.
   uint64_t first_line = 1;  ///< Where its rows begin.
+  /// The text above its rows, with any byte-order mark, for a rewrite to copy. Absent where it is too long to hold.
+  std::optional<std::string> preamble;
+  std::string line_end = "\n";  ///< That of its first line.
 
   /// Whether a row has sound quotes and the right fields.
   [[nodiscard]] bool fits(const SplitRow& row) const;

@@ -109,14 +109,18 @@ TextStream open_text(std::unique_ptr<Stream> source, const std::string& name, st
       throw DataError(fmt::format("{} is {}, not delimited text. {}.", name, kind.name, kind.remedy));
     }
   }
+  bool marked = false;
   for (const ByteOrderMark& mark : kMarks) {
     if (!start.starts_with(mark.bytes)) continue;
     bytes.skip(mark.bytes.size());
     encoding = mark.encoding;
+    marked = true;
     break;
   }
-  if (is_utf8(encoding)) return {.text = std::move(bytes), .encoding = {}};
-  return {.text = Lookahead(std::make_unique<Transcoded>(std::move(bytes), encoding)), .encoding = encoding};
+  if (is_utf8(encoding)) return {.text = std::move(bytes), .encoding = {}, .marked = marked};
+  return {.text = Lookahead(std::make_unique<Transcoded>(std::move(bytes), encoding)),
+          .encoding = encoding,
+          .marked = marked};
 }
 
 }  // namespace tenon

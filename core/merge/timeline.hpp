@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/arena.hpp"
+#include "core/merge/fact.hpp"
+#include "core/merge/spec.hpp"
+
+namespace tenon {
+
+/// What the bounds of a dimension's versions are, and how it spells them. Immutable.
+class Timeline {
+ public:
+  /// `type` is that of the bounds. Where it is undeclared they are `kind`, in ISO 8601 if that is a time.
+  /// Throws JobError if `--at` or `--open-end` cannot be such a bound.
+  Timeline(const MergeSpec& spec, Type type, Kind kind);
+
+  [[nodiscard]] const Type& type() const { return type_; }
+  /// The time that `--at` gives, if it does. Like `open_end`, it lasts as long as this.
+  [[nodiscard]] const std::optional<Bound>& at() const { return at_; }
+  [[nodiscard]] const Bound& open_end() const { return open_end_; }
+  /// Whether a version that ends here stands for one that has no end.
+  [[nodiscard]] bool is_open(const Point& until) const { return until >= first_open_; }
+
+  /// The bound for a value of `kind` that was `written` so, or nothing if the dimension's type cannot hold it.
+  [[nodiscard]] std::optional<Bound> spell(const Value& value, Kind kind, std::string_view written, Arena& arena) const;
+
+ private:
+  [[nodiscard]] Bound read_flag(std::string_view flag, const std::string& text);
+
+  Type type_;
+  Arena arena_;
+  std::optional<Bound> at_;
+  Bound open_end_{kHighestPoint, {}};
+  Point first_open_ = kHighestPoint;
+};
+
+}  // namespace tenon

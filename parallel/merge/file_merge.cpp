@@ -1,0 +1,188 @@
+#include "parallel/merge/file_merge.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "core/base/error.hpp"
+#include "core/merge/one_row.hpp"
+#include "parallel/merge/merger.hpp"
+#include "parallel/pipeline.hpp"
+#include "storage/file/file.hpp"
+#include "storage/file/format.hpp"
+#include "storage/sink/row_editor.hpp"
+#include "storage/sink/sink.hpp"
+#include "storage/source/delimited_reader.hpp"
+
+namespace tenon {
+namespace {
+
+/// Where the merged dimension goes.
+struct Target {
+  std::unique_ptr<Sink> sink;
+  std::string name;
+  /// Set where the sink takes the file's own text, and only converts its encoding. Otherwise it takes canonical rows.
+  const Layout* layout = nullptr;
+  size_t piece_bytes = 0;
+
+  [[nodiscard]] std::optional<RowEditor> editor() const {
+    return layout == nullptr ? std::nullopt : std::optional<RowEditor>(std::in_place, *layout, name);
+  }
+
+  /// Writes `text` outside a pass, and empties it.
+  void write_now(Bytes& text) const {
+    Rows work;
+    Deferred deferred;
+    sink->encode(text, work);
+    sink->write(text.view(), deferred);
+    run_now(deferred);
+    text.clear();
+  }
+};
+
+/// Copies the dimension's text, and puts each edited row in its place.
+class RewriteWorker final : public Worker {
+ public:
+  RewriteWorker(const Target& target, AnswerRuns& edits) : target_(target), edits_(edits), editor_(target.editor()) {}
+
+  void start(Chunk& chunk) override {
+    chunk_ = &chunk;
+    rest_ = editor_ && !chunk.raw.empty() ? chunk.raw.view() : chunk.rows.text.view();
+    row_ = 0;
+    size_t allowance = target_.piece_bytes;
+    edits_.take(static_cast<uint32_t>(chunk.number), allowance, stream_);
+  }
+
+  bool work(bool /*alone*/) override {
+    ready_ = false;
+    out_.clear();
+    for (; row_ < chunk_->rows.size() && out_.size() < target_.piece_bytes; ++row_) {
+      if (const AnswerEntry* const edit = stream_.peek(row_)) replace(edit->value);
+    }
+    const bool done = row_ == chunk_->rows.size();
+    // A piece that is cut short has just had a row replaced, and a sink takes whole rows.
+    out_.append(done ? rest_ : rest_.substr(0, editor_ ? 0 : 1));
+    if (!done && !editor_) rest_.remove_prefix(1);
+    target_.sink->encode(out_, work_);
+    ready_ = true;
+    return done;
+  }
+
+  void commit(bool /*last*/, Deferred& deferred) override {
+    if (ready_) target_.sink->write(out_.view(), deferred);
+  }
+
+ private:
+  void replace(std::string_view edited) {
+    const std::string_view old = editor_ ? chunk_->raw_row(row_) : chunk_->rows.row(row_);
+    const auto before = static_cast<size_t>(old.data() - rest_.data());
+    out_.append(rest_.substr(0, before));
+    rest_.remove_prefix(before + old.size());
+    if (!editor_) return out_.append(edited);
+    split_cells(edited, chunk_->rows.width, cells_);
+    editor_->edit(old, chunk_->rows, row_, cells_, out_);
+  }
+
+  const Target& target_;
+  AnswerRuns& edits_;
+  std::optional<RowEditor> editor_;
+  const Chunk* chunk_ = nullptr;
+  AnswerStream stream_;
+  std::string_view rest_;  // of the chunk's text, still to be copied
+  size_t row_ = 0;
+  Rows cells_;
+  Rows work_;
+  Bytes out_;
+  bool ready_ = false;
+};
+
+/// The dimension's layout, if the output is to keep it.
+const Layout* layout_to_keep(const MergeSpec& spec, const Feed* dimension) {
+  const bool on_terminal = output_path(spec) == kStandardStream && ::isatty(STDOUT_FILENO) != 0;
+  if (dimension == nullptr || spec.output_dialect || on_terminal || format_of(spec.output).format != Format::csv) {
+    return nullptr;
+  }
+  const Layout* const layout = layout_of(dimension->reader());
+  if (layout == nullptr || layout->preamble) return layout;
+  throw SystemError(fmt::format("{}: the lines above its rows are too long for the memory cap; raise --memory",
+                                spec.dimension.paths.front()));
+}
+
+Target open_target(Context& context, const MergeSpec& spec, const MergePlan& plan, const Feed* dimension,
+                   const Feed& changes) {
+  Target target{.sink = nullptr,
+                .name = spec.dimension.paths.front(),
+                .layout = layout_to_keep(spec, dimension),
+                .piece_bytes = context.buffer_bytes(context.budget.token_bytes() / 8)};
+  // A new file is written so that the same flags read it back.
+  OutputSpec output{
+      .name = "-o", .path = output_path(spec), .dialect = spec.output_dialect.value_or(spec.dimension.dialect)};
+  Schema schema = plan.dimension.schema();
+  schema.has_empty_text = target.layout == nullptr && (schema.has_empty_text || plan.changes.schema().has_empty_text);
+  if (target.layout != nullptr)
+    output.dialect = {.delimiter = ',', .header = false, .encoding = target.layout->encoding};
+
+  const Job job{.outputs = {output}};
+  check_output_paths(job, changes.reader().parts());
+  target.sink = open_sink(output, job, schema, {context.budget.workspace() / 4, context.budget.tokens()});
+  return target;
+}
+
+void write_dimension(Context& context, Merger& merger, Feed* dimension, const Target& target) {
+  context.begin_phase("rewrite");
+  Bytes text;
+  if (target.layout != nullptr) {
+    text.append(target.layout->preamble.value());
+    target.write_now(text);
+  }
+  if (dimension != nullptr) {
+    run_pass(context, *dimension,
+             {.make_worker = [&] { return std::make_unique<RewriteWorker>(target, merger.edits()); }});
+  }
+
+  context.begin_phase("append");
+  std::optional<RowEditor> editor = target.editor();
+  merger.for_each_addition([&](const Rows& row) {
+    if (editor) {
+      editor->add(row, text);
+    } else {
+      text.append(row.text.view());
+    }
+    if (text.size() >= target.piece_bytes) target.write_now(text);
+  });
+  if (!text.empty()) target.write_now(text);
+}
+
+}  // namespace
+
+std::string output_path(const MergeSpec& spec) {
+  return spec.output.empty() ? std::string(kStandardStream) : spec.output;
+}
+
+MergeCounts merge_file(Context& context, const MergeSpec& spec, Value now) {
+  const auto open_feed = [&](const SourceSpec& source) {
+    return std::make_unique<Feed>(context, open_reader(source, {}, context.read_limits()));
+  };
+  const std::string& path = spec.dimension.paths.front();
+  const bool is_new = spec.create && path != kStandardStream && !stamp_of(path);
+  const std::unique_ptr<Feed> dimension = is_new ? nullptr : open_feed(spec.dimension);
+  const std::unique_ptr<Feed> changes = open_feed(spec.changes);
+  const Schema& schema = changes->reader().schema();
+  MergePlan plan = bind_merge(spec, is_new ? new_dimension(spec, schema) : dimension->reader().schema(), schema, now);
+
+  Target target = open_target(context, spec, plan, dimension.get(), *changes);
+  Lease lease(context.budget);
+  lease.add(std::max(changes->reader().memory_bytes(), is_new ? 0 : dimension->reader().memory_bytes()),
+            "reading these sources");
+  lease.add(target.sink->memory_bytes(), "the output");
+
+  Merger merger(context, spec, std::move(plan), *changes, is_new ? 0 : dimension->reader().size_hint());
+  merger.read_changes();
+  if (dimension) merger.read_versions(*dimension);
+  merger.apply();
+  write_dimension(context, merger, dimension.get(), target);
+  context.begin_phase("sync");
+  publish({&target.sink, 1});
+  return merger.counts();
+}
+
+}  // namespace tenon

@@ -1,0 +1,280 @@
+#include "parallel/merge/merger.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/merge/one_row.hpp"
+#include "parallel/pipeline.hpp"
+#include "storage/source/parts.hpp"
+
+namespace tenon {
+namespace {
+
+// This much source text makes a slice that is sorted in cache.
+constexpr uint64_t kPartitionBytes = kMiB;
+// More partitions than this cost more in small pages than they save in cache misses, unless slices would not fit.
+constexpr uint64_t kUsualPartitions = 256;
+// What a slice takes for each byte of source text, where rows are short.
+constexpr uint64_t kSliceBytesPerSourceByte = 12;
+// With a bit for each byte of the changes, few other keys pass the filter, and it stays as small as it can.
+constexpr uint64_t kChangeBytesPerFilterByte = 4;
+constexpr size_t kLeastFilterBytes = 4 * kKiB;
+constexpr size_t kUnknownFilterBytes = 8 * kMiB;
+
+size_t choose_partitions(const Context& context, size_t run_memory, std::optional<uint64_t> changes,
+                         std::optional<uint64_t> dimension) {
+  const size_t most = Partitioner::most_partitions(context, run_memory);
+  if (!changes || !dimension) return most;
+  const uint64_t size = *changes + *dimension;
+  const uint64_t slice = context.slice_bytes(context.budget.spare() / context.budget.threads());
+  const uint64_t to_fit = size * kSliceBytesPerSourceByte / slice;
+  return std::min<uint64_t>(std::max(std::min(size / kPartitionBytes, kUsualPartitions), to_fit) + 1, most);
+}
+
+size_t filter_bytes(const Context& context, const Feed& changes) {
+  const std::optional<uint64_t> size = changes.reader().size_hint();
+  const uint64_t wanted = size ? *size / kChangeBytesPerFilterByte + kLeastFilterBytes : kUnknownFilterBytes;
+  return context.buffer_bytes(std::min<uint64_t>(wanted, context.budget.workspace() / 8));
+}
+
+std::vector<std::string> files_of(const Feed& feed) {
+  std::vector<std::string> files;
+  for (const Part& part : feed.reader().parts()) files.push_back(describe(part));
+  return files;
+}
+
+}  // namespace
+
+/// The keys of one partition whose hashes leave `remainder`; a partition too large for memory has several of these.
+struct Merger::Slice {
+  size_t partition;
+  uint64_t divisor;
+  uint64_t remainder;
+};
+
+class Merger::ReadWorker final : public Worker {
+ public:
+  ReadWorker(Merger& merger, Feed& feed, const MergeSide& side)
+      : merger_(merger),
+        feed_(feed),
+        of_changes_(&side == &merger.plan_.changes),
+        share_(merger.context_.buffer_bytes(merger.context_.budget.token_bytes() / 8)),
+        scan_(merger.plan_, side, merger.context_.batch_limits(side.mapping), merger.context_.hasher) {}
+
+  void start(Chunk& chunk) override {
+    if (of_changes_) {
+      merger_.change_rows_.push_back(static_cast<uint32_t>(chunk.rows.size()));
+      const Kind kind = merger_.timeline_ ? Kind::null : FactScan::find_kind(merger_.plan_.changes, chunk);
+      if (kind != Kind::null) merger_.timeline_.emplace(merger_.spec_, merger_.plan_.bound_type, kind);
+    }
+    scan_.start(chunk, feed_.file_of(chunk), merger_.timeline());
+  }
+
+  bool work(bool /*alone*/) override {
+    while (block_.memory_bytes() < share_ && scan_.next()) {
+      if (of_changes_) {
+        scan_.write_changes(merger_.keys_, block_);
+      } else {
+        scan_.survey(survey_);
+        scan_.write_versions(merger_.spec_.snapshot ? nullptr : &merger_.keys_, block_);
+      }
+    }
+    return scan_.done();
+  }
+
+  void commit(bool /*last*/, Deferred& deferred) override {
+    merger_.survey_.add(std::exchange(survey_, {}));
+    (of_changes_ ? merger_.changes_ : merger_.versions_)->add(block_, deferred);
+  }
+
+ private:
+  Merger& merger_;
+  Feed& feed_;
+  bool of_changes_;
+  size_t share_;
+  FactScan scan_;
+  Survey survey_;
+  Block block_;
+};
+
+Merger::Merger(Context& context, const MergeSpec& spec, MergePlan plan, Feed& changes,
+               std::optional<uint64_t> dimension_bytes)
+    : context_(context),
+      spec_(spec),
+      plan_(std::move(plan)),
+      feed_(changes),
+      lease_(context.budget),
+      run_memory_(context.budget.spare() / 2),
+      partitions_(choose_partitions(context, run_memory_, changes.reader().size_hint(), dimension_bytes)),
+      keys_(filter_bytes(context, changes)),
+      changes_(std::make_unique<Partitioner>(context, run_memory_, Partitioner::one_each(partitions_), false)),
+      versions_(std::make_unique<Partitioner>(context, run_memory_, Partitioner::one_each(partitions_), false)) {
+  lease_.add(filter_bytes(context, changes), "the keys of the changes");
+  if (plan_.bound_kind != Kind::null) timeline_.emplace(spec, plan_.bound_type, plan_.bound_kind);
+}
+
+void Merger::read_changes() {
+  context_.begin_phase("read changes");
+  run_pass(context_, feed_, {.make_worker = [&] { return std::make_unique<ReadWorker>(*this, feed_, plan_.changes); }});
+  changes_->finish();
+}
+
+void Merger::read_versions(Feed& feed) {
+  context_.begin_phase("read dimension");
+  run_pass(context_, feed,
+           {.make_worker = [&] { return std::make_unique<ReadWorker>(*this, feed, plan_.dimension); }, .again = true});
+  versions_->finish();
+  dimension_files_ = files_of(feed);
+  dimension_chunks_ = feed.chunks();
+}
+
+MergeSetting Merger::make_setting() const {
+  MergeSetting setting{plan_, {}, {}, survey_.newest_cell, dimension_files_, files_of(feed_)};
+  if (timeline_) setting.rules.open_end = timeline_->open_end();
+  if (timeline_ && spec_.snapshot) setting.rules.snapshot = timeline_->at();
+  if (!spec_.late) setting.rules.earliest = survey_.newest;
+  if (!plan_.dimension.current_flag) return setting;
+
+  const bool numeric = is_number(plan_.dimension.mapping.slots[*plan_.dimension.current_flag].type.kind);
+  const std::optional<FlagWords> words =
+      FlagWords::of(!survey_.first_flag.empty() ? survey_.first_flag : (numeric ? "1" : "true"));
+  if (!words) {
+    throw DataError(
+        fmt::format("{}: the current flag {} holds {}. Spell it true and false, yes and no, Y and N, T and "
+                    "F, or 1 and 0.",
+                    spec_.dimension.paths.front(), quote(spec_.current_flag), quote(survey_.first_flag)));
+  }
+  setting.flag = *words;
+  return setting;
+}
+
+std::vector<Merger::Slice> Merger::cut_slices(size_t memory) const {
+  const uint64_t limit = context_.slice_bytes(memory);
+  std::vector<Slice> slices;
+  for (size_t partition = 0; partition < partitions_; ++partition) {
+    const Partitioner::Totals changes = changes_->totals(partition);
+    const Partitioner::Totals versions = versions_->totals(partition);
+    if (changes.rows == 0 && !spec_.snapshot) continue;
+    const uint64_t rows = changes.rows + versions.rows;
+    const uint64_t cost =
+        (changes.bytes + versions.bytes) * SliceMerger::kBytesPerByte + rows * SliceMerger::kBytesPerRecord;
+    const uint64_t divisor = std::min((cost + limit - 1) / limit, rows);
+    for (uint64_t remainder = 0; remainder < divisor; ++remainder) slices.push_back({partition, divisor, remainder});
+  }
+  return slices;
+}
+
+bool Merger::load(const Slice& slice, size_t memory, Bytes& records) const {
+  constexpr int kUnusedHashBits = 24;  // the filter has had the lowest, and the partition the highest
+  Bytes page;
+  for (const Partitioner* const side : {versions_.get(), changes_.get()}) {
+    for (const Partitioner::Page& entry : side->pages(slice.partition)) {
+      if (2 * records.size() > memory) return false;
+      page.clear();
+      side->scratch().read(entry.id, slice.divisor == 1 ? records : page);
+      for (const char* in = page.data(); in != page.data() + page.size();) {
+        const char* const record = in;
+        const uint64_t hash = context_.hasher(Fact::get(in).key);
+        if ((hash >> kUnusedHashBits) % slice.divisor == slice.remainder) records.append({record, in});
+      }
+    }
+  }
+  return true;
+}
+
+void Merger::apply() {
+  context_.begin_phase("merge");
+  const MergeSetting setting = make_setting();
+  const Budget& budget = context_.budget;
+  // No chunk is in flight while slices are, so they have the tokens' memory too.
+  const size_t memory = budget.spare() / 2 + budget.tokens() * budget.token_bytes() / 2;
+  const std::vector<Slice> slices = cut_slices(memory / budget.threads());
+  const size_t page_memory = budget.workspace() / 8;
+  edits_ = std::make_unique<AnswerRuns>(context_, slices.size(), dimension_chunks_, page_memory);
+  additions_ = std::make_unique<AnswerRuns>(context_, slices.size(), change_rows_.size(), page_memory);
+
+  std::mutex mutex;
+  std::optional<Refusal> refusal;
+  const auto try_slice = [&](SliceMerger& merger, size_t index, size_t limit) {
+    if (!load(slices[index], limit, merger.start()) || !merger.merge(limit)) return false;
+    merger.write_edits(edits_->writer(index));
+    merger.write_additions(additions_->writer(index));
+    const std::lock_guard lock(mutex);
+    counts_ += merger.counts();
+    survey_.add(merger.survey());
+    if (merger.refusal() && (!refusal || merger.refusal() < refusal)) refusal = merger.refusal();
+    return true;
+  };
+
+  std::vector<size_t> skewed;  // those that need the memory of every thread
+  std::vector<std::optional<SliceMerger>> mergers(budget.threads());
+  run_tasks(context_, slices.size(), mergers.size(), [&](size_t worker, size_t index) {
+    if (!mergers[worker]) mergers[worker].emplace(setting, context_.hasher);
+    if (try_slice(*mergers[worker], index, memory / mergers.size())) return mergers[worker]->counts().effects.total();
+    const std::lock_guard lock(mutex);
+    skewed.push_back(index);
+    return uint64_t{0};
+  });
+  mergers.clear();
+  for (const size_t index : skewed) {
+    SliceMerger merger(setting, context_.hasher);
+    if (!try_slice(merger, index, memory)) budget.refuse("the versions and changes of one key");
+  }
+
+  if (refusal) throw DataError(refusal->message);
+  check_closed_keys();
+  edits_->seal();
+  additions_->seal();
+  changes_.reset();
+  versions_.reset();
+}
+
+void Merger::check_closed_keys() const {
+  const MissLimit& limit = spec_.max_closed;
+  const auto closed = static_cast<double>(counts_.closed_keys);
+  if (limit.percent ? closed * 100 <= limit.amount * static_cast<double>(counts_.open_keys) : closed <= limit.amount) {
+    return;
+  }
+  throw DataError(fmt::format(
+      "{} lacks {} of the {} open keys, and --max-closed is {}{}. A cut-off export looks like that; if those keys are "
+      "really gone, raise --max-closed.",
+      describe(feed_.reader().parts().front()), counts_.closed_keys, counts_.open_keys, limit.amount,
+      limit.percent ? "%" : ""));
+}
+
+void Merger::for_each_addition(const std::function<void(const Rows&)>& take) {
+  const MergeSide& dimension = plan_.dimension;
+  AnswerStream stream;
+  Rows cells;
+  std::string numbered;
+  uint64_t added = 0;
+  for (uint32_t chunk = 0; chunk < change_rows_.size(); ++chunk) {
+    size_t allowance = context_.buffer_bytes(context_.budget.token_bytes());
+    additions_->take(chunk, allowance, stream);
+    for (uint32_t row = 0; row < change_rows_[chunk]; ++row) {
+      const AnswerEntry* const entry = stream.peek(row);
+      if (entry == nullptr) continue;
+      split_cells(entry->value, dimension.schema().size(), cells);
+      if (dimension.surrogate) {
+        if (survey_.greatest_surrogate == std::numeric_limits<int64_t>::max()) {
+          throw DataError(fmt::format("{}: no int is left above the greatest {}. Renumber that row.",
+                                      spec_.dimension.paths.front(), quote(spec_.surrogate)));
+        }
+        numbered = entry->value;
+        numbered.insert(cells.starts[dimension.column(*dimension.surrogate)],
+                        std::to_string(++survey_.greatest_surrogate));
+        split_cells(numbered, cells.width, cells);
+      }
+      take(cells);
+      ++added;
+    }
+    context_.report(added, static_cast<double>(chunk + 1) / static_cast<double>(change_rows_.size()));
+  }
+}
+
+}  // namespace tenon

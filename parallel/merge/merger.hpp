@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/merge/fact_scan.hpp"
+#include "core/merge/slice_merger.hpp"
+#include "parallel/answer_runs.hpp"
+#include "parallel/feed.hpp"
+#include "parallel/partitioner.hpp"
+
+namespace tenon {
+
+/// Works out what a merge does to a dimension, wherever that is kept, in three steps:
+///
+/// 1. Partition the changes by key.
+/// 2. Partition alike the versions of the keys that may have changed.
+/// 3. Apply the rules to each slice. Its edits go back in the dimension's order, and its new rows in that of the
+///    changes, so nothing is sorted as a whole.
+class Merger {
+ public:
+  /// `dimension_bytes` is roughly how much text `read_versions` will be given, where that is known.
+  Merger(Context& context, const MergeSpec& spec, MergePlan plan, Feed& changes,
+         std::optional<uint64_t> dimension_bytes);
+
+  void read_changes();
+  /// Reads at least the rows of the changed keys, or every row for a snapshot, and adds them to the survey.
+  /// `feed` can then be read again. A new dimension needs no call.
+  void read_versions(Feed& feed);
+  /// Throws DataError where the rules refuse the merge.
+  void apply();
+
+  [[nodiscard]] const MergePlan& plan() const { return plan_; }
+  [[nodiscard]] Survey& survey() { return survey_; }
+  [[nodiscard]] const MergeCounts& counts() const { return counts_; }
+
+  /// After `apply`: the rows that replace some of those that `read_versions` read, by their positions.
+  [[nodiscard]] AnswerRuns& edits() { return *edits_; }
+  /// After `apply`, once: gives `take` each new row in order, with its surrogate.
+  void for_each_addition(const std::function<void(const Rows&)>& take);
+
+ private:
+  class ReadWorker;
+  struct Slice;
+
+  [[nodiscard]] const Timeline* timeline() const { return timeline_ ? &*timeline_ : nullptr; }
+  [[nodiscard]] MergeSetting make_setting() const;
+  [[nodiscard]] std::vector<Slice> cut_slices(size_t memory) const;
+  [[nodiscard]] bool load(const Slice& slice, size_t memory, Bytes& records) const;
+  void check_closed_keys() const;
+
+  Context& context_;
+  const MergeSpec& spec_;
+  MergePlan plan_;
+  Feed& feed_;
+  Lease lease_;
+  size_t run_memory_;
+  size_t partitions_;
+  KeyFilter keys_;
+  std::optional<Timeline> timeline_;
+
+  std::unique_ptr<Partitioner> changes_;
+  std::unique_ptr<Partitioner> versions_;
+  std::vector<uint32_t> change_rows_;  // by chunk
+  std::vector<std::string> dimension_files_;
+  uint64_t dimension_chunks_ = 0;
+  Survey survey_;
+
+  MergeCounts counts_;
+  std::unique_ptr<AnswerRuns> edits_;
+  std::unique_ptr<AnswerRuns> additions_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,57 @@
+#include "storage/sink/row_editor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/rows/cell.hpp"
+
+namespace tenon {
+
+void RowEditor::edit(std::string_view raw, const Rows& before, size_t row, const Rows& after, Bytes& out) {
+  split_row(raw, layout_.syntax, split_);
+  const char* copied = raw.data();
+  for (size_t column = 0; column < after.width; ++column) {
+    if (after.cell(0, column) == before.cell(row, column)) continue;
+    const Field& field = split_.fields[column];
+    const size_t quotes = field.quoted ? 1 : 0;
+    out.append({copied, field.text.data() - quotes});
+    write_field(after.cell(0, column), column, field.quoted, out);
+    copied = field.text.data() + field.text.size() + quotes;
+  }
+  out.append({copied, raw.data() + raw.size()});
+}
+
+void RowEditor::add(const Rows& cells, Bytes& out) {
+  for (size_t column = 0; column < layout_.width; ++column) {
+    if (column > 0) out.push_back(layout_.syntax.delimiter);
+    if (column >= cells.width) continue;
+    if (column > 0 && layout_.syntax.spaced) out.push_back(' ');
+    write_field(cells.cell(0, column), column, false, out);
+  }
+  out.append(layout_.line_end);
+}
+
+void RowEditor::write_field(std::string_view cell, size_t column, bool was_quoted, Bytes& out) {
+  const Syntax& syntax = layout_.syntax;
+  arena_.clear();
+  const std::string_view text = cell_text(cell, arena_);
+  if (text.empty()) return out.append(layout_.nulls.empty() ? std::string_view() : layout_.nulls.front());
+
+  const auto is_special = [&](char byte) {
+    return byte == syntax.delimiter || byte == syntax.quote || is_line_end(byte);
+  };
+  const bool needs_quotes = std::ranges::any_of(text, is_special) || (syntax.spaced && text.starts_with(' '));
+  const bool reads_as_null = std::ranges::find(layout_.nulls, text) != layout_.nulls.end();
+  if (reads_as_null || (needs_quotes && !syntax.quote)) {
+    throw DataError(fmt::format("{}: column {} cannot hold {}, which {}. Change the value, or the file's dialect.",
+                                name_, quote(layout_.names[column]), quote(text),
+                                reads_as_null ? "would read as null" : "needs quotes"));
+  }
+  if (!syntax.quote || !(needs_quotes || was_quoted)) return out.append(text);
+  out.end_at(write_quoted(out.room(max_cell_bytes(text.size())), text, *syntax.quote));
+}
+
+}  // namespace tenon
