@@ -14,7 +14,6 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(rocksdb REQUIRED rocksdb)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
@@ -22,11 +21,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 # RE2's flags can name an older C++ standard, which would override ours.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
-# RocksDB's flags are those of its own build, so only its paths are taken.
-find_library(TENON_ROCKSDB_LIBRARY rocksdb HINTS ${rocksdb_LIBRARY_DIRS} REQUIRED)
-add_library(tenon::rocksdb INTERFACE IMPORTED)
-target_include_directories(tenon::rocksdb INTERFACE ${rocksdb_INCLUDE_DIRS})
-target_link_libraries(tenon::rocksdb INTERFACE ${TENON_ROCKSDB_LIBRARY})
+include(${CMAKE_CURRENT_LIST_DIR}/RocksDB.cmake)
 
 # Inlined, since most keys are so short that a call would cost as much as the hash.
 add_library(tenon::xxhash INTERFACE IMPORTED)
