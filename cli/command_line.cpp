@@ -41,6 +41,7 @@ void declare(CLI::App& app, const Flag& flag) {
 void declare(CLI::App& program, const Command& command) {
   CLI::App& app = *program.add_subcommand(command.name, command.summary);
   app.formatter(std::make_shared<HelpFormatter>(command.footer));
+  app.get_help_ptr()->group(Flag{}.group);
   for (const Flag& flag : command.flags) declare(app, flag);
 }
 
