@@ -30,7 +30,7 @@ AnswerRuns::AnswerRuns(Context& context, size_t runs, uint64_t chunks, size_t me
 }
 
 AnswerPageWriter AnswerRuns::writer(size_t run) {
-  return {page_bytes_, [this, run](Position first, std::string_view page) {
+  return {page_bytes_, page_bytes_ * (run + 1) / runs_.size(), [this, run](Position first, std::string_view page) {
             lease_.add(Scratch::kBytesPerPage + 2 * sizeof(Page), kPurpose);
             runs_[run].pages.push_back({scratch_.put(page), first});
             for (const char* in = page.data(); in != page.data() + page.size();) {
@@ -119,7 +119,8 @@ void AnswerRuns::merge(uint32_t chunk, AnswerStream& stream) {
 
   auto merged = std::make_shared<Scratch>(context_.scratch);
   std::vector<PageId> pages;
-  AnswerPageWriter out(context_.buffer_bytes(kMostPageBytes),
+  const size_t page_bytes = context_.buffer_bytes(kMostPageBytes);
+  AnswerPageWriter out(page_bytes, page_bytes,
                        [&](Position /*first*/, std::string_view page) { pages.push_back(merged->put(page)); });
   for (size_t index = 0; index < runs_.size(); ++index) push_next(index, {}, false);
   while (!heads.empty()) {

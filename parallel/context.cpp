@@ -22,9 +22,10 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 Context::Context(const RunOptions& options, Ledger& run_ledger)
     : ledger(run_ledger),
       budget(options),
-      scratch{options.temp},
+      scratch(options.temp),
       hasher(options.tuning.constant_hash ? Hasher{0} : Hasher{}),
       options_(options) {
+  if (options.tuning.bypass_cache) scratch.bypass_cache();
   ledger.memory_cap = budget.cap();
   ledger.threads = budget.threads();
 }

@@ -26,6 +26,7 @@ struct Tuning {
   std::optional<size_t> slice_bytes;
   std::optional<size_t> buffer_bytes;  ///< Runs, pages, and each chunk's share of output, answers and candidates.
   bool constant_hash = false;
+  bool bypass_cache = false;  ///< For scratch, which otherwise does so only when that proves faster.
 };
 
 struct RunOptions {

@@ -26,6 +26,7 @@ void AnswerPageWriter::flush() {
   end_group();
   emit_(first_, page_.view());
   page_.clear();
+  limit_ = page_bytes_;
 }
 
 Bytes& AnswerStream::start() {

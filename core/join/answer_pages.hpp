@@ -77,10 +77,12 @@ class AnswerPageWriter {
   /// Takes the position of a page's first entry, and the page.
   using Emit = std::function<void(Position, std::string_view)>;
 
-  AnswerPageWriter(size_t page_bytes, Emit emit) : page_bytes_(page_bytes), emit_(std::move(emit)) {}
+  /// Runs that are read side by side should differ in `first_bytes`, or they would all need a new page at once.
+  AnswerPageWriter(size_t page_bytes, size_t first_bytes, Emit emit)
+      : page_bytes_(page_bytes), limit_(first_bytes), emit_(std::move(emit)) {}
 
   void add(uint32_t chunk, const AnswerEntry& entry) {
-    if (page_.size() + entry.max_bytes() > page_bytes_) flush();
+    if (page_.size() + entry.max_bytes() > limit_) flush();
     if (page_.empty() || chunk != chunk_) start_group({chunk, entry.row});
     page_.end_at(entry.put(page_.room(entry.max_bytes())));
   }
@@ -92,6 +94,7 @@ class AnswerPageWriter {
   void end_group();
 
   size_t page_bytes_;
+  size_t limit_;  // of the page being filled
   Emit emit_;
   Bytes page_;
   Position first_;

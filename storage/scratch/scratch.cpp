@@ -13,7 +13,6 @@
 #include <optional>
 
 #include "core/base/error.hpp"
-#include "storage/file/file.hpp"
 
 namespace tenon {
 namespace {
@@ -21,9 +20,6 @@ namespace {
 using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
-
-// Writes of this size cost the kernel least for each byte.
-constexpr size_t kWriteBytes = 512 * kKiB;
 
 /// RocksDB is not exception-safe, so a failure crosses it as a status.
 template <typename Call>
@@ -39,41 +35,26 @@ IOStatus guarded(Call call) {
 /// Never syncs: scratch is of no use after a crash.
 class TableOutput final : public rocksdb::FSWritableFile {
  public:
-  explicit TableOutput(File& file) : file_(file) {}
+  explicit TableOutput(ScratchFile& file) : file_(file) {}
 
   using FSWritableFile::Append;
   IOStatus Append(const rocksdb::Slice& data, const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
-    size_ += data.size();
-    return guarded([&] {
-      for (std::string_view rest = data.ToStringView(); !rest.empty();) {
-        const std::string_view part = rest.substr(0, kWriteBytes - buffer_.size());
-        buffer_.append(part);
-        rest.remove_prefix(part.size());
-        if (buffer_.size() == kWriteBytes) write();
-      }
-    });
+    return guarded([&] { file_.append(data.ToStringView()); });
   }
   IOStatus Close(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
-    return guarded([&] { write(); });
+    return guarded([&] { file_.close(); });
   }
   IOStatus Flush(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return IOStatus::OK(); }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return IOStatus::OK(); }
-  uint64_t GetFileSize(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return size_; }
+  uint64_t GetFileSize(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return file_.size(); }
 
  private:
-  void write() {
-    file_.write(buffer_.view());
-    buffer_.clear();
-  }
-
-  File& file_;
-  Bytes buffer_;
-  uint64_t size_ = 0;
+  ScratchFile& file_;
 };
 
 class TableInput final : public rocksdb::FSRandomAccessFile {
  public:
-  explicit TableInput(const File& file) : file_(file) {}
+  explicit TableInput(const ScratchFile& file) : file_(file) {}
 
   IOStatus Read(uint64_t offset, size_t size, const IOOptions& /*options*/, rocksdb::Slice* result, char* buffer,
                 IODebugContext* /*debug*/) const override {
@@ -81,13 +62,13 @@ class TableInput final : public rocksdb::FSRandomAccessFile {
   }
 
  private:
-  const File& file_;
+  const ScratchFile& file_;
 };
 
 /// Shows RocksDB one open file, whatever name it asks for.
 class OneFile final : public rocksdb::FileSystemWrapper {
  public:
-  explicit OneFile(File& file) : FileSystemWrapper(FileSystem::Default()), file_(file) {}
+  explicit OneFile(ScratchFile& file) : FileSystemWrapper(FileSystem::Default()), file_(file) {}
 
   [[nodiscard]] const char* Name() const override { return "OneFile"; }
 
@@ -106,7 +87,7 @@ class OneFile final : public rocksdb::FileSystemWrapper {
   }
 
  private:
-  File& file_;
+  ScratchFile& file_;
 };
 
 rocksdb::Options table_options(rocksdb::Env* env) {
@@ -133,18 +114,19 @@ PageKey key_of(uint32_t number) { return std::bit_cast<PageKey>(__builtin_bswap3
 
 class Scratch::Table {
  public:
-  explicit Table(const std::filesystem::path& folder)
-      : file_(File::temporary(folder)),
+  explicit Table(ScratchSpace& space)
+      : file_(space),
         env_(rocksdb::NewCompositeEnv(std::make_shared<OneFile>(file_))),
         options_(table_options(env_.get())) {
     rocksdb::EnvOptions unbuffered;
-    unbuffered.writable_file_max_buffer_size = 4 * kKiB;  // TableOutput has the buffer
+    unbuffered.writable_file_max_buffer_size = 4 * kKiB;  // the file has its own
     check(writer_.emplace(unbuffered, options_, nullptr, false).Open(file_.name()));
   }
 
   uint32_t put(std::string_view page) {
     const PageKey key = key_of(pages_);
     check(writer_->Put({key.data(), key.size()}, page));
+    file_.end_page();
     return pages_++;
   }
 
@@ -174,7 +156,7 @@ class Scratch::Table {
     throw SystemError(fmt::format("{}\nTo put scratch on another disk, pass --temp.", cause));
   }
 
-  File file_;
+  ScratchFile file_;
   std::unique_ptr<rocksdb::Env> env_;
   rocksdb::Options options_;
   std::optional<rocksdb::SstFileWriter> writer_;
@@ -188,7 +170,7 @@ Scratch::~Scratch() = default;
 PageId Scratch::put(std::string_view page) {
   std::unique_lock lock(mutex_);
   if (idle_.empty()) {
-    tables_.push_back(std::make_unique<Table>(scratch_folder(space_.requested_folder)));
+    tables_.push_back(std::make_unique<Table>(space_));
     idle_.push_back(static_cast<uint32_t>(tables_.size() - 1));
   }
   const uint32_t index = idle_.back();
@@ -197,7 +179,6 @@ PageId Scratch::put(std::string_view page) {
   lock.unlock();
 
   const PageId id{index, table.put(page)};
-  space_.bytes_written += page.size();
   lock.lock();
   idle_.push_back(index);
   return id;

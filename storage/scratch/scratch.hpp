@@ -1,22 +1,15 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <string_view>
 #include <vector>
 
 #include "core/base/bytes.hpp"
+#include "storage/scratch/scratch_file.hpp"
 
 namespace tenon {
-
-/// Where a run's scratch goes, and how much has gone there.
-struct ScratchSpace {
-  std::filesystem::path requested_folder;
-  std::atomic<uint64_t> bytes_written = 0;
-};
 
 struct PageId {
   uint32_t table = 0;

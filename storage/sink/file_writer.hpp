@@ -1,8 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string_view>
 
-#include "core/base/bytes.hpp"
 #include "core/base/deferred.hpp"
 #include "storage/file/file.hpp"
 #include "storage/sink/sink.hpp"
@@ -10,10 +11,17 @@
 namespace tenon {
 
 /// Appends bytes to an output's file, which may be a pipe or a device, and makes them durable.
+///
+/// A small output is written as it comes. The rest of a large one goes through a ring that another thread empties, so
+/// that the join never waits for a disk that keeps up. That thread bypasses the page cache: these bytes must reach the
+/// disk anyway, and caching them would cost more than making them did.
 class FileWriter {
  public:
   /// `file` must outlive the writer.
   FileWriter(File& file, const WriteLimits& limits);
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+  ~FileWriter();
 
   /// Called in order, by one thread at a time. `bytes` need last only for the call.
   void append(std::string_view bytes, Deferred& deferred);
@@ -21,14 +29,15 @@ class FileWriter {
   /// Writes what is left and syncs it. Every deferred task has run by then.
   void finish();
 
-  [[nodiscard]] size_t memory_bytes() const { return buffer_bytes_; }
+  [[nodiscard]] size_t memory_bytes() const { return ring_bytes_; }
 
  private:
-  void flush();
+  class Ring;
 
   File& file_;
-  size_t buffer_bytes_;
-  Bytes buffer_;
+  size_t ring_bytes_;
+  uint64_t written_ = 0;  // before the ring was started
+  std::unique_ptr<Ring> ring_;
 };
 
 }  // namespace tenon
