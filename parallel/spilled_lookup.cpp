@@ -102,11 +102,8 @@ class ProbeWorker final : public FlowWorker {
  private:
   void consume(Batch& batch) override {
     reader_.read(batch);
-    const Selection rows = reader_.rows();
-    for (size_t probe = 0; probe < rows.size(); ++probe) {
-      write_probe(execution().mapping, lookup_, reader_.probes(), probe, {chunk_number(), rows_before_ + rows[probe]},
-                  execution().context.hasher, block_);
-    }
+    write_probes(execution().mapping, lookup_, reader_, {chunk_number(), rows_before_}, execution().context.hasher,
+                 block_);
     rows_before_ += batch.size();
   }
 

@@ -70,7 +70,14 @@ void Batch::check(Slot slot, std::vector<uint32_t>& invalid) {
   const Table& table = tables[info.table];
   const auto text = [&](size_t row) { return cell_text(table.rows->cell(table.places[row], info.column), arena); };
   const std::span<Value> values = provide(slot);
-  for (size_t row = 0; row < values.size(); ++row) values[row] = Value::of_text(text(row));
+  const char* const cells = table.rows->text.data();
+  const uint32_t* const starts = table.rows->starts.data() + info.column;
+  const uint32_t* const places = table.places.data();
+  const size_t width = table.rows->width;
+  for (size_t row = 0; row < values.size(); ++row) {
+    const uint32_t* const start = starts + places[row] * width;
+    values[row] = Value::of_text(cell_text({cells + start[0], start[1] - start[0] - 1}, arena));
+  }
   invalid.clear();
   if (info.type.kind == Kind::text) return;
   parse_values(values, info.type, invalid);

@@ -1,5 +1,6 @@
 #include "core/flow/flow.hpp"
 
+#include <array>
 #include <numeric>
 
 #include "core/flow/lookup_scan.hpp"
@@ -62,10 +63,7 @@ class TailFlow final : public Flow {
     null_rows_[kMainTable].reset(mapping.main.schema.size());
     null_rows_[kMainTable].append_null_row();
     for (const BoundLookup& other : mapping.lookups) {
-      Bytes commas;
-      commas.append(std::string(other.width - 1, ','));
-      append_payload(null_rows_[other.table], commas.view());
-      finish_payloads(null_rows_[other.table], other);
+      set_payloads(null_rows_[other.table], std::array{null_payload(other).view()}, other);
     }
   }
 
@@ -76,19 +74,19 @@ class TailFlow final : public Flow {
   }
 
   Batch* next(bool /*alone*/) override {
-    payloads_.reset(1);
-    while (payloads_.size() == 0 && scan_.next()) {
+    arena_.clear();
+    unmatched_.clear();
+    while (unmatched_.empty() && scan_.next()) {
       for (const uint32_t row : scan_.rows()) {
         if (state_.marks->has(scan_.ordinal(row))) continue;
-        payload_.clear();
-        payload_.end_at(scan_.put_payload(payload_.room(scan_.payload_bytes(row) + 1), row));
-        append_payload(payloads_, payload_.view());
+        char* const start = arena_.allocate(scan_.payload_bytes(row));
+        unmatched_.emplace_back(start, scan_.put_payload(start, row));
       }
     }
-    const size_t count = payloads_.size();
+    const size_t count = unmatched_.size();
     if (count == 0) return nullptr;
     rows_ += count;
-    finish_payloads(payloads_, lookup_);
+    set_payloads(payloads_, unmatched_, lookup_);
 
     batch_.reset(nullptr, file_);
     batch_.states.resize(count);
@@ -114,7 +112,8 @@ class TailFlow final : public Flow {
   std::vector<Rows> null_rows_;  // by table
   std::string_view file_;
   uint64_t rows_ = 0;
-  Bytes payload_;
+  Arena arena_;
+  std::vector<std::string_view> unmatched_;
   Rows payloads_;
   Batch batch_;
 };

@@ -149,12 +149,13 @@ void LookupScan::write_records(Hasher hasher, Block& block) {
     if (counts_.sample_keys.size() < kSampleKeys) counts_.sample_keys.push_back(key_.describe(row));
 
     const std::string_view order = order_.empty() ? std::string_view() : rank(row);
-    const size_t payload = payload_bytes(row);
-    char* out = block.bytes.room(3 * kMaxVarintBytes + key->size() + order.size() + kOrdinalBytes + payload +
-                                 2 * kMaxPointBytes);
-    out = put_varint(put_string(out, *key), order.size() + kOrdinalBytes);
+    const Record::Sizes sizes{static_cast<uint32_t>(key->size()), static_cast<uint32_t>(order.size() + kOrdinalBytes),
+                              static_cast<uint32_t>(payload_bytes(row))};
+    char* out = block.bytes.room(Record::kMaxHeadBytes + sizes.key + sizes.rank + sizes.payload + 2 * kMaxPointBytes);
+    out = Record::put_head(out, sizes);
+    if (!key->empty()) out = copy_padded(out, *key);
     if (!order.empty()) out = copy_padded(out, order);
-    out = put_payload(put_varint(put_ordinal(out, ordinal(row)), payload), row);
+    out = put_payload(put_ordinal(out, ordinal(row)), row);
     if (ranged) out = put_point(put_point(out, bounds.from), bounds.until);
     block.add(out, hasher(*key));
   }

@@ -26,7 +26,7 @@ class LookupScan {
   /// The batch's good rows.
   [[nodiscard]] Selection rows() const { return rows_; }
   [[nodiscard]] uint64_t ordinal(uint32_t row) const { return batch_->ordinal(row); }
-  /// Appends the row's payload and returns the end. `out` needs `max_payload_bytes`.
+  /// Writes the row's payload and returns the end. `out` must be padded.
   char* put_payload(char* out, uint32_t row) const;
   [[nodiscard]] size_t payload_bytes(uint32_t row) const;
 

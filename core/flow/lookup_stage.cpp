@@ -16,11 +16,14 @@ LookupStage::LookupStage(const Mapping& mapping, const BoundLookup& lookup, cons
       explains_ambiguity_(!mapping.catches(Fate::ambiguous) || mapping.reads(SlotInfo::What::message)),
       upstream_(upstream),
       reader_(lookup, state.domain),
+      null_payload_(null_payload(lookup)),
       output_(mapping) {
   const Marks* const marks = marking && state.marks ? &*state.marks : nullptr;
-  chooser_ = state.index ? choose_from_index(mapping, lookup, limits, *state.index, marks)
-                         : choose_from_answers(lookup, answers_, marks);
-  null_payload_.append(std::string(lookup.width - 1, ','));
+  if (state.index) {
+    from_index_.emplace(mapping, lookup, limits, *state.index, marks);
+  } else {
+    from_answers_.emplace(lookup, answers_, marks);
+  }
 }
 
 void LookupStage::start() {
@@ -34,7 +37,7 @@ bool LookupStage::pull(bool alone) {
   input_ = upstream_.next(alone);
   if (input_ == nullptr) return false;
   reader_.read(*input_);
-  chooser_->start(reader_.probes());
+  if (from_index_) from_index_->start(reader_.probes());
   row_ = 0;
   probe_ = 0;
   return true;
@@ -43,16 +46,7 @@ bool LookupStage::pull(bool alone) {
 Batch* LookupStage::next(bool alone) {
   while (input_ != nullptr || pull(alone)) {
     const bool from_start = row_ == 0 && fanned_ == 0;
-    parents_.clear();
-    misses_.clear();
-    rejects_.clear();
-    payloads_.reset(1);
-    bytes_ = 0;
-    bool stalled = false;
-    while (!stalled && row_ < input_->size() && parents_.size() < limits_.rows && bytes_ < limits_.bytes) {
-      stalled = !join_row(alone);
-      if (lookup_.spec.match == Match::all) fan_out();
-    }
+    const bool stalled = !(from_index_ ? fill(*from_index_, alone) : fill(*from_answers_, alone));
 
     const size_t input_rows = input_->size();
     Batch* const batch =
@@ -66,91 +60,93 @@ Batch* LookupStage::next(bool alone) {
   return nullptr;
 }
 
-// Emits a row's first result. Under `all` a match leaves `row_` where it is, for `fan_out` to go on with.
-bool LookupStage::join_row(bool alone) {
-  if (fanned_ > 0) return true;
+// Lists results until the input or a limit is reached. Returns false if it stopped at a probe that must run alone.
+template <typename Chooser>
+bool LookupStage::fill(Chooser& chooser, bool alone) {
+  chooser.release_payloads();
+  rejects_.clear();
+  parents_.resize(limits_.rows);
+  chosen_.resize(limits_.rows);
+  misses_.assign(limits_.rows, Miss::none);
+
+  const std::span<const Batch::State> states = input_->states;
   const Selection probe_rows = reader_.rows();
-  if (probe_ < probe_rows.size() && probe_rows[probe_] == row_) {
-    Choice choice;
-    if (!chooser_->choose(probe_, rows_before_ + row_, alone, choice)) return false;
-    ++probe_;
-    settle(choice);
-  } else if (input_->states[row_].fate == Fate::delivered) {
-    settle({.miss = Miss::null_key});
-  } else {
-    emit(null_payload_.view(), Miss::none);
+  const Match match = lookup_.spec.match;
+  uint32_t row = row_;
+  size_t count = 0;
+  bool stalled = false;
+  for (size_t bytes = 0; row < states.size() && count < limits_.rows && bytes < limits_.bytes;) {
+    std::string_view payload = null_payload_.view();
+    if (fanned_ > 0) {
+      if (!chooser.next_candidate(payload)) {
+        fanned_ = 0;
+        ++row;
+        continue;
+      }
+      counts_.several += static_cast<uint64_t>(++fanned_ == 2);
+    } else if (probe_ < probe_rows.size() && probe_rows[probe_] == row) {
+      Choice choice;
+      stalled = !chooser.choose(probe_, rows_before_ + row, alone, choice);
+      if (stalled) break;
+      ++probe_;
+      if (choice.failed || (choice.several && match == Match::one)) {
+        note_stop(row, count, choice.failed, chooser.culprits());
+      } else if (choice.miss != Miss::none) {
+        note_miss(row, count, choice.miss);
+      } else {
+        ++counts_.probes;
+        ++counts_.matched;
+        counts_.several += static_cast<uint64_t>(choice.several);
+        payload = choice.payload;
+        fanned_ = static_cast<uint64_t>(match == Match::all);
+      }
+    } else if (states[row].fate == Fate::delivered) {
+      note_miss(row, count, Miss::null_key);
+    }
+    parents_[count] = row;
+    chosen_[count++] = payload;
+    bytes += states[row].bytes + payload.size();
+    row += static_cast<uint32_t>(fanned_ == 0);
   }
-  if (fanned_ == 0) ++row_;
-  return true;
+  row_ = row;
+  parents_.resize(count);
+  misses_.resize(count);
+  return !stalled;
 }
 
-void LookupStage::settle(const Choice& choice) {
+void LookupStage::note_miss(uint32_t row, size_t result, Miss miss) {
   ++counts_.probes;
-  if (!choice.failure.empty()) {
-    emit_reject(Fate::error, Miss::none,
-                fmt::format("against {}, {}", state_.lines.place(choice.ordinals[0]), choice.failure));
-    return;
+  ++counts_.missed[miss];
+  misses_[result] = miss;
+  if (miss == Miss::no_key && counts_.missed_keys.size() < kSampleKeys) {
+    counts_.missed_keys.push_back(reader_.describe_key(row));
   }
-  if (choice.miss != Miss::none) {
-    ++counts_.missed[choice.miss];
-    if (choice.miss == Miss::no_key && counts_.missed_keys.size() < kSampleKeys) {
-      counts_.missed_keys.push_back(reader_.describe_key(row_));
-    }
-    if (lookup_.rejects_misses()) {
-      emit_reject(Fate::unmatched, choice.miss, {});
-    } else {
-      emit(null_payload_.view(), choice.miss);
-    }
+  if (lookup_.rejects_misses()) rejects_.push_back({static_cast<uint32_t>(result), Fate::unmatched, {}});
+}
+
+void LookupStage::note_stop(uint32_t row, size_t result, bool failed, const Culprits& culprits) {
+  ++counts_.probes;
+  Reject& reject = rejects_.emplace_back(Reject{static_cast<uint32_t>(result), Fate::error, {}});
+  if (failed) {
+    reject.message = fmt::format("against {}, {}", state_.lines.place(culprits.ordinals[0]), culprits.failure);
     return;
   }
   ++counts_.matched;
-  counts_.several += static_cast<uint64_t>(choice.several);
-  if (choice.several && lookup_.spec.match == Match::one) {
-    emit_reject(Fate::ambiguous, Miss::none, explains_ambiguity_ ? ambiguity(choice) : std::string());
-    return;
-  }
-  emit(choice.payload, Miss::none);
-  if (lookup_.spec.match == Match::all) fanned_ = 1;
-}
-
-void LookupStage::fan_out() {
-  while (fanned_ > 0 && parents_.size() < limits_.rows && bytes_ < limits_.bytes) {
-    if (const std::optional<std::string_view> payload = chooser_->next_candidate()) {
-      counts_.several += static_cast<uint64_t>(++fanned_ == 2);
-      emit(*payload, Miss::none);
-    } else {
-      fanned_ = 0;
-      ++row_;
-    }
-  }
-}
-
-void LookupStage::emit(std::string_view payload, Miss miss) {
-  parents_.push_back(row_);
-  misses_.push_back(miss);
-  append_payload(payloads_, payload);
-  bytes_ += input_->states[row_].bytes + payload.size();
-}
-
-void LookupStage::emit_reject(Fate fate, Miss miss, std::string message) {
-  rejects_.push_back({static_cast<uint32_t>(parents_.size()), fate, std::move(message)});
-  emit(null_payload_.view(), miss);
-}
-
-std::string LookupStage::ambiguity(const Choice& choice) const {
-  return fmt::format(
+  ++counts_.several;
+  reject.fate = Fate::ambiguous;
+  if (!explains_ambiguity_) return;
+  reject.message = fmt::format(
       "lookup {} has more than one row for {}, such as {} and {}. Set match to \"first\", \"last\" or \"all\"",
-      quote(lookup_.source.name), reader_.describe(row_), state_.lines.place(choice.ordinals[0]),
-      state_.lines.place(choice.ordinals[1]));
+      quote(lookup_.source.name), reader_.describe(row), state_.lines.place(culprits.ordinals[0]),
+      state_.lines.place(culprits.ordinals[1]));
 }
 
 Batch& LookupStage::finish(bool in_place) {
   Batch& batch = in_place ? *input_ : output_;
   if (!in_place) batch.gather(*input_, parents_, lookup_.table - 1);
-  for (size_t row = 0; row < batch.size(); ++row) {
-    batch.states[row].bytes += payloads_.starts[row + 1] - payloads_.starts[row];
-  }
-  finish_payloads(payloads_, lookup_);
+  const std::span<const std::string_view> chosen(chosen_.data(), batch.size());
+  for (size_t row = 0; row < chosen.size(); ++row) batch.states[row].bytes += chosen[row].size();
+  set_payloads(payloads_, chosen, lookup_);
   Batch::Table& table = batch.tables[lookup_.table];
   table.rows = &payloads_;
   table.places.resize(batch.size());

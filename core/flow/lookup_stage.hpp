@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,12 +38,10 @@ class LookupStage final : public Stage {
   };
 
   bool pull(bool alone);
-  bool join_row(bool alone);
-  void settle(const Choice& choice);
-  void fan_out();
-  void emit(std::string_view payload, Miss miss);
-  void emit_reject(Fate fate, Miss miss, std::string message);
-  [[nodiscard]] std::string ambiguity(const Choice& choice) const;
+  template <typename Chooser>
+  bool fill(Chooser& chooser, bool alone);
+  void note_miss(uint32_t row, size_t result, Miss miss);
+  void note_stop(uint32_t row, size_t result, bool failed, const Culprits& culprits);
   Batch& finish(bool in_place);
 
   const BoundLookup& lookup_;
@@ -53,7 +51,8 @@ class LookupStage final : public Stage {
   Stage& upstream_;
   ProbeReader reader_;
   AnswerStream answers_;
-  std::unique_ptr<Chooser> chooser_;
+  std::optional<IndexChooser> from_index_;
+  std::optional<AnswerChooser> from_answers_;
   Bytes null_payload_;
   LookupLedger counts_;
 
@@ -63,11 +62,12 @@ class LookupStage final : public Stage {
   size_t probe_ = 0;
   uint64_t fanned_ = 0;  // under `all`, how many candidates `row_` has been given
 
+  // The results that will make the next batch.
   std::vector<uint32_t> parents_;
+  std::vector<std::string_view> chosen_;
   std::vector<Miss> misses_;
   std::vector<Reject> rejects_;
   Rows payloads_;
-  size_t bytes_ = 0;
   Batch output_;
 };
 

@@ -44,13 +44,6 @@ void AnswerStream::start(NextPage next_page) {
   has_head_ = false;
 }
 
-std::string_view AnswerStream::pin(std::string_view bytes, Bytes& keep) const {
-  if (!next_page_) return bytes;
-  keep.clear();
-  keep.append(bytes);
-  return keep.view();
-}
-
 // The first read does the sorting, and not `start`, which runs in the ordered step.
 bool AnswerStream::refill() {
   if (!sorted_) {
@@ -75,7 +68,9 @@ void AnswerStream::sort() {
   uint64_t last_row = 0;
   for (const char* in = entries_.data(); in != entries_.data() + entries_.size();) {
     starts_.push_back(static_cast<uint32_t>(in - entries_.data()));
-    last_row = std::max(last_row, rows_.emplace_back(AnswerEntry::get(in).row));
+    const uint64_t row = AnswerEntry::get(in).row;
+    rows_.push_back(row);
+    last_row = std::max(last_row, row);
   }
   const size_t count = starts_.size();
   const auto shift = static_cast<unsigned>(std::bit_width(last_row / (4 * count + 1)));

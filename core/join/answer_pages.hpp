@@ -38,15 +38,19 @@ struct AnswerEntry {
     return is == Is::nothing ? out : put_string(out, value);
   }
 
+  void read(const char*& in) {
+    row = get_varint(in);
+    const auto flags = get_fixed<uint8_t>(in);
+    is = static_cast<Is>((flags >> kIsShift) & 3);
+    reached = flags & ((1 << kIsShift) - 1);
+    several = (flags & kSeveral) != 0;
+    rank = (flags & kRanked) != 0 ? get_string(in) : std::string_view();
+    value = is != Is::nothing ? get_string(in) : std::string_view();
+  }
+
   [[nodiscard]] static AnswerEntry get(const char*& in) {
     AnswerEntry entry;
-    entry.row = get_varint(in);
-    const auto flags = get_fixed<uint8_t>(in);
-    entry.is = static_cast<Is>((flags >> kIsShift) & 3);
-    entry.reached = flags & ((1 << kIsShift) - 1);
-    entry.several = (flags & kSeveral) != 0;
-    if ((flags & kRanked) != 0) entry.rank = get_string(in);
-    if (entry.is != Is::nothing) entry.value = get_string(in);
+    entry.read(in);
     return entry;
   }
 
@@ -120,14 +124,14 @@ class AnswerStream {
   }
   void pop() { has_head_ = false; }
 
-  /// `bytes` of an entry, or a copy in `keep` if reading on could overwrite them.
-  [[nodiscard]] std::string_view pin(std::string_view bytes, Bytes& keep) const;
+  /// Whether reading on may overwrite the bytes of earlier entries.
+  [[nodiscard]] bool streams() const { return static_cast<bool>(next_page_); }
 
  private:
   bool load() {
     if (next_ >= order_.size() && !refill()) return false;
     const char* in = entries_.data() + order_[next_++];
-    head_ = AnswerEntry::get(in);
+    head_.read(in);
     return has_head_ = true;
   }
   bool refill();

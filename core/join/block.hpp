@@ -12,7 +12,7 @@ namespace tenon {
 struct Block {
   struct Item {
     uint32_t end;
-    uint16_t hash_top;
+    uint32_t hash_top;
   };
 
   Bytes bytes;

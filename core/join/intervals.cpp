@@ -52,7 +52,7 @@ void count_started(std::span<const SliceIndex::Group> groups, std::span<const Po
     if (started[i] == 0) continue;
     const SliceIndex::Group& group = groups[i];
     const Record* const end = group.records + started[i];
-    end[-1].prefetch();
+    end[-1].prefetch(group.record_bytes);
     if (group.starts != nullptr && group.starts[started[i] - 1] < ats[i].major) continue;
     const auto has_started = [&](Record record) { return record.interval().from <= ats[i]; };
     if (has_started(end[-1])) continue;

@@ -46,7 +46,7 @@ void Matcher::start(const SliceIndex& index, const Probes& probes) {
   answered_ = 0;
 }
 
-uint8_t Matcher::reached(size_t probe) const {
+inline uint8_t Matcher::reached(size_t probe) const {
   const uint32_t size = found_.groups[probe].size;
   if (size == 0) return 0;
   if (!lookup_.range) return Reached::kKey;
@@ -82,21 +82,22 @@ bool Matcher::answer_more(bool alone) {
 }
 
 // The candidates lie together and in order in the index, so this takes no longer for having many.
-void Matcher::answer_from_index(size_t probe) {
+inline void Matcher::answer_from_index(size_t probe) {
   const SliceIndex::Group& group = found_.groups[probe];
   std::span<const Record> candidates(group.records, group.size);
   if (lookup_.range) candidates = started_last(candidates.first(started_[probe]));
   answers_[probe] = {candidates, nullptr, reached(probe)};
   if (candidates.size() > 1 && lookup_.spec.match == Match::all) {
-    for (const Record record : candidates.first(std::min(candidates.size(), kPrefetchedCandidates))) record.prefetch();
+    for (const Record record : candidates.first(std::min(candidates.size(), kPrefetchedCandidates)))
+      record.prefetch(group.record_bytes);
   } else if (candidates.size() > 1) {
-    candidates.back().prefetch();
+    candidates.back().prefetch(group.record_bytes);
   }
   if (marks_ == nullptr || candidates.empty() || marks_->has(candidates.back().ordinal())) return;
   for (const Record record : candidates) marks_->mark(record.ordinal());
 }
 
-void Matcher::list_rows(size_t probe, size_t limit) {
+inline void Matcher::list_rows(size_t probe, size_t limit) {
   const SliceIndex::Group& group = found_.groups[probe];
   if (lookup_.range && !lookup_.as_of()) {
     collect_containing(group, started_[probe], probes_->ats[probe], limit, listed_);
@@ -111,15 +112,18 @@ void Matcher::test_condition(size_t first) {
   const size_t count = list_ends_[answered_ - 1];
   size_t probe = first;
   for (size_t begin = 0, end = 0; begin < count; begin = end) {
-    payloads_.reset(1);
+    pair_payloads_.clear();
     pair_probes_.clear();
-    for (; end < count && end - begin < limits_.rows && payloads_.text.size() < limits_.bytes; ++end) {
+    for (size_t bytes = 0; end < count && end - begin < limits_.rows && bytes < limits_.bytes; ++end) {
       while (end >= list_ends_[probe]) ++probe;
-      if (end + kPrefetchedCandidates < count) listed_[end + kPrefetchedCandidates].prefetch();
+      if (end + kPrefetchedCandidates < count)
+        listed_[end + kPrefetchedCandidates].prefetch(found_.groups[probe].record_bytes);
       pair_probes_.push_back(static_cast<uint32_t>(probe));
-      append_payload(payloads_, listed_[end].payload());
+      const std::string_view payload = listed_[end].payload();
+      pair_payloads_.emplace_back(payload.data(), payload.size());
+      bytes += payload.size();
     }
-    finish_payloads(payloads_, lookup_);
+    set_payloads(payloads_, pair_payloads_, lookup_);
     test_block(begin, end);
   }
 }
@@ -150,7 +154,7 @@ void Matcher::test_block(size_t begin, size_t end) {
   }
 }
 
-void Matcher::choose(Answer& answer, std::span<Record> passed) {
+inline void Matcher::choose(Answer& answer, std::span<Record> passed) {
   if (condition_) {
     const auto failed = [](Record record) { return record.bytes() == nullptr; };
     passed = {passed.begin(), std::remove_if(passed.begin(), passed.end(), failed)};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/join/marks.hpp"
+#include "core/join/payloads.hpp"
 #include "core/join/probes.hpp"
 #include "core/join/slice_index.hpp"
 
@@ -79,25 +80,12 @@ class Matcher {
 
   std::optional<Evaluator> condition_;
   Batch pairs_;
+  std::vector<std::string_view> pair_payloads_;
   Rows payloads_;
   std::vector<uint32_t> pair_probes_;
   std::vector<uint32_t> pair_rows_;
   std::vector<Failure> failures_;
   std::vector<ConditionFailure> probe_failures_;
 };
-
-/// Appends a lookup's payload to `rows`, as a row whose cells `finish_payloads` will find.
-inline void append_payload(Rows& rows, std::string_view payload) {
-  char* const end = copy_padded(rows.text.room(payload.size() + 1), payload);
-  *end = '\n';
-  rows.text.end_at(end + 1);
-  rows.starts.push_back(static_cast<uint32_t>(rows.text.size()));
-}
-
-inline void finish_payloads(Rows& rows, const BoundLookup& lookup) {
-  if (lookup.fused || lookup.width == 1) return;
-  rows.width = lookup.width;
-  rows.find_cells();
-}
 
 }  // namespace tenon

@@ -50,6 +50,14 @@ void OperandReader::read_bound(Batch& batch, Selection rows, Kind domain, std::v
   values_ = converted_;
 }
 
+void OperandReader::points(Selection rows, std::span<Point> points) const {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto [major, minor] = point(rows[i]);  // by member, so that it stays in registers
+    points[i].major = major;
+    points[i].minor = minor;
+  }
+}
+
 std::string OperandReader::describe(uint32_t row) const {
   const Value& value = values_[row];
   if (value.is_null()) return "null";
@@ -59,10 +67,23 @@ std::string OperandReader::describe(uint32_t row) const {
 }
 
 KeyReader::KeyReader(const LookupSpec& spec, std::span<const Operand> parts)
-    : compare_(spec.compare), nulls_match_(spec.nulls_match), parts_(parts.begin(), parts.end()) {}
+    : compare_(spec.compare), nulls_match_(spec.nulls_match || parts.empty()), parts_(parts.begin(), parts.end()) {}
 
 void KeyReader::read(Batch& batch, Selection rows, std::vector<Failure>& failures) {
   for (OperandReader& part : parts_) part.read(batch, rows, failures);
+}
+
+void KeyReader::keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std::string_view>& keys) {
+  keys.resize(rows.size());
+  size_t count = 0;
+  for (const uint32_t row : rows) {
+    const std::string_view key = bytes_of(row, arena);
+    keys[count] = key;
+    rows[count] = row;
+    count += static_cast<size_t>(!key.empty() || nulls_match_);
+  }
+  keys.resize(count);
+  rows.resize(count);
 }
 
 std::string_view KeyReader::point_key(const Point& point, Arena& arena) {
@@ -70,20 +91,19 @@ std::string_view KeyReader::point_key(const Point& point, Arena& arena) {
   return {start, put_point(start, point)};
 }
 
-std::optional<std::string_view> KeyReader::composite_key(uint32_t row, Arena& arena) {
-  if (parts_.empty()) return std::string_view();
+std::string_view KeyReader::composite_key(uint32_t row, Arena& arena) {
+  if (parts_.empty()) return {};
   part_keys_.clear();
   size_t size = 0;
   for (const OperandReader& part : parts_) {
     const std::string_view key = part_keys_.emplace_back(part_key(part, row, arena));
-    if (key.empty() && !nulls_match_) return std::nullopt;
+    if (key.empty() && !nulls_match_) return {};
     size += kMaxVarintBytes + key.size();
   }
-  // Room for a whole-vector copy to run over without touching the next key.
-  char* const start = arena.allocate(size + kPadding / 2);
+  char* const start = arena.allocate(size);
   char* end = start;
   for (const std::string_view key : part_keys_) end = put_string(end, key);
-  return std::string_view(start, end);
+  return {start, end};
 }
 
 std::string KeyReader::describe(uint32_t row) const {

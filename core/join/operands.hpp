@@ -23,6 +23,8 @@ class OperandReader {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] const Value& value(uint32_t row) const { return values_[row]; }
   [[nodiscard]] Point point(uint32_t row) const { return to_point(values_[row], kind_, operand_.as_float); }
+  /// Sets `points[i]` for `rows[i]`.
+  void points(Selection rows, std::span<Point> points) const;
   /// The value as a message shows it.
   [[nodiscard]] std::string describe(uint32_t row) const;
 
@@ -43,20 +45,24 @@ class KeyReader {
 
   /// Padded bytes that last as long as `arena` and the batch, or nothing for a null key that matches no other.
   [[nodiscard]] std::optional<std::string_view> key(uint32_t row, Arena& arena) {
-    if (parts_.size() != 1) return composite_key(row, arena);
-    const std::string_view key = part_key(parts_.front(), row, arena);
+    const std::string_view key = bytes_of(row, arena);
     return key.empty() && !nulls_match_ ? std::nullopt : std::optional(key);
   }
+  /// Removes the rows that have no `key`, and sets `keys` to those of the rest.
+  void keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std::string_view>& keys);
   [[nodiscard]] std::string describe(uint32_t row) const;
 
  private:
+  [[nodiscard]] std::string_view bytes_of(uint32_t row, Arena& arena) {
+    return parts_.size() == 1 ? part_key(parts_.front(), row, arena) : composite_key(row, arena);
+  }
   [[nodiscard]] std::string_view part_key(const OperandReader& part, uint32_t row, Arena& arena) const {
     const Value& value = part.value(row);
     if (value.is_null()) return {};
     return part.kind() == Kind::text ? text_key(value.text(), compare_, arena) : point_key(part.point(row), arena);
   }
   [[nodiscard]] static std::string_view point_key(const Point& point, Arena& arena);
-  [[nodiscard]] std::optional<std::string_view> composite_key(uint32_t row, Arena& arena);
+  [[nodiscard]] std::string_view composite_key(uint32_t row, Arena& arena);
 
   Compare compare_;
   bool nulls_match_;

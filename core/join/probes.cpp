@@ -29,11 +29,11 @@ Value get_value(const char*& in) {
 
 }  // namespace
 
-void Probes::clear(const BoundLookup& lookup) {
-  keys.clear();
-  ats.clear();
+void Probes::resize(const BoundLookup& lookup, size_t count) {
+  keys.resize(count);
+  ats.resize(lookup.range ? count : 0);
   context.resize(lookup.context.size());
-  for (std::vector<Value>& values : context) values.clear();
+  for (std::vector<Value>& values : context) values.resize(count);
 }
 
 ProbeReader::ProbeReader(const BoundLookup& lookup, Kind domain)
@@ -50,25 +50,14 @@ void ProbeReader::read(Batch& batch) {
     batch.select_live(rows_);
   }
 
-  probes_.clear(lookup_);
-  probes_.keys.resize(rows_.size());
-  size_t count = 0;
-  for (const uint32_t row : rows_) {
-    const std::optional<std::string_view> key = key_.key(row, batch.arena);
-    if (!key || (at_ && at_->value(row).is_null())) continue;
-    probes_.keys[count] = *key;
-    rows_[count++] = row;
-  }
-  probes_.keys.resize(count);
-  rows_.resize(count);
-
-  if (at_) {
-    probes_.ats.resize(count);
-    for (size_t i = 0; i < count; ++i) probes_.ats[i] = at_->point(rows_[i]);
-  }
+  if (at_) std::erase_if(rows_, [&](uint32_t row) { return at_->value(row).is_null(); });
+  key_.keys(rows_, batch.arena, probes_.keys);
+  const size_t count = rows_.size();
+  probes_.resize(lookup_, count);
+  if (at_) at_->points(rows_, probes_.ats);
   for (size_t i = 0; i < lookup_.context.size(); ++i) {
     const std::span<const Value> values = batch.read(lookup_.context[i]);
-    for (const uint32_t row : rows_) probes_.context[i].push_back(values[row]);
+    for (size_t probe = 0; probe < count; ++probe) probes_.context[i][probe] = values[rows_[probe]];
   }
 }
 
@@ -78,40 +67,42 @@ std::string ProbeReader::describe(uint32_t row) const {
   return at_ ? fmt::format("{} at {}", key, at_->describe(row)) : key;
 }
 
-char* put_probe_head(char* out, Position position, std::string_view key) {
-  return put_string(put_varint(put_varint(out, position.chunk), position.row), key);
+void write_probes(const Mapping& mapping, const BoundLookup& lookup, const ProbeReader& reader, Position first,
+                  Hasher hasher, Block& block) {
+  const Probes& probes = reader.probes();
+  const bool ranged = lookup.range.has_value();
+  for (size_t probe = 0; probe < probes.size(); ++probe) {
+    const std::string_view key = probes.keys[probe];
+    size_t size = kMaxProbeHeadBytes + key.size() + kMaxPointBytes;
+    for (size_t i = 0; i < lookup.context.size(); ++i) {
+      size += kMaxValueBytes + (is_text(mapping, lookup.context[i]) ? text_of(probes.context[i][probe]).size() : 0);
+    }
+    char* out = put_probe_head(block.bytes.room(size), {first.chunk, first.row + reader.rows()[probe]}, key);
+    if (ranged) out = put_point(out, probes.ats[probe]);
+    for (size_t i = 0; i < lookup.context.size(); ++i) {
+      const Value& value = probes.context[i][probe];
+      out = is_text(mapping, lookup.context[i]) ? put_string(out, text_of(value)) : put_value(out, value);
+    }
+    block.add(out, hasher(key));
+  }
 }
 
-std::string_view get_probe_head(const char*& in, Position& position) {
-  position.chunk = static_cast<uint32_t>(get_varint(in));
-  position.row = get_varint(in);
-  return get_string(in);
-}
-
-void write_probe(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, size_t probe,
-                 Position position, Hasher hasher, Block& block) {
-  const std::string_view key = probes.keys[probe];
-  size_t size = kMaxProbeHeadBytes + key.size() + kMaxPointBytes;
-  for (size_t i = 0; i < lookup.context.size(); ++i) {
-    size += kMaxValueBytes + (is_text(mapping, lookup.context[i]) ? text_of(probes.context[i][probe]).size() : 0);
+void read_probes(const Mapping& mapping, const BoundLookup& lookup, std::string_view& page, Probes& probes,
+                 std::span<Position> positions) {
+  probes.resize(lookup, positions.size());
+  const bool ranged = lookup.range.has_value();
+  const char* in = page.data();
+  const char* const end = in + page.size();
+  size_t count = 0;
+  for (; count < positions.size() && in != end; ++count) {
+    probes.keys[count] = get_probe_head(in, positions[count]);
+    if (ranged) probes.ats[count] = get_point(in);
+    for (size_t i = 0; i < lookup.context.size(); ++i) {
+      probes.context[i][count] = is_text(mapping, lookup.context[i]) ? Value::of_text(get_string(in)) : get_value(in);
+    }
   }
-  char* out = put_probe_head(block.bytes.room(size), position, key);
-  if (lookup.range) out = put_point(out, probes.ats[probe]);
-  for (size_t i = 0; i < lookup.context.size(); ++i) {
-    const Value& value = probes.context[i][probe];
-    out = is_text(mapping, lookup.context[i]) ? put_string(out, text_of(value)) : put_value(out, value);
-  }
-  block.add(out, hasher(key));
-}
-
-Position read_probe(const Mapping& mapping, const BoundLookup& lookup, const char*& in, Probes& probes) {
-  Position position;
-  probes.keys.push_back(get_probe_head(in, position));
-  if (lookup.range) probes.ats.push_back(get_point(in));
-  for (size_t i = 0; i < lookup.context.size(); ++i) {
-    probes.context[i].push_back(is_text(mapping, lookup.context[i]) ? Value::of_text(get_string(in)) : get_value(in));
-  }
-  return position;
+  probes.resize(lookup, count);
+  page = {in, end};
 }
 
 }  // namespace tenon

@@ -28,7 +28,7 @@ struct Probes {
   std::vector<std::vector<Value>> context;  ///< For each slot of `BoundLookup::context`, a value for each probe.
 
   [[nodiscard]] size_t size() const { return keys.size(); }
-  void clear(const BoundLookup& lookup);
+  void resize(const BoundLookup& lookup, size_t count);
 };
 
 /// Makes the probes of a batch, and rejects the rows whose key or `at` fails.
@@ -56,17 +56,25 @@ class ProbeReader {
 };
 
 /// Appends a position and a key, with which every spilled probe starts, and returns the end.
-char* put_probe_head(char* out, Position position, std::string_view key);
+inline char* put_probe_head(char* out, Position position, std::string_view key) {
+  return put_string(put_varint(put_varint(out, position.chunk), position.row), key);
+}
 inline constexpr size_t kMaxProbeHeadBytes = 3 * kMaxVarintBytes;
 
 /// Reads what `put_probe_head` wrote, and returns the key.
-[[nodiscard]] std::string_view get_probe_head(const char*& in, Position& position);
+[[nodiscard]] inline std::string_view get_probe_head(const char*& in, Position& position) {
+  position.chunk = static_cast<uint32_t>(get_varint(in));
+  position.row = get_varint(in);
+  return get_string(in);
+}
 
-/// Appends one of `probes` to a block, to be spilled.
-void write_probe(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, size_t probe,
-                 Position position, Hasher hasher, Block& block);
+/// Appends a batch's probes to a block, to be spilled. `first` is the position of the batch's first row.
+void write_probes(const Mapping& mapping, const BoundLookup& lookup, const ProbeReader& reader, Position first,
+                  Hasher hasher, Block& block);
 
-/// Appends the probe at `in` to `probes`, which then borrow its bytes, and returns its position.
-[[nodiscard]] Position read_probe(const Mapping& mapping, const BoundLookup& lookup, const char*& in, Probes& probes);
+/// Replaces `probes`, which then borrow the bytes, by up to `positions.size()` from the start of `page`, and removes
+/// those from it.
+void read_probes(const Mapping& mapping, const BoundLookup& lookup, std::string_view& page, Probes& probes,
+                 std::span<Position> positions);
 
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -22,13 +23,15 @@ inline char* put_point(char* out, const Point& point) {
   return out + 1 + size;
 }
 
+/// `in` must be padded.
 [[nodiscard]] inline Point get_point(const char*& in) {
   Point point{get_fixed<int64_t>(in), 0};
   const auto size = get_fixed<uint8_t>(in);
   if (size == 1) {
     point.minor = static_cast<uint8_t>(*in);  // an inclusive end
   } else if (size > 1) {
-    std::memcpy(&point.minor, in, size);
+    const char* bytes = in;
+    point.minor = get_fixed<UInt128>(bytes) & (~UInt128{0} >> 8 * (sizeof(UInt128) - size));
   }
   in += size;
   return point;
@@ -63,8 +66,8 @@ inline char* put_ordinal(char* out, uint64_t ordinal) {
 
 /// A lookup row, as it lies in memory and in pages alike: a pointer to its bytes, which are padded.
 ///
-/// They are its key, its rank and its payload, each with a length, and then its interval if the lookup has a range.
-/// A rank is the `order_by` values and then the ordinal, as bytes that sort candidates into their order.
+/// They are the sizes of its key, its rank and its payload, those three, and then its interval if the lookup has a
+/// range. A rank is the `order_by` values and then the ordinal, as bytes that sort candidates into their order.
 class Record {
  public:
   /// `[from, until)`.
@@ -72,6 +75,22 @@ class Record {
     Point from;
     Point until;
   };
+
+  struct Sizes {
+    uint32_t key;
+    uint32_t rank;
+    uint32_t payload;
+  };
+
+  static constexpr size_t kMaxHeadBytes = 1 + sizeof(Sizes);
+
+  /// Writes the sizes with which a record starts. The usual ones take one word, which one load reads.
+  static char* put_head(char* out, Sizes sizes) {
+    if (sizes.key >= kLongSizes || sizes.rank > 0xff || sizes.payload > 0xffff) [[unlikely]] {
+      return put_fixed(put_fixed(out, kLongSizes), sizes);
+    }
+    return put_fixed(out, sizes.key | sizes.rank << 8 | sizes.payload << 16);
+  }
 
   Record() = default;
   explicit Record(const char* bytes) : bytes_(bytes) {}
@@ -95,17 +114,28 @@ class Record {
     return in;
   }
 
-  /// Starts to load its first two cache lines.
-  void prefetch() const {
+  /// Starts to load the cache lines of a record of about `size` bytes, or the first few of a long one.
+  void prefetch(size_t size) const {
+    constexpr size_t kLineBytes = 64;
     __builtin_prefetch(bytes_);
-    __builtin_prefetch(bytes_ + kPadding - 1);
+    if (size > kLineBytes) __builtin_prefetch(bytes_ + kLineBytes);
+    __builtin_prefetch(bytes_ + std::min(size, 2 * kLineBytes));
   }
 
  private:
+  static constexpr uint8_t kLongSizes = 0xff;
+
   [[nodiscard]] std::string_view part(int index) const {
     const char* in = bytes_;
-    for (; index > 0; --index) static_cast<void>(get_string(in));
-    return get_string(in);
+    const auto word = get_fixed<uint32_t>(in);
+    Sizes sizes{word & 0xff, (word >> 8) & 0xff, word >> 16};
+    if (sizes.key == kLongSizes) [[unlikely]] {
+      in = bytes_ + 1;
+      sizes = {get_fixed<uint32_t>(in), get_fixed<uint32_t>(in), get_fixed<uint32_t>(in)};
+    }
+    if (index == 0) return {in, sizes.key};
+    if (index == 1) return {in + sizes.key, sizes.rank};
+    return {in + sizes.key + sizes.rank, sizes.payload};
   }
   [[nodiscard]] const char* after_payload() const {
     const std::string_view text = payload();

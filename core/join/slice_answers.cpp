@@ -6,19 +6,14 @@ SliceAnswers::SliceAnswers(const Mapping& mapping, const BoundLookup& lookup, co
                            const Marks* marks)
     : mapping_(mapping),
       lookup_(lookup),
-      batch_rows_(limits.rows),
-      matcher_(mapping, lookup, limits, marks_late(lookup) ? nullptr : marks) {}
+      matcher_(mapping, lookup, limits, marks_late(lookup) ? nullptr : marks),
+      positions_(limits.rows) {}
 
 void SliceAnswers::answer(const SliceIndex& index, bool whole, std::string_view page, AnswerPageWriter& out) {
-  const char* const end = page.data() + page.size();
-  for (const char* in = page.data(); in != end;) {
-    probes_.clear(lookup_);
-    positions_.clear();
-    while (in != end && positions_.size() < batch_rows_) {
-      positions_.push_back(read_probe(mapping_, lookup_, in, probes_));
-    }
+  while (!page.empty()) {
+    read_probes(mapping_, lookup_, page, probes_, positions_);
     matcher_.start(index, probes_);
-    for (size_t probe = 0; probe < positions_.size(); ++probe) {
+    for (size_t probe = 0; probe < probes_.size(); ++probe) {
       write(*matcher_.answer(probe, true), positions_[probe], whole, out);
     }
   }
@@ -33,7 +28,7 @@ std::string_view SliceAnswers::rank_of(Record record) {
   return text_.view();
 }
 
-void SliceAnswers::write(const Answer& answer, Position position, bool whole, AnswerPageWriter& out) {
+inline void SliceAnswers::write(const Answer& answer, Position position, bool whole, AnswerPageWriter& out) {
   AnswerEntry entry{.row = position.row, .reached = answer.reached, .several = answer.candidates.size() > 1};
   if (answer.failure != nullptr) {
     text_.clear();

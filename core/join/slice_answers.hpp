@@ -25,7 +25,6 @@ class SliceAnswers {
 
   const Mapping& mapping_;
   const BoundLookup& lookup_;
-  size_t batch_rows_;
   Matcher matcher_;
   Probes probes_;
   std::vector<Position> positions_;

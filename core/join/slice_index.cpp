@@ -3,22 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <utility>
+
+#include "core/value/ascii.hpp"
 
 namespace tenon {
 namespace {
 
-// A slot is 0 when empty. Otherwise it holds a tag from the hash, and either the address of a key's only record or,
-// with kSeveral, the place of its group among the members.
-constexpr uint64_t kTagMask = ~uint64_t{0} << 49;
-constexpr uint64_t kSeveral = uint64_t{1} << 48;
+// A slot holds the address of a key's only record or, with kSeveral, the place of its group among the members.
+constexpr uint64_t kSeveral = uint64_t{1} << 63;
 constexpr uint64_t kPlaceMask = kSeveral - 1;
 
-// At half full, a probe looks at under two slots on average.
-constexpr size_t kSlotsPerRow = 2;
-
-uint64_t tag_of(uint64_t hash) { return (hash << 16) & kTagMask; }
+// With this many on average, only one key in fifty lies beyond its own bucket.
+constexpr size_t kRowsPerBucket = 4;
 
 /// Stands before the records of a group.
 struct Header {
@@ -28,15 +25,6 @@ struct Header {
 
 // A group has at least two rows for its header.
 size_t max_members(size_t rows) { return rows + rows / 2; }
-
-/// From `slot` on, the first slot that is empty or has the tag.
-template <typename Slot>
-Slot* seek(Slot* slot, Slot* first, size_t count, uint64_t tag) {
-  for (;; ++slot) {
-    if (slot == first + count) slot = first;
-    if (*slot == 0 || (*slot & kTagMask) == tag) return slot;
-  }
-}
 
 /// Compares short keys without a call. Both must be padded.
 bool same_key(std::string_view a, std::string_view b) {
@@ -54,24 +42,63 @@ struct Started {
 
 }  // namespace
 
+/// One cache line of the table. A byte of each key's hash tells, without a branch, which slots are worth a look.
+struct SliceIndex::Bucket {
+  static constexpr size_t kSlots = 7;
+
+  uint64_t tags;  // a byte for each slot, 0 where it is empty, and then the count
+  std::array<uint64_t, kSlots> slots;
+
+  [[nodiscard]] static uint8_t tag_of(uint64_t hash) { return std::max<uint8_t>(static_cast<uint8_t>(hash >> 32), 1); }
+  [[nodiscard]] size_t count() const { return tags >> (8 * kSlots); }
+  /// The top bit of each byte whose slot has the hash's tag.
+  [[nodiscard]] uint64_t matches(uint64_t hash) const {
+    return ascii::mark_zero(tags ^ ascii::repeat(tag_of(hash))) & (ascii::kTopBits >> 8);
+  }
+  [[nodiscard]] static size_t first(uint64_t matches) { return static_cast<size_t>(__builtin_ctzll(matches)) / 8; }
+
+  /// The slot of a key, which `is_key` recognises, or null. Leaves `bucket` at the last one that it looked in.
+  template <typename IsKey>
+  [[nodiscard]] static uint64_t* seek(const Shard& shard, uint64_t hash, Bucket*& bucket, IsKey is_key) {
+    bucket = shard.buckets + slot_of(hash, shard.bucket_count);
+    while (true) {
+      for (uint64_t left = bucket->matches(hash); left != 0; left &= left - 1) {
+        if (is_key(bucket->slots[first(left)])) return &bucket->slots[first(left)];
+      }
+      if (bucket->count() < kSlots) return nullptr;
+      if (++bucket == shard.buckets + shard.bucket_count) bucket = shard.buckets;
+    }
+  }
+
+  void add(uint64_t hash, uint64_t slot) {
+    slots[count()] = slot;
+    tags += uint64_t{tag_of(hash)} << (8 * count()) | uint64_t{1} << (8 * kSlots);
+  }
+};
+
 /// Builds one shard: counts each key's rows in the slots, lays the groups out, and then orders each.
 class SliceIndex::Builder {
  public:
   Builder(SliceIndex& index, Shard& shard) : index_(index), shard_(shard) {}
 
   void build(std::span<const std::string_view> pages) {
-    std::memset(shard_.slots, 0, shard_.slot_count * sizeof(uint64_t));
+    std::fill_n(shard_.buckets, shard_.bucket_count, Bucket{});
     for (const std::string_view page : pages) {
+      shard_.record_bytes += page.size();
       for (Record record(page.data()); record.bytes() != page.data() + page.size();) {
         pending_[pending_count_++] = {record, index_.hasher_(record.key())};
-        __builtin_prefetch(home(pending_[pending_count_ - 1].hash));
+        __builtin_prefetch(shard_.buckets + slot_of(pending_[pending_count_ - 1].hash, shard_.bucket_count));
         if (pending_count_ == pending_.size()) insert_pending();
         record = Record(record.end(index_.ranged_));
       }
     }
     insert_pending();
+    shard_.record_bytes /= shard_.bucket_count * kRowsPerBucket;
     lay_out();
     for (const Key& key : keys_) {
+      if (index_.ranged_ && keys_.size() - static_cast<size_t>(&key - keys_.data()) > kGroupsAhead) {
+        prefetch_group((&key)[kGroupsAhead]);
+      }
       const size_t place = *key.slot & kPlaceMask;
       const std::span<Record> records(index_.members_.as<Record>() + place + 1, key.count - place - 1);
       const Header header{static_cast<uint32_t>(records.size()), index_.ranged_ ? order_by_start(records, place) : 0};
@@ -96,31 +123,35 @@ class SliceIndex::Builder {
     uint64_t hash = 0;
   };
 
-  [[nodiscard]] uint64_t* home(uint64_t hash) const { return shard_.slots + slot_of(hash, shard_.slot_count); }
-
   void insert_pending() {
     for (size_t i = 0; i < pending_count_; ++i) insert(pending_[i].record, pending_[i].hash);
     pending_count_ = 0;
   }
 
   void insert(Record record, uint64_t hash) {
-    const uint64_t tag = tag_of(hash);
-    for (uint64_t* slot = home(hash);; ++slot) {
-      slot = seek(slot, shard_.slots, shard_.slot_count, tag);
-      if (*slot == 0) {
-        *slot = tag | std::bit_cast<uint64_t>(record);
-        return;
-      }
-      const bool several = (*slot & kSeveral) != 0;
-      const Record first = several ? keys_[*slot & kPlaceMask].first : std::bit_cast<Record>(*slot & kPlaceMask);
-      if (!same_key(first.key(), record.key())) continue;
-      if (!several) {
-        *slot = tag | kSeveral | keys_.size();
-        keys_.push_back({slot, first, 1});
-      }
-      ++keys_[*slot & kPlaceMask].count;
-      duplicates_.push_back({*slot & kPlaceMask, record});
+    Bucket* bucket = nullptr;
+    uint64_t* const slot = Bucket::seek(shard_, hash, bucket, [&](uint64_t other) {
+      const Record first = (other & kSeveral) != 0 ? keys_[other & kPlaceMask].first : std::bit_cast<Record>(other);
+      return same_key(first.key(), record.key());
+    });
+    if (slot == nullptr) {
+      bucket->add(hash, std::bit_cast<uint64_t>(record));
       return;
+    }
+    if ((*slot & kSeveral) == 0) {
+      keys_.push_back({slot, std::bit_cast<Record>(*slot), 1});
+      *slot = kSeveral | (keys_.size() - 1);
+    }
+    ++keys_[*slot & kPlaceMask].count;
+    Duplicate& duplicate = duplicates_.emplace_back();
+    duplicate.key = *slot & kPlaceMask;
+    duplicate.record = record;
+  }
+
+  void prefetch_group(const Key& key) const {
+    const size_t first = (*key.slot & kPlaceMask) + 1;
+    for (size_t place = first; place < std::min(key.count, first + kPrefetchDistance); ++place) {
+      index_.members_.as<Record>()[place].prefetch(shard_.record_bytes);
     }
   }
 
@@ -128,7 +159,7 @@ class SliceIndex::Builder {
     auto* const members = index_.members_.as<Record>();
     size_t place = shard_.first_member;
     for (Key& key : keys_) {
-      *key.slot = (*key.slot & ~kPlaceMask) | place;
+      *key.slot = kSeveral | place;
       members[place + 1] = key.first;
       place += 1 + std::exchange(key.count, place + 2);
     }
@@ -179,6 +210,7 @@ class SliceIndex::Builder {
   }
 
   static constexpr size_t kPrefetchDistance = 32;  // about as many loads as a core keeps in flight
+  static constexpr size_t kGroupsAhead = 4;
 
   SliceIndex& index_;
   Shard& shard_;
@@ -191,24 +223,24 @@ class SliceIndex::Builder {
 
 size_t SliceIndex::bytes_per_row(bool ranged) {
   const size_t members = max_members(sizeof(Record));
-  return kSlotsPerRow * sizeof(uint64_t) + members + (ranged ? members + sizeof(Reach) : 0);
+  return sizeof(Bucket) / kRowsPerBucket + members + (ranged ? members + sizeof(Reach) : 0);
 }
 
 void SliceIndex::reset(std::span<const uint64_t> shard_rows) {
   shards_.assign(shard_rows.size(), {});
-  size_t slot_count = 0;
+  size_t bucket_count = 0;
   size_t member_count = 0;
   for (size_t i = 0; i < shards_.size(); ++i) {
-    shards_[i].slot_count = shard_rows[i] * kSlotsPerRow + 1;
+    shards_[i].bucket_count = shard_rows[i] / kRowsPerBucket + 1;
     shards_[i].first_member = member_count;
-    slot_count += shards_[i].slot_count;
+    bucket_count += shards_[i].bucket_count;
     member_count += max_members(shard_rows[i]);
   }
-  slots_.ensure(slot_count * sizeof(uint64_t));
+  buckets_.ensure(bucket_count * sizeof(Bucket));
   members_.ensure(member_count * sizeof(Record));
   if (ranged_) starts_.ensure(member_count * sizeof(int64_t));
-  auto* slots = slots_.as<uint64_t>();
-  for (Shard& shard : shards_) shard.slots = std::exchange(slots, slots + shard.slot_count);
+  auto* buckets = buckets_.as<Bucket>();
+  for (Shard& shard : shards_) shard.buckets = std::exchange(buckets, buckets + shard.bucket_count);
 }
 
 void SliceIndex::build(uint32_t shard, std::span<const std::string_view> pages) {
@@ -218,50 +250,69 @@ void SliceIndex::build(uint32_t shard, std::span<const std::string_view> pages) 
 const Record* SliceIndex::members_of(uint64_t slot) const { return members_.as<Record>() + (slot & kPlaceMask) + 1; }
 
 Record SliceIndex::first_of(uint64_t slot) const {
-  return (slot & kSeveral) != 0 ? *members_of(slot) : std::bit_cast<Record>(slot & kPlaceMask);
+  return (slot & kSeveral) != 0 ? *members_of(slot) : std::bit_cast<Record>(slot);
 }
 
-// Each loop starts the loads that the next one needs, so that a batch's cache misses overlap.
+SliceIndex::Group SliceIndex::group_of(uint64_t slot, const Shard& shard, Record& single) const {
+  const auto record_bytes = static_cast<uint32_t>(shard.record_bytes);
+  if ((slot & kSeveral) == 0) {
+    single = std::bit_cast<Record>(slot);
+    return {&single, nullptr, nullptr, slot != 0 ? 1U : 0U, record_bytes};
+  }
+  const size_t place = slot & kPlaceMask;
+  const Header header = members_.as<Header>()[place];
+  const int64_t* const starts = ranged_ ? starts_.as<int64_t>() + place + 1 : nullptr;
+  __builtin_prefetch(starts);
+  return {members_of(slot), starts, header.reaches != 0 ? &shard.reaches[header.reaches - 1] : nullptr, header.size,
+          record_bytes};
+}
+
+// A probe takes four steps, each of which starts the load that the next one needs. A step runs kLag probes behind the
+// one before it, so that cache misses overlap with each other and with the work.
 void SliceIndex::find(std::span<const std::string_view> keys, Found& found) const {
+  constexpr size_t kLag = 16;
+  struct InFlight {
+    uint64_t hash;
+    const Shard* shard;
+    const Bucket* bucket;
+    uint64_t slot;  // the first with the right tag, or 0
+  };
+  std::array<InFlight, 4 * kLag> ring;
   const size_t count = keys.size();
   found.groups.resize(count);
   found.singles.resize(count);
-  found.hashes.resize(count);
-  found.slots.resize(count);
-  const auto seek_from = [&](const uint64_t* slot, uint64_t hash) {
-    const Shard& shard = shard_of(hash);
-    return seek<const uint64_t>(slot, shard.slots, shard.slot_count, tag_of(hash));
-  };
 
-  for (size_t i = 0; i < count; ++i) {
-    const uint64_t hash = found.hashes[i] = hasher_(keys[i]);
-    const Shard& shard = shard_of(hash);
-    found.slots[i] = shard.slots + slot_of(hash, shard.slot_count);
-    __builtin_prefetch(found.slots[i]);
-  }
-  uint64_t any = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const uint64_t slot = *(found.slots[i] = seek_from(found.slots[i], found.hashes[i]));
-    any |= slot;
-    const auto* const members = static_cast<const void*>(members_of(slot) - 1);
-    Record((slot & kSeveral) != 0 ? static_cast<const char*>(members) : std::bit_cast<const char*>(slot & kPlaceMask))
-        .prefetch();
-  }
-  for (size_t i = 0; i < count && (any & kSeveral) != 0; ++i) first_of(*found.slots[i]).prefetch();
-
-  for (size_t i = 0; i < count; ++i) {
-    const uint64_t* slot = found.slots[i];
-    while (*slot != 0 && !same_key(first_of(*slot).key(), keys[i])) slot = seek_from(slot + 1, found.hashes[i]);
-    if ((*slot & kSeveral) == 0) {
-      found.singles[i] = first_of(*slot);
-      found.groups[i] = {.records = &found.singles[i], .size = *slot != 0 ? 1U : 0U};
-      continue;
+  for (size_t lead = 0; lead < count + 3 * kLag; ++lead) {
+    if (lead < count) {
+      InFlight& probe = ring[lead % ring.size()];
+      probe.hash = hasher_(keys[lead]);
+      probe.shard = &shard_of(probe.hash);
+      probe.bucket = probe.shard->buckets + slot_of(probe.hash, probe.shard->bucket_count);
+      __builtin_prefetch(probe.bucket);
     }
-    const size_t place = *slot & kPlaceMask;
-    const Header header = members_.as<Header>()[place];
-    found.groups[i] = {members_of(*slot), ranged_ ? starts_.as<int64_t>() + place + 1 : nullptr,
-                       header.reaches != 0 ? &shard_of(found.hashes[i]).reaches[header.reaches - 1] : nullptr,
-                       header.size};
+    if (const size_t i = lead - kLag; i < count) {
+      InFlight& probe = ring[i % ring.size()];
+      const uint64_t matches = probe.bucket->matches(probe.hash);
+      const uint64_t or_last = matches | uint64_t{0x80} << (8 * (Bucket::kSlots - 1));
+      probe.slot = probe.bucket->slots[Bucket::first(or_last)] & -static_cast<uint64_t>(matches != 0);
+      const auto members = std::bit_cast<uint64_t>(members_.data()) + (probe.slot & kPlaceMask) * sizeof(Record);
+      std::bit_cast<Record>((probe.slot & kSeveral) != 0 ? members : probe.slot).prefetch(probe.shard->record_bytes);
+    }
+    if (const size_t i = lead - 2 * kLag; i < count) {
+      const InFlight& probe = ring[i % ring.size()];
+      if ((probe.slot & kSeveral) != 0) members_of(probe.slot)->prefetch(probe.shard->record_bytes);
+    }
+    if (const size_t i = lead - 3 * kLag; i < count) {
+      const InFlight& probe = ring[i % ring.size()];
+      const auto is_key = [&](uint64_t slot) { return same_key(first_of(slot).key(), keys[i]); };
+      uint64_t slot = probe.slot;
+      if (slot != 0 ? !is_key(slot) : probe.bucket->count() == Bucket::kSlots) [[unlikely]] {
+        Bucket* last = nullptr;
+        const uint64_t* const elsewhere = Bucket::seek(*probe.shard, probe.hash, last, is_key);
+        slot = elsewhere != nullptr ? *elsewhere : 0;
+      }
+      found.groups[i] = group_of(slot, *probe.shard, found.singles[i]);
+    }
   }
 }
 

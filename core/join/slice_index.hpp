@@ -29,14 +29,13 @@ class SliceIndex {
     const int64_t* starts = nullptr;  ///< The `major` of each start. Null without a range, and for a single row.
     const Reach* reaches = nullptr;   ///< A Fenwick tree over the intervals. Null unless some overlap.
     uint32_t size = 0;
+    uint32_t record_bytes = 0;  ///< How much of a record to prefetch.
   };
 
   /// What `find` fills in. A Group lasts until the next call with the same Found.
   struct Found {
     std::vector<Group> groups;
     std::vector<Record> singles;
-    std::vector<uint64_t> hashes;
-    std::vector<const uint64_t*> slots;
   };
 
   SliceIndex(bool ranged, Hasher hasher) : ranged_(ranged), hasher_(hasher) {}
@@ -56,10 +55,13 @@ class SliceIndex {
  private:
   class Builder;
 
+  struct Bucket;
+
   struct Shard {
-    uint64_t* slots = nullptr;
-    size_t slot_count = 0;
+    Bucket* buckets = nullptr;
+    size_t bucket_count = 0;
     size_t first_member = 0;
+    size_t record_bytes = 0;  // on average
     std::vector<Reach> reaches;
   };
 
@@ -68,11 +70,12 @@ class SliceIndex {
   }
   [[nodiscard]] const Record* members_of(uint64_t slot) const;
   [[nodiscard]] Record first_of(uint64_t slot) const;
+  [[nodiscard]] Group group_of(uint64_t slot, const Shard& shard, Record& single) const;
 
   bool ranged_;
   Hasher hasher_;
   std::vector<Shard> shards_;
-  Mapped slots_;
+  Mapped buckets_;
   Mapped members_;  // for each key with several rows, a header and then its records
   Mapped starts_;   // in step with `members_`
 };

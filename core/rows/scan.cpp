@@ -89,9 +89,18 @@ HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax
   const char* const block = &text[at];
   const Mask valid = text.size() - at >= kBlockBytes ? ~Mask{0} : (Mask{1} << (text.size() - at)) - 1;
   const Mask quotes = syntax.quote ? match(block, *syntax.quote) & valid : 0;
-  const Mask inside = between_pairs(quotes, carries.inside);
   const Mask returns = match(block, '\r') & valid;
   const Mask feeds = match(block, '\n') & valid;
+  const Mask high = match(block, '\x80', '\x80') & valid;
+  if (syntax.delimiter == ',' && syntax.quote == '"' && !syntax.spaced &&
+      (quotes | returns | carries.inside | carries.returns | carries.closers | carries.padding | carries.special) ==
+          0) {
+    const Mask ends = (match(block, ',') & valid) | feeds;  // most blocks hold nothing else of note
+    carries.ends = ends >> (kBlockBytes - 1);
+    return {.ends = ends, .row_ends = feeds, .high = high};
+  }
+
+  const Mask inside = between_pairs(quotes, carries.inside);
   const Mask crlf_feeds = feeds & after(returns, carries.returns);
   const Mask line_ends = returns | (feeds & ~crlf_feeds);
   const Mask ends = ((match(block, syntax.delimiter) & valid) | line_ends) & ~inside;
@@ -112,25 +121,36 @@ HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax
           .irregular = (stray | foreign) & valid,
           .inner_line_ends = line_ends & inside,
           .returns = returns,
-          .high = match(block, '\x80', '\x80') & valid};
-}
-
-HWY_INLINE void flatten_four(Mask& mask, size_t base, uint32_t* out) {
-#pragma GCC unroll 4
-  for (size_t i = 0; i < 4; ++i) {
-    out[i] = static_cast<uint32_t>(base) + static_cast<uint32_t>(std::countr_zero(mask));
-    mask &= mask - 1;
-  }
+          .high = high};
 }
 
 /// Writes `base` plus the position of each bit, and returns how many there are. May overwrite a block's worth.
 HWY_INLINE size_t flatten(Mask mask, size_t base, uint32_t* out) {
-  const auto count = static_cast<size_t>(std::popcount(mask));
+  const size_t count = hwy::PopCount(mask);
+  size_t done = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+  const hn::ScalableTag<uint8_t> bytes;
+  const hn::ScalableTag<uint32_t> words;
+  HWY_ALIGN uint8_t positions[kBlockBytes];
+  hn::Store(hn::CompressBits(hn::Iota(bytes, 0), reinterpret_cast<const uint8_t*>(&mask)), bytes, positions);
+  do {
+    const auto widened = hn::PromoteTo(words, hn::Load(hn::Rebind<uint8_t, decltype(words)>(), positions + done));
+    hn::StoreU(hn::Add(widened, hn::Set(words, static_cast<uint32_t>(base))), words, out + done);
+    done += hn::Lanes(words);
+  } while (done < count);
+#else
   // Writing twelve whatever the count costs less than mispredicting it.
-  flatten_four(mask, base, out);
-  flatten_four(mask, base, out + 4);
-  flatten_four(mask, base, out + 8);
-  for (size_t done = 12; done < count; done += 4) flatten_four(mask, base, out + done);
+  constexpr size_t kAlways = 12;
+  do {
+#pragma GCC unroll 12
+    for (size_t i = 0; i < kAlways; ++i) {
+      const Mask never_empty = mask | Mask{1} << (kBlockBytes - 1);
+      out[done + i] = static_cast<uint32_t>(base + hwy::Num0BitsBelowLS1Bit_Nonzero64(never_empty));
+      mask &= mask - 1;
+    }
+    done += kAlways;
+  } while (done < count);
+#endif
   return count;
 }
 
@@ -152,7 +172,7 @@ HWY_INLINE std::optional<CanonicalScan> scan_starts(std::string_view text, std::
       count += flatten(block.ends, at + 1, out + count);
       if constexpr (kChecked) {
         faults |= block.irregular | (block.quoted ^ block.needs_quotes) | block.inner_line_ends | block.returns;
-        rows += static_cast<size_t>(std::popcount(block.row_ends));
+        rows += hwy::PopCount(block.row_ends);
         high |= block.high;
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 
@@ -40,9 +41,13 @@ struct Clock {
   return static_cast<int>(static_cast<unsigned>(last.day()));
 }
 
+/// By month from 1, outside a leap year. Looking here first spares a branch that dates at random would mispredict.
+inline constexpr std::array<uint8_t, kMonthsPerYear + 1> kMonthDays{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+
 [[nodiscard]] constexpr bool is_valid(const Date& date) {
   return date.year >= kFirstYear && date.year <= kLastYear && date.month >= 1 && date.month <= kMonthsPerYear &&
-         date.day >= 1 && date.day <= days_in_month(date.year, date.month);
+         date.day >= 1 &&
+         (date.day <= kMonthDays[static_cast<size_t>(date.month)] || date.day <= days_in_month(date.year, date.month));
 }
 
 /// No field may be negative.

@@ -40,7 +40,7 @@ std::string number_remedy(std::string_view text, const Type& type) {
 
 bool starts_like_iso_date(std::string_view text) {
   return text.size() >= kIsoDateBytes && ascii::is_digit(text[0]) && ascii::is_digit(text[1]) &&
-         read_three_pairs(text.data() + 2, '-');
+         ThreePairs(text.data() + 2, '-').valid;
 }
 
 std::string time_remedy(std::string_view text, const Type& type) {
@@ -51,7 +51,8 @@ std::string time_remedy(std::string_view text, const Type& type) {
   }
   if (std::ranges::none_of(text, ascii::is_digit)) return std::string(kGeneralRemedy);
   if (type.pattern) return "It does not fit the pattern in `types`, or there is no such day or time";
-  if (starts_like_iso_date(text) && !read_iso_date(text.data())) return "There is no such day in the years 1 to 9999";
+  if (starts_like_iso_date(text) && read_iso_date(text.data()) == kNoTime)
+    return "There is no such day in the years 1 to 9999";
   const std::string_view clock = type.kind == Kind::date ? "" : " HH:mm:ss";
   return fmt::format(
       "It is not a real yyyy-MM-dd{1}; for another layout give a pattern in `types`, such as {0}(d/M/yyyy{1}) or "

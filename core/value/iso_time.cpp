@@ -20,24 +20,24 @@ std::optional<WrittenTime> consume_timestamp(std::string_view& text) {
     std::array<char, kIsoTimestampBytes> whole{};
     std::ranges::copy(std::string_view(":00"), whole.data() + text.copy(whole.data(), kIsoMinuteBytes));
     text.remove_prefix(kIsoMinuteBytes);
-    const std::optional<int64_t> minute = read_iso_timestamp(whole.data());
-    return minute ? std::optional(WrittenTime{*minute, 0, true}) : std::nullopt;
+    const int64_t minute = read_iso_timestamp(whole.data());
+    return minute != kNoTime ? std::optional(WrittenTime{minute, 0, true}) : std::nullopt;
   }
-  const std::optional<int64_t> second = read_iso_timestamp(text.data());
-  if (!second) return std::nullopt;
+  const int64_t second = read_iso_timestamp(text.data());
+  if (second == kNoTime) return std::nullopt;
   text.remove_prefix(kIsoTimestampBytes);
-  if (!ascii::consume(text, '.') && !ascii::consume(text, ',')) return WrittenTime{*second, 0, true};
+  if (!ascii::consume(text, '.') && !ascii::consume(text, ',')) return WrittenTime{second, 0, true};
   const std::string_view fraction = ascii::consume_digits(text, calendar::kNanoDigits);
   if (fraction.empty()) return std::nullopt;
-  return WrittenTime{*second, fraction_to_nanos(fraction), true};
+  return WrittenTime{second, fraction_to_nanos(fraction), true};
 }
 
 }  // namespace
 
 std::optional<WrittenTime> read_iso_time(std::string_view text) {
   if (text.size() == kIsoDateBytes) {
-    const std::optional<int64_t> midnight = read_iso_date(text.data());
-    return midnight ? std::optional(WrittenTime{*midnight}) : std::nullopt;
+    const int64_t midnight = read_iso_date(text.data());
+    return midnight != kNoTime ? std::optional(WrittenTime{midnight}) : std::nullopt;
   }
   std::optional<WrittenTime> time = consume_timestamp(text);
   if (!time || text.empty()) return time;

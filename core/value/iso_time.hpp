@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string_view>
 
@@ -20,37 +21,48 @@ struct WrittenTime {
 inline constexpr size_t kIsoDateBytes = sizeof("yyyy-MM-dd") - 1;
 inline constexpr size_t kIsoTimestampBytes = sizeof("yyyy-MM-dd HH:mm:ss") - 1;
 
-/// Reads eight bytes as three numbers of two digits, with `separator` between them.
-[[nodiscard]] inline std::optional<calendar::Clock> read_three_pairs(const char* text, char separator) {
-  constexpr ascii::Word kSeparators = 0x0000FF0000FF0000;
-  const ascii::Word shape =
-      (ascii::repeat('0') & ~kSeparators) | (ascii::repeat(static_cast<uint8_t>(separator)) & kSeparators);
-  const ascii::Word digits = ascii::load(text) ^ shape;
-  if ((ascii::mark_above_nine(digits) | (digits & kSeparators)) != 0) return std::nullopt;
-  const ascii::Word pairs = digits * 10 + (digits >> 8);
-  return calendar::Clock{static_cast<uint8_t>(pairs), static_cast<uint8_t>(pairs >> 24),
-                         static_cast<uint8_t>(pairs >> 48)};
-}
+/// What the two readers below give for text that names no time. An optional would be built in memory, which here costs
+/// more than the reading.
+inline constexpr int64_t kNoTime = std::numeric_limits<int64_t>::min();
+
+/// Eight bytes, read as three numbers of two digits with a separator between them.
+struct ThreePairs {
+  ThreePairs(const char* text, char separator) {
+    constexpr ascii::Word kSeparators = 0x0000FF0000FF0000;
+    const ascii::Word shape =
+        (ascii::repeat('0') & ~kSeparators) | (ascii::repeat(static_cast<uint8_t>(separator)) & kSeparators);
+    const ascii::Word digits = ascii::load(text) ^ shape;
+    const ascii::Word pairs = digits * 10 + (digits >> 8);
+    valid = (ascii::mark_above_nine(digits) | (digits & kSeparators)) == 0;
+    first = static_cast<uint8_t>(pairs);
+    second = static_cast<uint8_t>(pairs >> 24);
+    third = static_cast<uint8_t>(pairs >> 48);
+  }
+
+  bool valid;
+  int first;
+  int second;
+  int third;
+};
 
 /// The midnight of the `kIsoDateBytes` at `text`.
-[[nodiscard]] inline std::optional<int64_t> read_iso_date(const char* text) {
-  const auto pairs = read_three_pairs(text + 2, '-');
-  if (!pairs || !ascii::is_digit(text[0]) || !ascii::is_digit(text[1])) return std::nullopt;
-  const auto [year_of_century, month, day] = *pairs;
-  const calendar::Date date{ascii::to_int({text, 2}) * 100 + year_of_century, month, day};
-  if (!calendar::is_valid(date)) return std::nullopt;
-  return calendar::to_seconds(date);
+[[nodiscard]] inline int64_t read_iso_date(const char* text) {
+  const ThreePairs pairs(text + 2, '-');
+  if (!pairs.valid || !ascii::is_digit(text[0]) || !ascii::is_digit(text[1])) return kNoTime;
+  const calendar::Date date{ascii::to_int({text, 2}) * 100 + pairs.first, pairs.second, pairs.third};
+  return calendar::is_valid(date) ? calendar::to_seconds(date) : kNoTime;
 }
 
 [[nodiscard]] constexpr bool is_clock_separator(char c) { return c == ' ' || c == 'T'; }
 
 /// The second that the `kIsoTimestampBytes` at `text` name.
-[[nodiscard]] inline std::optional<int64_t> read_iso_timestamp(const char* text) {
-  const std::optional<int64_t> midnight = read_iso_date(text);
-  const std::optional<calendar::Clock> clock = read_three_pairs(text + kIsoDateBytes + 1, ':');
-  if (!midnight || !clock || !is_clock_separator(text[kIsoDateBytes]) || !calendar::is_valid(*clock))
-    return std::nullopt;
-  return *midnight + calendar::to_seconds(*clock);
+[[nodiscard]] inline int64_t read_iso_timestamp(const char* text) {
+  const int64_t midnight = read_iso_date(text);
+  const ThreePairs pairs(text + kIsoDateBytes + 1, ':');
+  const calendar::Clock clock{pairs.first, pairs.second, pairs.third};
+  const bool valid =
+      midnight != kNoTime && pairs.valid && is_clock_separator(text[kIsoDateBytes]) && calendar::is_valid(clock);
+  return valid ? midnight + calendar::to_seconds(clock) : kNoTime;
 }
 
 /// Reads a date, which may go on with a time to the minute, second or nanosecond, and that with an offset.

@@ -45,7 +45,7 @@ std::optional<Value> parse_time(std::string_view text, const Type& type) {
   return Value::of_time(type.zone->to_instant(time->local), time->nanos);
 }
 
-Value time_or_null(std::optional<int64_t> seconds) { return seconds ? Value::of_time(*seconds, 0) : Value(); }
+Value time_or_null(int64_t seconds) { return seconds != kNoTime ? Value::of_time(seconds, 0) : Value(); }
 
 /// `fast` reads the usual spelling of a value, and gives null to leave the text to `parse_value`.
 template <class Fast>

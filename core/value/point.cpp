@@ -14,7 +14,7 @@ using decimal::power_of_ten;
 
 /// A number with at most this many whole digits has its floor as `major`.
 constexpr int kSmallDigits = 18;
-constexpr auto kSmallLimit = static_cast<int64_t>(power_of_ten(kSmallDigits));
+static_assert(power_of_ten(kSmallDigits) == kSmallNumberLimit);
 
 /// A larger one has its count of whole digits in `major`, followed by this many of its first digits.
 constexpr int kLeadingDigits = 17;
@@ -28,8 +28,8 @@ Point large_number_point(const Value& value) {
   const UInt128 aligned = magnitude * power_of_ten(kMaxDigits - count);
   const UInt128 split = power_of_ten(kMaxDigits - kLeadingDigits);
   const int64_t rank = count - value.places() - kSmallDigits;
-  const int64_t major =
-      kSmallLimit + rank * static_cast<int64_t>(power_of_ten(kLeadingDigits)) + static_cast<int64_t>(aligned / split);
+  const int64_t major = kSmallNumberLimit + rank * static_cast<int64_t>(power_of_ten(kLeadingDigits)) +
+                        static_cast<int64_t>(aligned / split);
   return value.digits() > 0 ? Point{major, aligned % split} : Point{-major, split - aligned % split};
 }
 
@@ -37,7 +37,6 @@ Point number_point(const Value& value) {
   const UInt128 magnitude = decimal::magnitude(value.digits());
   const int places = value.places();
   if (magnitude >= power_of_ten(std::min(kSmallDigits + places, kMaxDigits))) return large_number_point(value);
-  if (places == 0) return {value.integer(), 0};
   const auto whole = static_cast<int64_t>(magnitude / power_of_ten(places));
   const UInt128 fraction = magnitude % power_of_ten(places) * power_of_ten(kMaxDigits - places);
   if (value.digits() >= 0) return {whole, fraction};
@@ -59,7 +58,7 @@ Point ip_point(UInt128 address) {
 
 }  // namespace
 
-Point to_point(const Value& value, Kind kind, bool as_float) {
+Point to_uncommon_point(const Value& value, Kind kind, bool as_float) {
   switch (kind) {
     case Kind::integer:
     case Kind::decimal:
@@ -68,10 +67,8 @@ Point to_point(const Value& value, Kind kind, bool as_float) {
       return float_point(value.floating());
     case Kind::ip:
       return ip_point(value.ip());
-    case Kind::boolean:
-      return {value.is_true() ? 1 : 0, 0};
     default:
-      return {value.seconds(), value.nanos()};
+      return {value.is_true() ? 1 : 0, 0};
   }
 }
 

@@ -28,8 +28,19 @@ struct Point {
 inline constexpr Point kLowestPoint{std::numeric_limits<int64_t>::min(), 0};
 inline constexpr Point kHighestPoint{std::numeric_limits<int64_t>::max(), 0};
 
+/// A number below this has its floor as `major`.
+inline constexpr int64_t kSmallNumberLimit = 1'000'000'000'000'000'000;
+
+/// What `to_point` does for all but times and small whole numbers.
+[[nodiscard]] Point to_uncommon_point(const Value& value, Kind kind, bool as_float);
+
 /// The point of a value that is not null. Ints and decimals share a line, as do dates and timestamps.
 /// With `as_float`, an int or decimal goes on the line of floats, at the float nearest to it.
-[[nodiscard]] Point to_point(const Value& value, Kind kind, bool as_float);
+[[nodiscard]] inline Point to_point(const Value& value, Kind kind, bool as_float) {
+  if (is_time(kind)) return {value.seconds(), value.nanos()};
+  const bool whole = (kind == Kind::integer || kind == Kind::decimal) && !as_float && value.places() == 0;
+  if (whole && value.digits() < kSmallNumberLimit && value.digits() > -kSmallNumberLimit) return {value.integer(), 0};
+  return to_uncommon_point(value, kind, as_float);
+}
 
 }  // namespace tenon

@@ -5,8 +5,7 @@
 
 namespace tenon {
 
-std::string_view text_key(std::string_view text, Compare compare, Arena& arena) {
-  if (compare == Compare::exact) return text;
+std::string_view normalise_key(std::string_view text, Compare compare, Arena& arena) {
   return compare == Compare::standard ? compose(ascii::trim(text), arena) : fold_case(ascii::trim(text), arena);
 }
 
