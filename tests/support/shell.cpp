@@ -20,10 +20,9 @@ std::string shell_word(const std::filesystem::path& path) {
 
 Outcome shell(const Folder& folder, std::string_view command) {
   const Folder streams;
-  const std::string script =
-      fmt::format("cd {} && PATH={}:$PATH && ({}\n) </dev/null >{} 2>{}", shell_word(folder.path()),
-                  shell_word(tenon_binary().parent_path()), command, shell_word(streams.path() / "out"),
-                  shell_word(streams.path() / "err"));
+  const std::string script = fmt::format("cd {} && PATH={}:$PATH && ({}\n) </dev/null >{} 2>{}",
+                                         shell_word(folder.path()), shell_word(tenon_binary().parent_path()), command,
+                                         shell_word(streams.path() / "out"), shell_word(streams.path() / "err"));
   const int status = std::system(script.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, streams.read("out").value(), streams.read("err").value()};
 }
