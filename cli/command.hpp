@@ -44,7 +44,7 @@ class Arguments {
 [[nodiscard]] std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form);
 
 struct Command {
-  std::string name;
+  std::string name;  ///< One word, or two for one of a family such as `store info`.
   std::string summary;
   std::string footer;  ///< Examples and notes, for the end of its help.
   std::vector<Flag> flags;

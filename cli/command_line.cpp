@@ -38,8 +38,27 @@ void declare(CLI::App& app, const Flag& flag) {
   option->description(flag.help)->group(flag.help.empty() ? "" : flag.group);
 }
 
+/// The command, or family of commands, with this name; null for none.
+CLI::App* find_command(CLI::App& program, const std::string& name) {
+  const size_t space = name.find(' ');
+  const auto found = program.get_subcommands([&](CLI::App* app) { return app->get_name() == name.substr(0, space); });
+  if (found.empty()) return nullptr;
+  return space == std::string::npos ? found.front() : found.front()->get_subcommand(name.substr(space + 1));
+}
+
+CLI::App& add_command(CLI::App& program, const Command& command) {
+  const size_t space = command.name.find(' ');
+  if (space == std::string::npos) return *program.add_subcommand(command.name, command.summary);
+  const std::string word = command.name.substr(space + 1);
+  CLI::App* family = find_command(program, command.name.substr(0, space));
+  if (family == nullptr) family = program.add_subcommand(command.name.substr(0, space))->require_subcommand(0, 1);
+  const std::string before = family->get_description();
+  family->description(fmt::format("{}{}", before.empty() ? "One of: " : before + ", ", word));
+  return *family->add_subcommand(word, command.summary);
+}
+
 void declare(CLI::App& program, const Command& command) {
-  CLI::App& app = *program.add_subcommand(command.name, command.summary);
+  CLI::App& app = add_command(program, command);
   app.formatter(std::make_shared<HelpFormatter>(command.footer));
   app.get_help_ptr()->group(Flag{}.group);
   for (const Flag& flag : command.flags) declare(app, flag);
@@ -88,7 +107,7 @@ std::optional<Invocation> parse_command_line(std::span<const Command> commands, 
 
   if (const auto extras = program.remaining(); !extras.empty()) throw unknown("command", extras.front(), commands);
   for (const Command& command : commands) {
-    if (program.got_subcommand(command.name)) return collect(*program.get_subcommand(command.name), command);
+    if (const CLI::App& app = *find_command(program, command.name); app.parsed()) return collect(app, command);
   }
   throw JobError("a command is needed.\n\n" + program.help());
 }

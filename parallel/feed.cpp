@@ -1,50 +1,58 @@
 #include "parallel/feed.hpp"
 
-#include "core/base/error.hpp"
+#include "parallel/file_order.hpp"
 
 namespace tenon {
 
 Feed::Feed(Context& context, std::unique_ptr<Reader> reader)
     : context_(context), reader_(std::move(reader)), lease_(context.budget) {}
 
+void Feed::put_in_file_order() { reader_ = in_file_order(context_, std::move(reader_)); }
+
 void Feed::start(bool again) {
   place_ = {};
   next_spooled_ = 0;
+  again_ = again;
   if (++passes_ == 1) {
-    if (again && !reader_->can_rewind()) spool_.emplace(context_.scratch);
-  } else if (!spool_) {
+    spooling_ = again && !reader_->can_rewind();
+  } else if (!spooling_) {
     reader_->rewind();
-  } else if (passes_ == 2) {
-    spool_->seal();
+  } else if (open_spool_ != nullptr) {
+    std::exchange(open_spool_, nullptr)->seal();
   }
 }
 
 bool Feed::next(Chunk& chunk) {
-  if (!spool_) return reader_->next(chunk);
-  if (passes_ > 1) {
-    if (next_spooled_ == spooled_.size() && fault_) std::rethrow_exception(fault_);
-    if (next_spooled_ == spooled_.size()) return false;
+  if (!spooling_) return reader_->next(chunk);
+  if (next_spooled_ < spooled_.size()) {
     const Spooled& spooled = spooled_[next_spooled_++];
     chunk.part = spooled.part;
     chunk.raw.clear();
-    spool_->read(spooled.page, chunk.raw);
+    spooled.spool->read(spooled.page, chunk.raw);
     return true;
   }
+  if (fault_) std::rethrow_exception(fault_);
   try {
-    if (!reader_->next(chunk)) return false;
-  } catch (const DataError&) {
+    ended_ = ended_ || !reader_->next(chunk);
+    if (!ended_ && again_) spool(chunk);
+  } catch (...) {
     fault_ = std::current_exception();
     throw;
   }
+  return !ended_;
+}
+
+void Feed::spool(const Chunk& chunk) {
+  if (open_spool_ == nullptr) open_spool_ = &spools_.emplace_back(context_.scratch);
   lease_.add(Scratch::kBytesPerPage + 2 * sizeof(Spooled), "the index of a piped source");
-  spooled_.push_back({spool_->put(chunk.raw.view()), chunk.part});
-  return true;
+  spooled_.push_back({open_spool_, open_spool_->put(chunk.raw.view()), chunk.part});
+  ++next_spooled_;
 }
 
 void Feed::number(Chunk& chunk) {
-  if (place_.part != chunk.part) {
-    place_.part = chunk.part;
+  if (place_.starts.empty() || place_.starts.back().part != chunk.part) {
     place_.line = reader_->first_line(chunk.part);
+    place_.starts.push_back({chunk.part, place_.ordinals, place_.line});
   }
   chunk.number = place_.chunks++;
   chunk.first_row = place_.rows + 1;
@@ -56,7 +64,7 @@ void Feed::number(Chunk& chunk) {
 }
 
 std::optional<double> Feed::fraction_read() const {
-  if (!spool_ || passes_ == 1) return reader_->fraction_read();
+  if (!ended_) return reader_->fraction_read();
   return static_cast<double>(next_spooled_) / static_cast<double>(spooled_.size() + 1);
 }
 

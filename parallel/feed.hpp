@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <list>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -9,15 +10,25 @@
 
 namespace tenon {
 
-/// A source that can be read any number of times, in the same numbered chunks. A pipe is spooled the first time.
+/// A source that can be read any number of times, in the same numbered chunks. A pipe is spooled as it is read.
 class Feed {
  public:
+  /// Where a part's rows begin.
+  struct Start {
+    uint32_t part;
+    uint64_t ordinal;
+    uint64_t line;
+  };
+
   Feed(Context& context, std::unique_ptr<Reader> reader);
 
   [[nodiscard]] Reader& reader() const { return *reader_; }
   [[nodiscard]] const std::string& file_of(const Chunk& chunk) const { return reader_->parts()[chunk.part].name; }
 
-  /// Starts a pass. `again` says whether another may follow it.
+  /// Sorts the rows of a store, which otherwise come in no useful order. Only before the first pass.
+  void put_in_file_order();
+
+  /// Starts a pass, even if the last one stopped early. `again` says whether another may follow it.
   void start(bool again);
   /// The steps for each chunk. Only `decode` may run on several threads, or out of order.
   [[nodiscard]] bool next(Chunk& chunk);
@@ -29,9 +40,11 @@ class Feed {
   [[nodiscard]] uint64_t chunks() const { return place_.chunks; }
   [[nodiscard]] uint64_t rows() const { return place_.rows; }
   [[nodiscard]] uint64_t ordinals() const { return place_.ordinals; }
+  [[nodiscard]] const std::vector<Start>& starts() const { return place_.starts; }
 
  private:
   struct Spooled {
+    const Scratch* spool;
     PageId page;
     uint32_t part;
   };
@@ -40,8 +53,10 @@ class Feed {
     uint64_t rows = 0;
     uint64_t ordinals = 0;
     uint64_t line = 0;
-    std::optional<uint32_t> part;
+    std::vector<Start> starts;
   };
+
+  void spool(const Chunk& chunk);
 
   Context& context_;
   std::unique_ptr<Reader> reader_;
@@ -49,10 +64,14 @@ class Feed {
   size_t passes_ = 0;
   Place place_;
 
-  std::optional<Scratch> spool_;
+  bool spooling_ = false;
+  bool again_ = false;
+  bool ended_ = false;
+  std::list<Scratch> spools_;  // one for each pass that read on
+  Scratch* open_spool_ = nullptr;
   std::vector<Spooled> spooled_;
   size_t next_spooled_ = 0;
-  std::exception_ptr fault_;  // what ended the spooled pass, to end the others alike
+  std::exception_ptr fault_;  // what ended the source, to end later passes alike
 };
 
 }  // namespace tenon

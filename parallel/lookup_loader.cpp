@@ -30,22 +30,22 @@ size_t choose_partitions(const Context& context, const BoundLookup& lookup, std:
 
 class Loader {
  public:
-  Loader(Context& context, const Mapping& mapping, size_t lookup, Feed& feed, LookupState& state)
+  Loader(Context& context, const Mapping& mapping, size_t lookup, Feed& feed, const WantedKeys* wanted, LookupState& state)
       : context_(context),
         mapping_(mapping),
         lookup_(mapping.lookups[lookup]),
         feed_(feed),
+        wanted_(wanted),
         state_(state),
         ledger_(context.ledger.lookups[lookup]),
         room_(context.budget.room_for_residents()) {
     const std::optional<uint64_t> size = feed.reader().size_hint();
     // Held runs are still there when the first new ones fill, unless the source is plainly too large to hold.
-    const bool too_large = size && *size / kSliceBytesPerSourceByte > room_ && lookup_.spec.plan != Plan::memory;
+    const bool too_large = wanted == nullptr && size && *size / kSliceBytesPerSourceByte > room_ && lookup_.spec.plan != Plan::memory;
     const size_t run_memory = too_large ? context.budget.spare() / 2 : context.budget.workspace() * 2 / 3;
     const size_t partitions = choose_partitions(context, lookup_, size, run_memory);
     rows_ = std::make_unique<Partitioner>(context, run_memory, Partitioner::one_each(partitions),
                                           lookup_.spec.plan != Plan::partitioned);
-    state.domain = lookup_.range ? lookup_.range->domain : Kind::null;
   }
 
   std::unique_ptr<Partitioner> load(Lease& lease) && {
@@ -53,6 +53,9 @@ class Loader {
     context_.begin_phase(fmt::format("read {}", name));
     run_pass(context_, feed_,
              {.make_worker = [&] { return std::make_unique<LoadWorker>(*this); }, .again = lookup_.has_tail()});
+    for (const Feed::Start& start : feed_.starts()) {
+      state_.lines.add(start.ordinal, feed_.reader().parts()[start.part].name, start.line);
+    }
     std::vector<uint64_t> shard_rows;
     if (rows_->holds()) {
       for (size_t shard = 0; shard < rows_->buckets(); ++shard) shard_rows.push_back(rows_->totals(shard).rows);
@@ -88,7 +91,7 @@ class Loader {
     }
 
     bool work(bool /*alone*/) override {
-      while (scan_.next()) scan_.write_records(loader_.context_.hasher, block_);
+      while (scan_.next()) scan_.write_records(loader_.context_.hasher, loader_.wanted_, block_);
       return true;
     }
 
@@ -104,8 +107,6 @@ class Loader {
   };
 
   void see(const Chunk& chunk) {
-    if (part_ != chunk.part) state_.lines.add(chunk.first_ordinal, feed_.file_of(chunk), chunk.first_line);
-    part_ = chunk.part;
     if (lookup_.range && state_.domain == Kind::null) state_.domain = LookupScan::find_domain(mapping_, lookup_, chunk);
   }
 
@@ -139,19 +140,19 @@ class Loader {
   const Mapping& mapping_;
   const BoundLookup& lookup_;
   Feed& feed_;
+  const WantedKeys* wanted_;
   LookupState& state_;
   LookupLedger& ledger_;
   size_t room_;
   std::unique_ptr<Partitioner> rows_;
   uint64_t records_ = 0;
-  std::optional<uint32_t> part_;
 };
 
 }  // namespace
 
 std::unique_ptr<Partitioner> load_lookup(Context& context, const Mapping& mapping, size_t lookup, Feed& feed,
-                                         LookupState& state, Lease& lease) {
-  return Loader(context, mapping, lookup, feed, state).load(lease);
+                                         const WantedKeys* wanted, LookupState& state, Lease& lease) {
+  return Loader(context, mapping, lookup, feed, wanted, state).load(lease);
 }
 
 }  // namespace tenon

@@ -8,8 +8,7 @@
 #include "core/base/names.hpp"
 #include "parallel/delivery.hpp"
 #include "parallel/distinct.hpp"
-#include "parallel/lookup_loader.hpp"
-#include "parallel/spilled_lookup.hpp"
+#include "parallel/lookup_preparation.hpp"
 #include "parallel/with_context.hpp"
 
 namespace tenon {
@@ -34,7 +33,9 @@ Execution open(const Job& job, const RunOptions& options, Context& context) {
   check_output_paths(job, inputs);
   Mapping mapping = bind_job(job, schemas, start_time(options.now));
   feeds[kMainTable]->reader().use_columns(mapping.main.used);
-  for (const BoundLookup& lookup : mapping.lookups) feeds[lookup.table]->reader().use_columns(lookup.source.used);
+  for (const BoundLookup& lookup : mapping.lookups) {
+    if (lookup.spec.source.store.empty()) feeds[lookup.table]->reader().use_columns(lookup.source.used);
+  }
   return {context, std::move(mapping), std::move(feeds), Lease(context.budget)};
 }
 
@@ -49,24 +50,6 @@ std::vector<std::unique_ptr<Sink>> open_sinks(const Job& job, Execution& executi
   return sinks;
 }
 
-/// Leaves each lookup ready to be probed: as an index in memory, or as the answers to every probe that it will get.
-void prepare_lookups(Execution& execution) {
-  const size_t count = execution.mapping.lookups.size();
-  execution.states.resize(count);
-  execution.resident_rows.resize(count);
-  execution.answers.resize(count);
-  for (size_t lookup = 0; lookup < count; ++lookup) {
-    std::unique_ptr<Partitioner> rows =
-        load_lookup(execution.context, execution.mapping, lookup, *execution.feeds[lookup + 1],
-                    execution.states[lookup], execution.lease);
-    if (rows->holds()) {
-      execution.resident_rows[lookup] = std::move(rows);
-    } else {
-      execution.answers[lookup] = answer_spilled(execution, lookup, *rows);
-    }
-  }
-}
-
 void execute(const Job& job, const RunOptions& options, Context& context) {
   context.begin_phase("open");
   Execution execution = open(job, options, context);
@@ -76,7 +59,8 @@ void execute(const Job& job, const RunOptions& options, Context& context) {
   execution.lease.add(reader_bytes, "reading these sources");
   const std::vector<std::unique_ptr<Sink>> sinks = open_sinks(job, execution);
 
-  prepare_lookups(execution);
+  execution.feeds[kMainTable]->put_in_file_order();
+  prepare_lookups(execution, job);
   for (size_t output = 0; output < sinks.size(); ++output) {
     execution.firsts.push_back(job.outputs[output].distinct ? find_firsts(execution, output) : nullptr);
   }

@@ -4,8 +4,11 @@
 
 namespace tenon {
 
-// Each is defined in the file of its name, and listed in cli/program.cpp.
+// Each is defined in the file of its first word, and listed in cli/program.cpp.
 
+[[nodiscard]] Command store_build_command();
+[[nodiscard]] Command store_info_command();
+[[nodiscard]] Command store_verify_command();
 [[nodiscard]] Command run_command();
 [[nodiscard]] Command join_command();
 [[nodiscard]] Command merge_command();

@@ -133,7 +133,7 @@ std::string_view LookupScan::rank(uint32_t row) {
   return rank_.view();
 }
 
-void LookupScan::write_records(Hasher hasher, Block& block) {
+void LookupScan::write_records(Hasher hasher, const WantedKeys* wanted, Block& block) {
   const bool ranged = lookup_.range.has_value();
   for (const uint32_t row : rows_) {
     Record::Interval bounds;
@@ -147,6 +147,7 @@ void LookupScan::write_records(Hasher hasher, Block& block) {
     const std::optional<std::string_view> key = key_.key(row, batch_->arena);
     if (!key) continue;
     if (counts_.sample_keys.size() < kSampleKeys) counts_.sample_keys.push_back(key_.describe(row));
+    if (wanted != nullptr && !wanted->may_have(short_hash(*key))) continue;
 
     const std::string_view order = order_.empty() ? std::string_view() : rank(row);
     const Record::Sizes sizes{static_cast<uint32_t>(key->size()), static_cast<uint32_t>(order.size() + kOrdinalBytes),

@@ -7,6 +7,7 @@
 #include "core/join/block.hpp"
 #include "core/join/lookup_state.hpp"
 #include "core/join/operands.hpp"
+#include "core/join/wanted_keys.hpp"
 
 namespace tenon {
 
@@ -30,15 +31,20 @@ class LookupScan {
   char* put_payload(char* out, uint32_t row) const;
   [[nodiscard]] size_t payload_bytes(uint32_t row) const;
 
-  /// Appends a record for each of the batch's rows that some probe could match.
-  void write_records(Hasher hasher, Block& block);
+  /// Appends a record for each of the batch's rows that some probe could match, as far as `wanted` tells if not null.
+  void write_records(Hasher hasher, const WantedKeys* wanted, Block& block);
+
+  /// What a store needs of a row: its place in the chunk, its key, and its interval if the lookup has a range.
+  [[nodiscard]] uint32_t place(uint32_t row) const { return batch_->states[row].source_row; }
+  [[nodiscard]] std::optional<std::string_view> key(uint32_t row) { return key_.key(row, batch_->arena); }
+  [[nodiscard]] std::string describe_key(uint32_t row) const { return key_.describe(row); }
+  [[nodiscard]] Record::Interval interval(uint32_t row) const;
 
   /// The rows of this chunk so far.
   [[nodiscard]] const LookupLedger& counts() const { return counts_; }
 
  private:
   void stop_at_bad_row();
-  [[nodiscard]] Record::Interval interval(uint32_t row) const;
   [[nodiscard]] Point end_of(uint32_t row) const;
   [[nodiscard]] std::string_view rank(uint32_t row);
 

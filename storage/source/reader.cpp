@@ -8,6 +8,7 @@
 #include "storage/file/format.hpp"
 #include "storage/source/delimited_reader.hpp"
 #include "storage/source/parts.hpp"
+#include "storage/store/store_reader.hpp"
 
 namespace tenon {
 
@@ -15,6 +16,7 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
   if (!source.database.empty()) {
     throw JobError(fmt::format("{} has a `database`, which this build cannot read. Export it as CSV.", source.name));
   }
+  if (const auto folder = store_as_source(source, job)) return open_store_reader(*folder, source, limits);
   std::vector<Part> parts = find_parts(source, job);
   if (format_of(parts.front().name, source.format).format == Format::parquet) {
     throw JobError(fmt::format("{} is Parquet, which this build cannot read. Export it as CSV.", parts.front().name));

@@ -65,6 +65,7 @@ struct ReadLimits {
 };
 
 /// Opens a source of `job` and reads its header. Buffers for its rows come with `next`, and go when it ends.
+/// A store gives its rows in no useful order: see `Feed::put_in_file_order`.
 /// Throws JobError for a wrong path or setting, and DataError for a header that cannot be read.
 [[nodiscard]] std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits);
 

@@ -7,6 +7,6 @@
 namespace tenon::test {
 
 /// The plans under which every job must give the same result.
-inline constexpr std::array kPlans{Plan::memory, Plan::partitioned};
+inline constexpr std::array kPlans{Plan::memory, Plan::partitioned, Plan::direct};
 
 }  // namespace tenon::test

@@ -1,0 +1,174 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "cli/commands/commands.hpp"
+#include "cli/dialect_flags.hpp"
+#include "cli/execute.hpp"
+#include "cli/shared_flags.hpp"
+#include "cli/terminal.hpp"
+#include "cli/type_flags.hpp"
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/job/words.hpp"
+#include "parallel/stores.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr std::string_view kSource = "source";
+
+constexpr const char* kBuildFooter = R"(It does nothing where STORE already holds this source, read in this way. A job reads
+just the pages that it needs if its lookup has the same key, range and types.
+
+Examples:
+  tenon store build customers.csv customers.store --key id
+  tenon store build prices.csv prices.store --key sku --from valid_from --until valid_to
+  tenon join orders.csv customers.store --key customer_id=id
+)";
+
+std::string describe(const StoreColumn& column) {
+  return column.type.empty() ? quote(column.name) : fmt::format("{} {}", quote(column.name), column.type);
+}
+
+std::string describe(const std::vector<StoreColumn>& columns) {
+  std::vector<std::string> texts;
+  texts.reserve(columns.size());
+  for (const StoreColumn& column : columns) texts.push_back(describe(column));
+  return columns.empty() ? "none" : fmt::to_string(fmt::join(texts, ", "));
+}
+
+std::string describe_range(const StoreLayout& layout) {
+  std::vector<std::string> bounds;
+  if (!layout.from.name.empty()) bounds.push_back("from " + describe(layout.from));
+  if (!layout.to.name.empty()) bounds.push_back((layout.inclusive ? "through " : "until ") + describe(layout.to));
+  return bounds.empty() ? "none" : fmt::to_string(fmt::join(bounds, ", "));
+}
+
+uint64_t bytes_on_disk(const Manifest& manifest) {
+  uint64_t bytes = manifest.dictionary.size();
+  for (const Manifest::StoredFile& file : manifest.files) bytes += file.size;
+  return bytes;
+}
+
+std::string summary(const Store& store) {
+  const Manifest& manifest = store.manifest();
+  return fmt::format("{}: {} row{} in {}", store.folder().string(), show_count(manifest.rows),
+                     manifest.rows == 1 ? "" : "s", show_bytes(bytes_on_disk(manifest)));
+}
+
+Job make_job(const Arguments& arguments) {
+  const bool inclusive = arguments.has("--through");
+  if (inclusive && arguments.has("--until")) {
+    throw JobError("give --until (exclusive) or --through (inclusive), not both");
+  }
+  const RangeSpec range{
+      .from = arguments.text("--from"), .to = arguments.text(inclusive ? "--through" : "--until"), .inclusive = inclusive};
+  Job job;
+  LookupSpec& lookup = job.lookups.emplace_back();
+  lookup.source = {.name = std::string(kSource),
+                   .paths = {arguments.text("SOURCE")},
+                   .store = arguments.text("STORE"),
+                   .dialect = read_source_dialect(arguments, kSource)};
+  TypeTarget target{&lookup.source, {range.from, range.to}};
+  for (const Setting& key : arguments.list("--key")) {
+    lookup.key.emplace_back(key.text, "");
+    target.named_columns.push_back(key.text);
+  }
+  if (!range.from.empty() || !range.to.empty()) lookup.range = range;
+  if (lookup.key.empty() && !lookup.range) throw JobError("say how rows are found with --key, --from or --until");
+  if (lookup.source.store.empty()) throw JobError("STORE is empty; name a folder for the store");
+  if (const Setting* compare = arguments.find("--compare")) lookup.compare = compare->as_word<Compare>();
+  lookup.nulls_match = arguments.has("--nulls-match");
+  lookup.skip_malformed = arguments.has("--skip-malformed");
+  read_type_flags(arguments, job, std::array{target});
+  return job;
+}
+
+void build(const Arguments& arguments) {
+  const Job job = make_job(arguments);
+  std::shared_ptr<const Store> store;
+  with_progress(arguments, false, [&](const RunOptions& options) { store = build_store(job, options); });
+  const uint64_t malformed = store->manifest().malformed;
+  const std::string skipped = malformed == 0 ? "" : fmt::format(", and {} malformed", show_count(malformed));
+  if (!arguments.has("--quiet")) print_message(fmt::format("{}{}\n", summary(*store), skipped));
+}
+
+void info(const Arguments& arguments) {
+  const std::shared_ptr<const Store> store = Store::open(arguments.text("STORE"));
+  const Manifest& manifest = store->manifest();
+  const StoreLayout& layout = manifest.layout;
+  std::vector<std::string> sources;
+  for (const Manifest::Origin& origin : manifest.origins) sources.push_back(quote(origin.name));
+  if (manifest.merged) sources.pop_back();  // the merged rows' own
+  const Pairs lines{{"format", std::to_string(kStoreFormat)},
+                    {"generation", std::to_string(store->generation().number)},
+                    {"rows", std::to_string(manifest.rows)},
+                    {"size", fmt::format("{} ({} as text)", show_bytes(bytes_on_disk(manifest)), show_bytes(manifest.text_bytes))},
+                    {"columns", describe(manifest.columns)},
+                    {"key", describe(layout.key)},
+                    {"compare", std::string(to_string(layout.compare))},
+                    {"nulls match", layout.nulls_match ? "yes" : "no"},
+                    {"range", describe_range(layout)},
+                    {"built from", sources.empty() ? "no rows" : fmt::to_string(fmt::join(sources, ", "))},
+                    {"merged into", manifest.merged ? "yes" : "no"}};
+  std::string text;
+  for (const auto& [name, value] : lines) text += fmt::format("{:<13}{}\n", name + ':', value);
+  print_result(text);
+}
+
+void verify(const Arguments& arguments) {
+  std::shared_ptr<const Store> store;
+  with_progress(arguments, false,
+                [&](const RunOptions& options) { store = verify_store(arguments.text("STORE"), options); });
+  if (!arguments.has("--quiet")) print_message(summary(*store) + ", all sound\n");
+}
+
+Command with_shared_flags(Command command) {
+  add_shared_flags(command.flags);
+  return command;
+}
+
+Flag store_flag() { return {"STORE", "DIR", "The store's folder"}; }
+
+}  // namespace
+
+Command store_build_command() {
+  constexpr auto kMany = Flag::Arity::many;
+  constexpr auto kToggle = Flag::Arity::toggle;
+  Command command{.name = "store build",
+                  .summary = "Build a store from a file",
+                  .footer = kBuildFooter,
+                  .flags = {{"SOURCE", "FILE", "The rows to keep; - for standard input"},
+                            store_flag(),
+                            {"--key", "COLUMN", "A column of the key; may be repeated", kMany, "-k"},
+                            {"--from", "COLUMN", "Where a row's range starts"},
+                            {"--until", "COLUMN", "Where it ends, exclusive"},
+                            {"--through", "COLUMN", "Where it ends, inclusive"},
+                            {"--compare", "HOW", "How text keys compare: standard, exact or ignore_case"},
+                            {"--nulls-match", "", "Let a null key match a null key", kToggle},
+                            {"--type", "COLUMN=TYPE", "The type of a column; may be repeated", kMany},
+                            {"--skip-malformed", "", "Count and leave out bad rows", kToggle}},
+                  .run = build};
+  add_dialect_flags(command.flags, std::array{kSource});
+  return with_shared_flags(std::move(command));
+}
+
+Command store_info_command() {
+  return with_shared_flags({.name = "store info",
+                            .summary = "Describe a store",
+                            .footer = "Example:\n  tenon store info customers.store\n",
+                            .flags = {store_flag()},
+                            .run = info});
+}
+
+Command store_verify_command() {
+  return with_shared_flags({.name = "store verify",
+                            .summary = "Check every byte of a store",
+                            .footer = "Example:\n  tenon store verify customers.store\n",
+                            .flags = {store_flag()},
+                            .run = verify});
+}
+
+}  // namespace tenon

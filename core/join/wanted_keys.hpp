@@ -1,0 +1,51 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <xxhash.h>
+
+namespace tenon {
+
+/// The hash by which stores order their rows. It is part of their format.
+[[nodiscard]] inline uint32_t short_hash(std::string_view key) {
+  return static_cast<uint32_t>(XXH3_64bits(key.data(), key.size()) >> 32);
+}
+
+/// What a main flow will ask of a lookup. Rows that it rules out can affect no probe; those that it lets in may not.
+class WantedKeys {
+ public:
+  struct Entry {
+    uint32_t hash = 0;
+    int64_t at = 0;  ///< The `major` of a probe's point.
+
+    friend auto operator<=>(const Entry&, const Entry&) = default;
+  };
+
+  /// Holds about `memory` at most. Only if `timed` do the entries' `at` count.
+  WantedKeys(size_t memory, bool timed);
+
+  /// Returns false, and is of no further use, once there are too many.
+  [[nodiscard]] bool add(std::span<const Entry> entries);
+  /// Ends the adding. Any number of threads may then call the rest.
+  void seal();
+
+  [[nodiscard]] bool timed() const { return timed_; }
+  /// Ascending and distinct.
+  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+  [[nodiscard]] bool may_have(uint32_t hash) const { return filter_[hash & (filter_.size() - 1)]; }
+  [[nodiscard]] size_t memory_bytes() const { return entries_.size() * sizeof(Entry) + filter_.size() / 8; }
+
+ private:
+  void drop_duplicates();
+
+  size_t most_;
+  bool timed_;
+  std::vector<Entry> entries_;
+  std::vector<bool> filter_;
+};
+
+}  // namespace tenon

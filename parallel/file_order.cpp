@@ -1,0 +1,126 @@
+#include "parallel/file_order.hpp"
+
+#include <algorithm>
+
+#include "parallel/pipeline.hpp"
+#include "parallel/sorter.hpp"
+#include "storage/store/store_reader.hpp"
+
+namespace tenon {
+namespace {
+
+// What a record takes beyond its row's text.
+constexpr uint64_t kRecordBytes = 12;
+
+class SortWorker final : public Worker {
+ public:
+  SortWorker(Sorter& sorter, uint64_t step) : sorter_(sorter), step_(step) {}
+
+  void start(Chunk& chunk) override { chunk_ = &chunk; }
+
+  bool work(bool /*alone*/) override {
+    for (size_t row = 0; row < chunk_->rows.size(); ++row) {
+      const std::string_view text = chunk_->rows.row(row);
+      Sorter::write(block_, chunk_->lines_before(row) * step_, {}, text.substr(0, 0), {text.data(), text.size() + 1});
+    }
+    return true;
+  }
+
+  void commit(bool /*last*/, Deferred& deferred) override { sorter_.add(block_, deferred); }
+
+ private:
+  Sorter& sorter_;
+  uint64_t step_;
+  const Chunk* chunk_ = nullptr;
+  Block block_;
+};
+
+class FileOrderReader final : public OrdinalReader {
+ public:
+  FileOrderReader(Context& context, std::unique_ptr<Reader> reader, const Manifest& manifest)
+      : OrdinalReader(reader->schema(), manifest.origins),
+        text_bytes_(manifest.text_bytes),
+        chunk_bytes_(context.read_limits().chunk_bytes),
+        step_(UINT64_MAX / (manifest.next_ordinal + 1)),
+        lease_(context.budget),
+        // It lasts through the run, beside the lookups. A held record's entry is no larger than the record.
+        memory_(std::min(context.budget.workspace(), context.budget.spare()) / 4),
+        sorter_(context, text_bytes_ + manifest.rows * kRecordBytes, memory_ / 2),
+        cursor_(sorter_, memory_) {
+    context.begin_phase("sort the store");
+    Feed feed(context, std::move(reader));
+    run_pass(context, feed, {.make_worker = [&] { return std::make_unique<SortWorker>(sorter_, step_); }});
+    sorter_.finish();
+    lease_.add(std::min<uint64_t>(memory_, sorter_.held_bytes() + 3 * sorter_.bytes()), "reading a store in order");
+  }
+
+  // A chunk spans the ordinals up to its last row. The first of a part begins where the part does.
+  bool next(Chunk& chunk) override {
+    chunk.raw.clear();
+    if (!peek()) return false;
+    const std::vector<Manifest::Origin>& parts = origins();
+    while (part_ + 1 < parts.size() && parts[part_ + 1].first_ordinal <= ordinal()) {
+      first_ordinal_ = parts[++part_].first_ordinal;
+    }
+    const uint64_t part_end = part_ + 1 < parts.size() ? parts[part_ + 1].first_ordinal : UINT64_MAX;
+    uint64_t lines = 0;
+    for (; chunk.raw.size() < chunk_bytes_ && peek() && ordinal() < part_end; item_.reset()) {
+      pack(chunk.raw, ordinal() - first_ordinal_, item_->payload);
+      lines = ordinal() - first_ordinal_ + 1;
+    }
+    first_ordinal_ += lines;
+    chunk.part = part_;
+    return true;
+  }
+
+  void decode(Chunk& chunk) const override {
+    OrdinalReader::decode(chunk);
+    chunk.lines = chunk.origins.back().line + 1;
+  }
+
+  void rewind() override {
+    bucket_ = first_ordinal_ = part_ = 0;
+    item_.reset();
+  }
+
+  [[nodiscard]] std::optional<uint64_t> size_hint() const override { return text_bytes_; }
+  [[nodiscard]] std::optional<double> fraction_read() const override {
+    return static_cast<double>(bucket_) / static_cast<double>(sorter_.buckets() + 1);
+  }
+
+ private:
+  [[nodiscard]] uint64_t ordinal() const { return item_->order / step_; }
+
+  bool peek() {
+    if (!item_ && bucket_ != 0) item_ = cursor_.next();
+    while (!item_ && bucket_ < sorter_.buckets()) {
+      cursor_.open(bucket_++);
+      item_ = cursor_.next();
+    }
+    return item_.has_value();
+  }
+
+  uint64_t text_bytes_;
+  size_t chunk_bytes_;
+  uint64_t step_;  // spreads the ordinals over all orders
+  Lease lease_;
+  size_t memory_;
+  Sorter sorter_;
+  Sorter::Cursor cursor_;
+
+  size_t bucket_ = 0;  // the next to open
+  std::optional<Sorter::Item> item_;
+  uint32_t part_ = 0;
+  uint64_t first_ordinal_ = 0;  // of the next chunk
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> in_file_order(Context& context, std::unique_ptr<Reader> reader) {
+  const auto* const unordered = dynamic_cast<const StoreReader*>(reader.get());
+  if (unordered == nullptr) return reader;
+  const std::shared_ptr<const Store> store = unordered->store();
+  return std::make_unique<FileOrderReader>(context, std::move(reader), store->manifest());
+}
+
+}  // namespace tenon

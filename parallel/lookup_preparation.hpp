@@ -1,0 +1,11 @@
+#pragma once
+
+#include "parallel/execution.hpp"
+
+namespace tenon {
+
+/// Leaves each lookup ready to be probed: as an index in memory, or as the answers to every probe that it will get.
+/// On the way it builds the stores that are missing or stale, and chooses each lookup's plan.
+void prepare_lookups(Execution& execution, const Job& job);
+
+}  // namespace tenon

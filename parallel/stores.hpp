@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "parallel/feed.hpp"
+#include "storage/store/store.hpp"
+
+namespace tenon {
+
+/// Takes the writer's lock, and shows that it is waiting if it has to.
+[[nodiscard]] std::unique_ptr<WriterLock> lock_store(Context& context, const std::filesystem::path& folder);
+
+/// The store that a lookup's `store` names, built from `feed` first unless it already holds just that.
+/// Throws JobError where building it would lose what has been merged in.
+[[nodiscard]] std::shared_ptr<const Store> keep_store(Context& context, const Job& job, const Mapping& mapping,
+                                                      const BoundLookup& lookup, Feed& feed);
+
+/// Keeps the source of the job's one lookup, by its key's and range's columns. The rest of the job is not read.
+std::shared_ptr<const Store> build_store(const Job& job, const RunOptions& options);
+
+/// Checks every byte of a store against its checksums, and that its pages hold what its manifest counts.
+/// Throws SystemError for damage.
+std::shared_ptr<const Store> verify_store(const std::filesystem::path& folder, const RunOptions& options);
+
+}  // namespace tenon

@@ -1,0 +1,177 @@
+#include "storage/store/store_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+
+namespace tenon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPointer = "tenon-store";
+// It is the first thing that a writer creates, so it also marks the folder of a first build that was killed.
+constexpr std::string_view kNextPointer = "tenon-store.next";
+constexpr std::string_view kFormatLine = "tenon store, format ";
+constexpr std::string_view kGeneration = "generation-";
+constexpr size_t kMostPointerBytes = 256;
+constexpr std::chrono::milliseconds kLockPoll{10};  // a blocking wait could not be interrupted tidily
+
+std::string generation_name(uint64_t number) { return fmt::format("{}{}", kGeneration, number); }
+
+/// The number in a generation's name, or 0 for any other text.
+uint64_t generation_number(std::string_view name) {
+  uint64_t number = 0;
+  if (name.starts_with(kGeneration)) std::from_chars(name.data() + kGeneration.size(), name.data() + name.size(), number);
+  return name == generation_name(number) ? number : 0;
+}
+
+/// The number of the current generation, or 0 for none.
+uint64_t read_pointer(const fs::path& folder) {
+  if (!stamp_of(folder / kPointer) && (errno == ENOENT || errno == ENOTDIR)) return 0;
+  std::string text(kMostPointerBytes, '\0');
+  text.resize(File::open(folder / kPointer).read(text));
+  const size_t line_end = text.find('\n');
+  if (text.starts_with(kFormatLine) && line_end != std::string::npos) {
+    const std::string format = text.substr(kFormatLine.size(), line_end - kFormatLine.size());
+    if (format != std::to_string(kStoreFormat)) {
+      throw JobError(
+          fmt::format("{} is a store of format {}, and this tenon knows only format {}. Use the tenon that wrote it.",
+                      folder.string(), quote(format), kStoreFormat));
+    }
+    const uint64_t number = generation_number(text.substr(line_end + 1, text.size() - line_end - 2));
+    if (number != 0 && text.ends_with('\n')) return number;
+  }
+  throw_damaged(folder, fmt::format("{} names no generation", kPointer));
+}
+
+std::optional<File> open_folder(const fs::path& path) {
+  return File::try_open(path, O_RDONLY | O_DIRECTORY, path.string());
+}
+
+/// Returns false where `LOCK_NB` meets another holder.
+bool take_lock(const File& file, int operation) {
+  while (::flock(file.descriptor(), operation) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    if (errno != EINTR) throw_system_error("lock", file.name());
+  }
+  return true;
+}
+
+[[noreturn]] void refuse_foreign(const fs::path& folder) {
+  throw JobError(fmt::format("{} is not a tenon store, so it is left as it is. Name a new or empty folder for the store.",
+                             folder.string()));
+}
+
+bool make_folders(const fs::path& path) {
+  std::error_code fault;
+  const bool created = fs::create_directories(path, fault);
+  errno = fault.value();
+  if (fault) throw_system_error("create", path.native());
+  return created;
+}
+
+File open_next_pointer(const fs::path& folder) {
+  const fs::path path = folder / kNextPointer;
+  std::optional<File> file = File::try_open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, path.string());
+  if (!file) throw_system_error("create", path.native());
+  return std::move(*file);
+}
+
+}  // namespace
+
+bool is_store(const fs::path& folder) { return stamp_of(folder / kPointer).has_value(); }
+
+void throw_damaged(const fs::path& folder, std::string_view cause) {
+  throw SystemError(fmt::format("the store {} is damaged: {}. Restore it from a copy, or delete it and build it again.",
+                                folder.string(), cause));
+}
+
+// A generation is deleted only after the pointer has left it, so one that is still current once locked is safe.
+std::optional<Generation> hold_generation(const fs::path& folder) {
+  for (uint64_t number = read_pointer(folder); number != 0;) {
+    const fs::path path = folder / generation_name(number);
+    std::optional<File> lock = open_folder(path);
+    if (!lock && errno != ENOENT) throw_system_error("open", path.native());
+    if (lock) take_lock(*lock, LOCK_SH);
+    const uint64_t before = std::exchange(number, read_pointer(folder));
+    if (number != before) continue;
+    if (!lock) throw_damaged(folder, generation_name(number) + " is missing");
+    return Generation{number, path, std::move(*lock)};
+  }
+  return std::nullopt;
+}
+
+WriterLock::WriterLock(fs::path folder, const std::function<void()>& waiting) : folder_(std::move(folder)) {
+  lock(waiting);
+  if (!is_store(folder_) && !stamp_of(folder_ / kNextPointer) && !fs::is_empty(folder_)) refuse_foreign(folder_);
+  current_ = read_pointer(folder_);
+}
+
+// A first build that fails takes its folder away, maybe from under a writer that is waiting for it.
+void WriterLock::lock(const std::function<void()>& waiting) {
+  for (;; std::this_thread::sleep_for(kLockPoll)) {
+    if (stamp_of(folder_) && !fs::is_directory(folder_)) refuse_foreign(folder_);
+    created_ |= make_folders(folder_);
+    lock_ = open_folder(folder_);
+    if (!lock_ && errno != ENOENT) throw_system_error("open", folder_.native());
+    if (lock_ && take_lock(*lock_, LOCK_EX | LOCK_NB)) {
+      const std::optional<FileStamp> stamp = stamp_of(folder_);
+      if (stamp && stamp->same_file(lock_->stamp())) return;
+    }
+    waiting();
+  }
+}
+
+WriterLock::~WriterLock() {
+  try {
+    sweep();
+    fs::remove(folder_ / kNextPointer);
+    if (created_ && current_ == 0) fs::remove(folder_);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer sweeps what is left
+  }
+}
+
+void WriterLock::sweep() const {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    const uint64_t number = generation_number(entry.path().filename().native());
+    if (number == 0 || number == current_) continue;
+    const std::optional<File> lock = open_folder(entry.path());
+    if (lock && take_lock(*lock, LOCK_EX | LOCK_NB)) fs::remove_all(entry.path());
+  }
+}
+
+fs::path WriterLock::start_generation() {
+  open_next_pointer(folder_);
+  sync_folder(folder_);
+  sweep();
+  fs::path path = folder_ / generation_name(current_ + 1);
+  if (!make_folders(path)) throw_damaged(folder_, generation_name(current_ + 1) + " is in use, but was never current");
+  return path;
+}
+
+void WriterLock::publish() {
+  const std::string name = generation_name(current_ + 1);
+  File pointer = open_next_pointer(folder_);
+  pointer.write(fmt::format("{}{}\n{}\n", kFormatLine, kStoreFormat, name));
+  pointer.sync();
+  sync_folder(folder_ / name);
+  sync_folder(folder_);
+  if (::rename((folder_ / kNextPointer).c_str(), (folder_ / kPointer).c_str()) != 0) {
+    throw_system_error("replace", (folder_ / kPointer).native());
+  }
+  ++current_;
+  sync_folder(folder_);
+  if (created_) sync_folder(folder_ / "..");
+}
+
+}  // namespace tenon
