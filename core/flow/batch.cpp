@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "core/rows/cell.hpp"
+#include "core/value/ascii.hpp"
 #include "core/value/parse.hpp"
+#include "core/value/unicode.hpp"
 
 namespace tenon {
 namespace {
@@ -25,6 +27,21 @@ std::optional<Value> parse_adopted_time(std::string_view text, Type type) {
   if (!is_local_time(type.kind)) return std::nullopt;
   const auto date = parse_value(text, {.kind = Kind::date});
   return date ? date : parse_value(text, {.kind = Kind::timestamp});
+}
+
+/// Padded text with each byte that is not UTF-8 written as `\xNN`, since outputs and functions need valid text.
+Value escape_invalid(std::string_view text, Arena& arena) {
+  if (ascii::is_ascii(text)) return Value::of_text(text);
+  std::string valid;
+  for (Character next; !text.empty(); text.remove_prefix(next.bytes)) {
+    next = first_character(text);
+    if (next.code == kInvalidCode) {
+      valid += fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
+    } else {
+      valid += text.substr(0, next.bytes);
+    }
+  }
+  return Value::of_text(arena.copy(valid));
 }
 
 }  // namespace
@@ -120,9 +137,9 @@ Value Batch::builtin(const SlotInfo& info, uint32_t row) {
     case What::line:
       return chunk_ == nullptr ? Value() : number(line(row));
     case What::file:
-      return chunk_ == nullptr ? Value() : text(file_);
+      return chunk_ == nullptr ? Value() : escape_invalid(arena.copy(file_), arena);
     case What::raw:
-      return chunk_ == nullptr ? Value() : Value::of_text(chunk_->raw_row(state.source_row));
+      return chunk_ == nullptr ? Value() : escape_invalid(chunk_->raw_row(state.source_row), arena);
     default:
       return {};
   }

@@ -50,9 +50,9 @@ void Scan::fill() {
     batch_.states[i] = {.source_row = first + i, .bytes = static_cast<uint32_t>(table.rows->row(first + i).size())};
   }
   for (; next_malformed_ < chunk_->malformed.size(); ++next_malformed_) {
-    const Chunk::Malformed& malformed = chunk_->malformed[next_malformed_];
-    if (malformed.row >= row_) break;
-    batch_.reject(malformed.row - first, Fate::malformed, kMainTable, malformed.message);
+    const uint32_t row = chunk_->malformed[next_malformed_];
+    if (row >= row_) break;
+    batch_.reject(row - first, Fate::malformed, kMainTable, chunk_->explain(*chunk_, next_malformed_));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,22 +19,19 @@ struct Chunk {
     uint32_t end = 0;
   };
 
-  /// A row that could not be read. It stands in `rows` with every cell null.
-  struct Malformed {
-    uint32_t row = 0;
-    std::string message;  ///< The cause and the remedy; the engine adds the file and line.
-  };
-
   // Set by Reader::next.
   uint32_t part = 0;  ///< Which file of the source.
   Bytes raw;          ///< What `Reader::decode` works from.
 
   // Set by Reader::decode.
   Rows rows;
-  std::vector<Origin> origins;       ///< Empty where row N is line N of the chunk, and its raw text is canonical.
-  std::vector<Malformed> malformed;  ///< Ascending by row.
-  uint64_t lines = 0;                ///< Lines that the chunk spans.
+  std::vector<Origin> origins;      ///< Empty where row N is line N of the chunk, and its raw text is canonical.
+  std::vector<uint32_t> malformed;  ///< Rows that could not be read, ascending. Each has every cell null.
+  uint64_t lines = 0;               ///< Lines that the chunk spans.
   uint64_t blank_lines = 0;
+  /// The cause and the remedy for `malformed[fault]`; the engine adds the file and line. Messages are made on demand,
+  /// since those of tiny rows would be a hundred times the size of their chunk.
+  std::function<std::string(const Chunk& chunk, size_t fault)> explain;
 
   // Set by the engine, in source order.
   uint64_t number = 0;         ///< Chunks before it in the source.

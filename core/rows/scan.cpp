@@ -207,6 +207,15 @@ void scan_fields(std::string_view text, Syntax syntax, FieldScan& scan) {
   *inner_line_end = std::numeric_limits<uint32_t>::max();
 }
 
+void count_line_end_bytes(std::string_view text, size_t& count) {
+  size_t found = 0;
+  size_t at = 0;
+  for (; at + kBlockBytes <= text.size(); at += kBlockBytes) {
+    found += static_cast<size_t>(std::popcount(match(&text[at], '\n') | match(&text[at], '\r')));
+  }
+  count = found + static_cast<size_t>(std::ranges::count_if(text.substr(at), is_line_end));
+}
+
 }  // namespace
 }  // namespace tenon::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -217,6 +226,13 @@ namespace tenon {
 HWY_EXPORT(find_starts);
 HWY_EXPORT(scan_canonical);
 HWY_EXPORT(scan_fields);
+HWY_EXPORT(count_line_end_bytes);
+
+size_t count_line_end_bytes(std::string_view text) {
+  size_t count = 0;
+  HWY_DYNAMIC_DISPATCH(count_line_end_bytes)(text, count);
+  return count;
+}
 
 void find_starts(std::string_view text, std::vector<uint32_t>& starts) {
   HWY_DYNAMIC_DISPATCH(find_starts)(text, starts);

@@ -16,6 +16,9 @@ namespace tenon {
 /// Sets `starts` as `Rows` holds them, for text that is known to be canonical.
 void find_starts(std::string_view text, std::vector<uint32_t>& starts);
 
+/// How many bytes are CR or LF, in quotes or not.
+[[nodiscard]] size_t count_line_end_bytes(std::string_view text);
+
 struct CanonicalScan {
   size_t rows = 0;
   bool ascii = true;

@@ -7,6 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/names.hpp"
+#include "core/rows/scan.hpp"
 #include "storage/source/decode.hpp"
 #include "storage/source/split.hpp"
 
@@ -19,16 +20,16 @@ constexpr size_t kExcerptBytes = 200;         // enough to recognise a row by
 
 }  // namespace
 
-Cutter::Cutter(Lookahead text, std::string name, const Syntax& syntax, const ReadLimits& limits)
+Cutter::Cutter(Lookahead text, std::string name, const Layout& layout, const ReadLimits& limits)
     : text_(std::move(text)),
       name_(std::move(name)),
-      syntax_(syntax),
+      syntax_(layout.syntax),
       most_bytes_(std::min(limits.row_bytes, kMaxRowBytes) + kLineEndBytes),
-      chunk_bytes_(std::clamp<size_t>(limits.chunk_bytes, 1, most_bytes_)) {}
+      chunk_bytes_(std::clamp<size_t>(limits.chunk_bytes, 1, most_bytes_)),
+      width_(layout.names.size()) {}
 
 bool Cutter::next(Bytes& raw) {
   raw.clear();
-  if (fault_) std::rethrow_exception(fault_);
   for (size_t size = chunk_bytes_;; size = std::min(2 * size, most_bytes_)) {
     const bool more = fill(raw, size);
     if (!more && !fault_) {
@@ -36,8 +37,9 @@ bool Cutter::next(Bytes& raw) {
       if (!raw.view().ends_with('\n')) raw.push_back('\n');
     }
     if (const size_t whole = whole_rows_size(raw.view(), syntax_)) {
-      text_.put_back(raw.view().substr(whole));
-      raw.resize(whole);
+      const size_t taken = limit_rows(raw.view().substr(0, whole));
+      text_.put_back(raw.view().substr(taken));
+      raw.resize(taken);
       return true;
     }
     if (fault_) std::rethrow_exception(fault_);
@@ -52,6 +54,16 @@ bool Cutter::next(Bytes& raw) {
   }
 }
 
+// A malformed row gets a cell for every column, however short it is. Sound rows have a byte for each, so pass whole.
+size_t Cutter::limit_rows(std::string_view rows) const {
+  const size_t most_lines = kLineEndBytes * std::max(chunk_bytes_, rows.size()) / width_;
+  if (most_lines >= rows.size() / 2 || count_line_end_bytes(rows) <= most_lines) return rows.size();
+  if (const size_t size = whole_rows_size(rows.substr(0, 2 * most_lines), syntax_)) return size;
+  SplitRow first;
+  split_row(rows, syntax_, first);
+  return first.size;
+}
+
 bool Cutter::fill(Bytes& raw, size_t size) {
   try {
     while (raw.size() < size) {
@@ -62,23 +74,28 @@ bool Cutter::fill(Bytes& raw, size_t size) {
     }
     return true;
   } catch (const DataError&) {
-    fault_ = std::current_exception();
+    end_with(std::current_exception());
     return false;
   }
 }
 
+void Cutter::end_with(std::exception_ptr fault) {
+  fault_ = std::move(fault);
+  text_ = Lookahead(nullptr);
+}
+
 void Cutter::give_up_on_long_row(Bytes& raw) {
   raw.resize(std::min({raw.view().find_first_of("\r\n"), raw.size(), kExcerptBytes}));
-  fault_ = std::make_exception_ptr(DataError(fmt::format("{}: {}", name_, explain_long_row(raw.view()))));
+  end_with(std::make_exception_ptr(DataError(fmt::format("{}: {}", name_, explain_long_row(raw.view())))));
 }
 
 void Cutter::give_up_on_open_quote(std::string_view row) {
   const bool on_last_line = row.find_first_of("\r\n") > row.find_last_not_of("\r\n");
   if (on_last_line) return;  // it hides no other row
-  fault_ = std::make_exception_ptr(DataError(
+  end_with(std::make_exception_ptr(DataError(
       fmt::format("{}: a quote in the row that begins {} is never closed, so the rows after it cannot be read. Close "
                   "it, or set `quote = false` if quotes are ordinary text in this file.",
-                  name_, quote(row))));
+                  name_, quote(row)))));
 }
 
 }  // namespace tenon

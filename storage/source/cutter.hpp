@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/base/bytes.hpp"
-#include "core/rows/syntax.hpp"
+#include "storage/source/layout.hpp"
 #include "storage/source/reader.hpp"
 #include "storage/source/stream.hpp"
 
@@ -13,7 +13,7 @@ namespace tenon {
 /// Cuts the text of one file into runs of whole rows. Where it cuts depends only on the text and the limits.
 class Cutter {
  public:
-  Cutter(Lookahead text, std::string name, const Syntax& syntax, const ReadLimits& limits);
+  Cutter(Lookahead text, std::string name, const Layout& layout, const ReadLimits& limits);
 
   /// Sets `raw` to what `decode_delimited` takes, or returns false at the end.
   ///
@@ -24,6 +24,10 @@ class Cutter {
  private:
   /// Reads until `raw` holds `size` bytes. Returns false if the text ended first, or a fault ended it.
   bool fill(Bytes& raw, size_t size);
+  /// The size of as many of these whole rows as are safe to decode together, and at least one.
+  [[nodiscard]] size_t limit_rows(std::string_view rows) const;
+  /// Reads no further, and throws `fault` after the rows that it has.
+  void end_with(std::exception_ptr fault);
   void give_up_on_long_row(Bytes& raw);
   void give_up_on_open_quote(std::string_view row);
 
@@ -32,6 +36,7 @@ class Cutter {
   Syntax syntax_;
   size_t most_bytes_;
   size_t chunk_bytes_;
+  size_t width_;
   std::exception_ptr fault_;  ///< Thrown once the rows before it have been returned.
 };
 

@@ -37,9 +37,19 @@ bool adopt(Chunk& chunk) {
   return true;
 }
 
-void add_malformed(Chunk& chunk, std::string message) {
-  chunk.malformed.push_back({.row = static_cast<uint32_t>(chunk.rows.size()), .message = std::move(message)});
+void add_malformed(Chunk& chunk) {
+  chunk.malformed.push_back(static_cast<uint32_t>(chunk.rows.size()));
   chunk.rows.append_null_row();
+}
+
+bool is_start_of_long_row(std::string_view raw) { return !raw.empty() && !is_line_end(raw.back()); }
+
+std::string explain_fault(const Layout& layout, const Chunk& chunk, size_t fault) {
+  const std::string_view raw = chunk.raw.view();
+  if (is_start_of_long_row(raw)) return explain_long_row(raw);
+  SplitRow row;
+  split_row(raw.substr(chunk.origins[chunk.malformed[fault]].begin), layout.syntax, row);
+  return layout.explain_fault(row);
 }
 
 /// Rewrites the raw text of one chunk as canonical rows, with the columns in the file's order.
@@ -139,10 +149,10 @@ class Rewriter {
       ++chunk_.blank_lines;
     } else {
       add_origin(at_ + row_.text.size());
-      if (std::optional<std::string> fault = layout_.find_fault(row_)) {
-        add_malformed(chunk_, std::move(*fault));
-      } else {
+      if (layout_.fits(row_) && is_valid_utf8(row_.text)) {
         add_split_row();
+      } else {
+        add_malformed(chunk_);
       }
     }
     chunk_.lines += count_line_ends(raw_.substr(at_, row_.size));
@@ -226,9 +236,10 @@ void decode_delimited(const Layout& layout, Chunk& chunk) {
 
   chunk.rows.reset(layout.names.size());
   const std::string_view raw = chunk.raw.view();
-  if (!raw.empty() && !is_line_end(raw.back())) {
+  chunk.explain = [&layout](const Chunk& decoded, size_t fault) { return explain_fault(layout, decoded, fault); };
+  if (is_start_of_long_row(raw)) {
     chunk.origins.push_back({.line = chunk.lines++, .begin = 0, .end = static_cast<uint32_t>(raw.size())});
-    add_malformed(chunk, explain_long_row(raw));
+    add_malformed(chunk);
     return;
   }
   Rewriter(layout, chunk).run();

@@ -117,7 +117,7 @@ class DelimitedReader final : public Reader {
                             format_of(part.name).compression, name, limits_.memory_cap);
     TextStream input = open_text(std::move(bytes), name, dialect_.encoding);
     Layout layout = read_header(input, name, dialect_, limits_.row_bytes);
-    cutter_ = std::make_unique<Cutter>(std::move(input.text), name, layout.syntax, limits_);
+    cutter_ = std::make_unique<Cutter>(std::move(input.text), name, layout, limits_);
     if (!layouts_[part_].names.empty()) return;
     if (part_ > 0) layout.order = align_columns(schema_.names, parts_.front(), layout.names, part);
     if (parts_.size() > 1) layout.preamble.reset();

@@ -64,10 +64,8 @@ bool Layout::fits(const SplitRow& row) const {
          first_unnamed_value(row, names.size()) == row.fields.size();
 }
 
-std::optional<std::string> Layout::find_fault(const SplitRow& row) const {
-  if (!fits(row)) return explain_misfit(*this, row);
-  if (!is_valid_utf8(row.text)) return explain_invalid_text(*this, row);
-  return std::nullopt;
+std::string Layout::explain_fault(const SplitRow& row) const {
+  return fits(row) ? explain_invalid_text(*this, row) : explain_misfit(*this, row);
 }
 
 }  // namespace tenon

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,8 +25,8 @@ struct Layout {
   /// Whether a row has sound quotes and the right fields.
   [[nodiscard]] bool fits(const SplitRow& row) const;
 
-  /// Why a row is malformed and what would mend it, if it does not fit or is not valid text.
-  [[nodiscard]] std::optional<std::string> find_fault(const SplitRow& row) const;
+  /// What is wrong with a row that does not fit or is not valid text, and what would mend it.
+  [[nodiscard]] std::string explain_fault(const SplitRow& row) const;
 };
 
 [[nodiscard]] bool is_valid_utf8(std::string_view text);

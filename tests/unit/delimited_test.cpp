@@ -132,6 +132,21 @@ TEST_CASE("a malformed row names its line, column, value and remedy") {
   CHECK(read("a,b\n1\n2,3,4\n5,6\n").text == "a,b\n,\n,\n5,6\n");
 }
 
+TEST_CASE("tiny malformed rows of a wide table decode to a small multiple of their chunk") {
+  std::string text = "c";
+  for (int column = 1; column < 500; ++column) text += ",c" + std::to_string(column);
+  for (int row = 0; row < 3000; ++row) text += row == 1000 ? "\n\"" + std::string(2000, '\n') + "\"" : "\nx";
+  const Folder folder;
+  folder.write("wide.csv", text);
+  const auto reader = open_paths(folder, {"wide.csv"}, {.skip = 0});
+  size_t malformed = 0;
+  for (Chunk chunk; reader->next(chunk); malformed += chunk.malformed.size()) {
+    reader->decode(chunk);
+    CHECK(chunk.rows.text.size() <= 2 * kReadLimits.chunk_bytes);
+  }
+  CHECK(malformed == 3000);
+}
+
 TEST_CASE("a quote that hides later rows ends the source, after a fault that gives its line") {
   std::string bytes = "k,v\n1,a\n2,\"b\n";
   for (int row = 0; row < 100; ++row) bytes += "3,c\n";

@@ -39,8 +39,9 @@ inline Pass read_pass(Reader& reader) {
         pass.lines.push_back(first + chunk.lines_before(row));
         pass.raw_rows.emplace_back(chunk.raw_row(row));
       }
-      for (const Chunk::Malformed& bad : chunk.malformed) {
-        pass.faults.push_back(std::to_string(first + chunk.lines_before(bad.row)) + ": " + bad.message);
+      for (size_t fault = 0; fault < chunk.malformed.size(); ++fault) {
+        const uint64_t line = first + chunk.lines_before(chunk.malformed[fault]);
+        pass.faults.push_back(std::to_string(line) + ": " + chunk.explain(chunk, fault));
       }
       pass.blank_lines += chunk.blank_lines;
     }
