@@ -27,6 +27,8 @@ tenon_layer(cli tenon_parallel CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(tenon_cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 
 include(cmake/Modules.cmake)
+tenon_module(odbc storage/database/odbc PkgConfig::odbc)
+tenon_module(postgres storage/database/postgres PkgConfig::libpq)
 
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

@@ -27,3 +27,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/RocksDB.cmake)
 add_library(tenon::xxhash INTERFACE IMPORTED)
 target_include_directories(tenon::xxhash INTERFACE ${xxhash_INCLUDE_DIRS})
 target_compile_definitions(tenon::xxhash INTERFACE XXH_INLINE_ALL=)
+
+# Without one of these, tenon is built without that kind of database.
+pkg_check_modules(libpq IMPORTED_TARGET libpq)
+pkg_check_modules(odbc IMPORTED_TARGET odbc)

@@ -76,6 +76,28 @@ use_dependencies() {
   esac
 }
 
+# Of these packages only PostgreSQL would start a server, for the cluster that it makes unless it is told not to.
+install_apt_servers() {
+  local setting=/etc/postgresql-common/createcluster.d/tenon-tests.conf as_root=() status=0
+  install_apt mariadb-client-core mariadb-server-core odbc-mariadb odbc-postgresql
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null && return
+  ((EUID == 0)) || as_root=(sudo)
+  echo 'create_main_cluster = false' | "${as_root[@]}" install -D -m 644 /dev/stdin "$setting"
+  install_apt postgresql || status=$?
+  "${as_root[@]}" rm "$setting"
+  return "$status"
+}
+
+# Installs the database servers that the tests start, and their ODBC drivers. Call it after `use_dependencies`.
+use_database_servers() {
+  if [[ $route == conda ]]; then
+    locked "$cache/install.lock" install_conda "$root/scripts/test-environment.yml" "$cache/servers"
+    export TENON_TEST_SERVERS=$cache/servers
+  else
+    locked "$cache/install.lock" install_apt_servers
+  fi
+}
+
 # configure PRESET FOLDER: does nothing if FOLDER is set up for this route already.
 configure() {
   local preset=$1 folder=$2 wanted="$route $cache $root"

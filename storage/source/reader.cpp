@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/error.hpp"
+#include "storage/database/database_reader.hpp"
 #include "storage/file/format.hpp"
 #include "storage/source/delimited_reader.hpp"
 #include "storage/source/parts.hpp"
@@ -13,9 +14,7 @@
 namespace tenon {
 
 std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
-  if (!source.database.empty()) {
-    throw JobError(fmt::format("{} has a `database`, which this build cannot read. Export it as CSV.", source.name));
-  }
+  if (!source.database.empty()) return open_database_reader(source, job, limits);
   if (const auto folder = store_as_source(source, job)) return open_store_reader(*folder, source, limits);
   std::vector<Part> parts = find_parts(source, job);
   if (format_of(parts.front().name, source.format).format == Format::parquet) {

@@ -1,0 +1,269 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/base/bytes.hpp"
+#include "storage/source/reader.hpp"
+#include "tests/database/server.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/json.hpp"
+#include "tests/support/shell.hpp"
+
+// Each product is one test, so that its sections share a server.
+
+namespace tenon::test {
+namespace {
+
+constexpr const char* kLeastCap = "--memory 64MiB";
+// About 100 MB, which is more than the least memory cap and any socket's buffers.
+constexpr size_t kLargeRows = 100'000;
+constexpr const char* kLargeQuery =
+    "SELECT a.n * 1000 + b.n AS n, repeat('x', 1000) AS filler FROM numbers a, numbers b WHERE a.n < 100";
+
+/// Jobs that read one database.
+class Jobs : public Folder {
+ public:
+  explicit Jobs(std::string database) : database_(std::move(database)) {}
+
+  [[nodiscard]] std::string source(std::string_view query) const {
+    return fmt::format("database = '{}'\nquery = '''\n{}\n'''\n", database_, query);
+  }
+
+  /// Runs `job`, whose one output is standard output, and sends that through `filter`.
+  [[nodiscard]] Outcome run(const std::string& job, std::string_view flags = "",
+                            std::string_view filter = "cat") const {
+    write("job.toml", job + "\n[[output]]\nname = 'out'\npath = '-'\n");
+    write("password", kPassword);
+    // Drivers keep allocations when they are unloaded, which LeakSanitizer would report.
+    Outcome outcome =
+        shell(*this, fmt::format("{{ PASSWORD=$(cat password) LC_ALL=C ASAN_OPTIONS=detect_leaks={} tenon run "
+                                 "job.toml --ledger ledger.json {}; echo $? >status; }} | {}\n"
+                                 "exit $(cat status)",
+                                 database_.starts_with("odbc:") ? 0 : 1, flags, filter));
+    CHECK_THAT(outcome.err + read("ledger.json").value_or(""),
+               !ContainsSubstring("ss/w") && !ContainsSubstring("ss%2Fw"));
+    return outcome;
+  }
+
+  [[nodiscard]] std::string output_of(const std::string& job, std::string_view flags = "",
+                                      std::string_view filter = "cat") const {
+    const Outcome outcome = run(job, flags, filter);
+    INFO(job << outcome.err);
+    CHECK(outcome.status == 0);
+    return outcome.out;
+  }
+
+  [[nodiscard]] std::string copy(std::string_view query) const { return output_of("[main]\n" + source(query)); }
+
+  void check_fails(std::string_view query, int status, const std::string& message, std::string_view flags = "") const {
+    const Outcome outcome = run("[main]\n" + source(query), flags);
+    INFO(query);
+    CHECK_THAT(outcome.err, ContainsSubstring(message));
+    CHECK(outcome.status == status);
+  }
+
+  void check_kept_to_cap() const {
+#ifndef __SANITIZE_ADDRESS__
+    CHECK(std::stoull(json_at(read("ledger.json").value(), "peak_memory")) <= 64 * kMiB);
+#endif
+  }
+
+ private:
+  std::string database_;
+};
+
+/// The types of a query's columns, and then its canonical rows, which tell empty text from null.
+std::string read_directly(std::string database, const std::string& query) {
+  database.replace(database.find("env."), 4, "");
+  const Job job{.params = {{"PASSWORD", {std::string(kPassword)}}}};
+  const auto reader = open_reader({.name = "m", .database = database, .query = query}, job, {kKiB, kMiB, 64 * kMiB});
+  CHECK(reader->schema().has_empty_text);
+  std::string text;
+  for (const Type& type : reader->schema().types) text += to_string(type) + " ";
+  text.back() = '\n';
+  for (Chunk chunk; reader->next(chunk); text += chunk.rows.text.view()) reader->decode(chunk);
+  return text;
+}
+
+void add_common_tables(const Server& server) {
+  std::string numbers = "(0)";
+  for (int n = 1; n < 1000; ++n) numbers += fmt::format(",({})", n);
+  server.run("CREATE TABLE numbers (n int); INSERT INTO numbers VALUES " + numbers + R"(;
+    CREATE TABLE prices (sku int, since date, price decimal(6,2), label varchar(20));
+    INSERT INTO prices VALUES (7, '2027-01-01', 1.5, 'it''s'), (7, '2027-02-01', 2, 'café'), (8, '2027-01-01', 3, NULL);)");
+}
+
+void check_joins(const Jobs& jobs) {
+  jobs.write("orders.csv", "sku,day\n007,2027-01-15\n7,2027-02-01\n9,2027-02-01\n");
+  for (const std::string plan : {"memory", "partitioned"}) {
+    CHECK(jobs.output_of("[main]\nname = 'o'\npath = 'orders.csv'\n[[lookup]]\nname = 'p'\nplan = '" + plan + "'\n" +
+                         jobs.source("SELECT * FROM prices;") +
+                         "key = { sku = 'o.sku' }\nrange = { at = 'o.day', from = 'since' }") ==
+          "sku,day,since,price,label\n007,2027-01-15,2027-01-01,1.50,it's\n7,2027-02-01,2027-02-01,2.00,café\n"
+          "9,2027-02-01,,,\n");
+    CHECK(jobs.output_of(
+              "[main]\nname = 'p'\n" + jobs.source("SELECT sku FROM prices ORDER BY price DESC") +
+              "[[lookup]]\nname = 'o'\npath = 'orders.csv'\nkey = { sku = 'p.sku' }\nmatch = 'last'\nplan = '" + plan +
+              "'") == "sku,day\n8,\n7,2027-02-01\n7,2027-02-01\n");
+  }
+  CHECK(jobs.copy("SELECT sku FROM prices WHERE sku = 0") == "sku\n");
+}
+
+void check_params(const Jobs& jobs) {
+  const std::string job =
+      "[params]\nmost = 5\nday = 2027-01-01\n[main]\n" +
+      jobs.source("SELECT price FROM prices WHERE label = ${label} AND since >= ${day} ORDER BY 1 LIMIT ${most}");
+  CHECK(jobs.output_of(job, R"(--set "label=it's")") == "price\n1.50\n");
+  CHECK(jobs.output_of(job, "--set label=café") == "price\n2.00\n");
+  CHECK(jobs.output_of(job, R"(--set "label=x' OR 'a' = 'a")") == "price\n");
+  CHECK(jobs.output_of(job, R"(--set "label=\\' OR 1 = 1 -- ")") == "price\n");
+  CHECK(jobs.run(job, "--set label=café --set 'most=1 OFFSET 1'").status != 0);
+  jobs.check_fails("SELECT sku FROM prices WHERE label = '${label}'", 2, "outside quotes", "--set label=x");
+  jobs.check_fails("SELECT ${lable}", 2, R"(Did you mean "label"?)", "--set label=x");
+}
+
+void check_faults(const Jobs& jobs) {
+  jobs.check_fails("SELECT * FROM missing", 2, "missing");
+  jobs.check_fails("SELECT sku, sku FROM prices", 2, R"(two columns named "sku")");
+  jobs.check_fails("SELECT repeat('x', 1500000) AS filler", 1, "raise --memory", kLeastCap);
+  CHECK(jobs.run("[main]\n" + jobs.source("DELETE FROM prices")).status == 2);
+  CHECK(jobs.copy("SELECT repeat('é,', 100000) AS filler").size() == 300'010);
+}
+
+/// `cut` is a shell command that ends the query. It runs while tenon waits for its output to be read.
+void check_large_result(const Jobs& jobs, const std::vector<std::string>& cuts) {
+  const std::string job = "[main]\n" + jobs.source(kLargeQuery);
+  CHECK(jobs.output_of(job, kLeastCap, "cut -d, -f1 | sort -u | wc -l") == fmt::format("{}\n", kLargeRows + 1));
+  CHECK(json_at(jobs.read("ledger.json").value(), "main.read") == std::to_string(kLargeRows));
+  jobs.check_kept_to_cap();
+  for (const std::string& cut : cuts) {
+    const Outcome outcome = jobs.run(job, kLeastCap, fmt::format("{{ head -c 100000 >/dev/null; {}; wc -l; }}", cut));
+    INFO(cut);
+    CHECK(outcome.status == 3);
+    CHECK_THAT(outcome.err, ContainsSubstring("the query of main: "));
+  }
+}
+
+const Server& postgresql() {
+  static const Server server(Server::Product::postgresql);
+  static bool filled = false;
+  if (std::exchange(filled, true)) return server;
+  add_common_tables(server);
+  server.run(R"(
+    CREATE TABLE kinds (i bigint, d numeric(38,10), f float8, r real, b bool, day date, t timestamp, z timestamptz,
+                        s text, x bytea);
+    INSERT INTO kinds VALUES
+      (-9223372036854775808, 1234567890123456789012345678.0123456789, 0.30000000000000004, 0.1, true, '0001-02-03',
+       '2027-03-04 05:06:07.12345', '2027-03-04 05:06:07+02', E'€ "é",\n', '\x00ff'),
+      (0, 0, 1e300, 16777216, false, '9999-12-31', '1900-01-01', '1900-01-01 00:00Z', '', ''),
+      (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+    GRANT DELETE ON prices TO reader;)");
+  return server;
+}
+
+TEST_CASE("PostgreSQL, through libpq and through ODBC", "[database]") {
+  const Server& server = postgresql();
+  const std::string database = GENERATE_REF(server.uri(), server.odbc());
+  const Jobs jobs(database);
+  INFO(database);
+
+  SECTION("types") {
+    CHECK(read_directly(database, "SELECT * FROM kinds") ==
+          "int decimal(38,10) float float bool date timestamp instant text text\n"
+          "-9223372036854775808,1234567890123456789012345678.0123456789,0.30000000000000004,0.1,true,0001-02-03,"
+          "2027-03-04 05:06:07.12345,2027-03-04T03:06:07Z,\"€ \"\"é\"\",\n\",\\x00ff\n"
+          "0,0.0000000000,1e+300,16777216,false,9999-12-31,1900-01-01 00:00:00,1900-01-01T00:00:00Z,\"\",\\x\n"
+          ",,,,,,,,,\n");
+  }
+  SECTION("joins") { check_joins(jobs); }
+  SECTION("params") { check_params(jobs); }
+  SECTION("faults") {
+    check_faults(jobs);
+    CHECK(jobs.run("[main]\n" + jobs.source("DELETE FROM prices RETURNING sku")).status == 2);
+    jobs.check_fails("SELECT 1 / (500 - n) AS q FROM numbers", 1, "division by zero");
+    Jobs(database + (database == server.uri() ? "?user=nobody" : "x"))
+        .check_fails("SELECT 1", 3, "authentication failed");
+  }
+  SECTION("a large result") {
+    check_large_result(jobs,
+                       {"echo \"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'reader'\" | " +
+                        server.client()});
+  }
+  if (database != server.uri()) return;
+  SECTION("values that tenon has no type for") {
+    jobs.check_fails("SELECT 'infinity'::date AS day", 1, R"(line 1: column "day": "infinity" is not a date)");
+    CHECK(jobs.output_of("[main]\nnull = ['infinity']\n" + jobs.source("SELECT 1 AS n, 'infinity'::date AS day")) ==
+          "n,day\n1,\n");
+    jobs.check_fails("SELECT 1::money AS cost", 2, "::numeric");
+    CHECK(jobs.copy("SELECT '::1'::inet AS ip, interval '1 day' AS span, ARRAY[1, 2] AS list, 1.50 AS d") ==
+          "ip,span,list,d\n::1,P1D,\"{1,2}\",1.50\n");
+    Jobs(database + "?%zz").check_fails("SELECT 1", 2, "libpq cannot read");
+  }
+  SECTION("an open reader holds no connection, and notices changed columns") {
+    server.run("CREATE TABLE changing (n int)");
+    const std::string uri = "postgresql://admin" + database.substr(database.find('@'));
+    const auto reader =
+        open_reader({.name = "m", .database = uri, .query = "TABLE changing"}, {}, {kKiB, kMiB, 64 * kMiB});
+    server.run("SET lock_timeout = '60s'; ALTER TABLE changing ALTER n TYPE text");
+    Chunk chunk;
+    CHECK_THROWS_WITH(reader->next(chunk), ContainsSubstring("changed during the run"));
+  }
+}
+
+const Server& mysql() {
+  static const Server server(Server::Product::mysql);
+  static bool filled = false;
+  if (std::exchange(filled, true)) return server;
+  add_common_tables(server);
+  server.run(R"(
+    CREATE TABLE kinds (i bigint, u bigint unsigned, d decimal(38,10), f double, r float, b bit(1), day date,
+                        t datetime(6), z timestamp NULL, s text, `é ``e` varchar(9) CHARSET utf8mb4, x blob, c time);
+    INSERT INTO kinds VALUES
+      (-9223372036854775808, 18446744073709551615, 1234567890123456789012345678.0123456789, 0.30000000000000004, 0.1, 1,
+       '1000-02-03', '2027-03-04 05:06:07.12345', '2027-03-04 05:45:07', '€ "é",\n', 'a🙂', x'00ff', '-100:01:02'),
+      (0, 0, 0, 1e300, 0.5, 0, '9999-12-31', '1900-01-01', '2000-01-01 05:45:00', '', '', '', '00:00:00');
+    INSERT INTO kinds VALUES ();)");
+  return server;
+}
+
+TEST_CASE("MySQL or MariaDB, through ODBC", "[database]") {
+  const Server& server = mysql();
+  const Jobs jobs(server.odbc());
+
+  SECTION("types") {
+    CHECK(
+        read_directly(server.odbc(), "SELECT * FROM kinds") ==
+        "int decimal(20,0) decimal(38,10) float float bool date timestamp instant text text text text\n"
+        "-9223372036854775808,18446744073709551615,1234567890123456789012345678.0123456789,0.30000000000000004,0.1,"
+        "true,1000-02-03,2027-03-04 05:06:07.12345,2027-03-04T00:00:07Z,\"€ "
+        "\"\"é\"\",\n\",a🙂,\\x00ff,-100:01:02\n"
+        "0,0,0.0000000000,1e+300,0.5,false,9999-12-31,1900-01-01 00:00:00,2000-01-01T00:00:00Z,\"\",\"\",\\x,00:00:00\n"
+        ",,,,,,,,,,,,\n");
+  }
+  SECTION("joins") { check_joins(jobs); }
+  SECTION("params") { check_params(jobs); }
+  SECTION("faults") {
+    check_faults(jobs);
+    jobs.check_fails("SELECT CAST('0000-00-00' AS date) AS day", 1, R"("0000-00-00" is not a date)");
+    CHECK_THAT(Jobs(server.odbc("nobody")).run("[main]\n" + Jobs(server.odbc("nobody")).source("SELECT 1")).err,
+               ContainsSubstring("Access denied"));
+  }
+  SECTION("a large result") {
+    const auto kill = [&](std::string_view what) {
+      return fmt::format(
+          "echo \"SELECT concat('KILL {0} ', id, ';') FROM information_schema.processlist "
+          "WHERE user = 'reader'\" | {1} | {1}",
+          what, server.client());
+    };
+    // Between two pages there is no query to kill.
+    check_large_result(jobs, server.is_mariadb() ? std::vector{kill("")} : std::vector{kill(""), kill("QUERY")});
+  }
+  SECTION("a user who may only select") {
+    const Jobs guest(server.odbc("guest"));
+    check_params(guest);
+    if (server.is_mariadb()) guest.check_fails(kLargeQuery, 2, "grant CREATE TEMPORARY TABLES", kLeastCap);
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test
