@@ -1,0 +1,1 @@
+"""Races tenon against DuckDB and Polars. `scripts/bench` runs it."""
