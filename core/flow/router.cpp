@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/base/error.hpp"
 
@@ -59,9 +60,9 @@ Router::Router(const Mapping& mapping) : mapping_(mapping), outputs_(mapping.out
 void Router::start() {
   rows_before_ = 0;
   fates_ = {};
-  main_row_.reset();
+  main_row_ = kNoRow;
   for (Output& output : outputs_) {
-    output.last_source_row.reset();
+    output.last_source_row = kNoRow;
     output.route.counts = {};
   }
 }
@@ -187,14 +188,21 @@ void Router::reject_failed(Batch& batch) {
 }
 
 void Router::count_fates(const Batch& batch, uint32_t end) {
+  uint32_t last_row = main_row_;
+  Fate last_fate = main_fate_;
+  uint64_t delivered = 0;
   for (const Batch::State& state : std::span(batch.states).first(end)) {
-    if (main_row_ && main_row_->source_row == state.source_row) {
-      if (state.fate != Fate::delivered) continue;
-      --fates_[main_row_->fate];
+    const bool same = state.source_row == std::exchange(last_row, state.source_row);
+    if (state.fate == Fate::delivered && last_fate == Fate::delivered) [[likely]] {
+      delivered += static_cast<uint64_t>(!same);
+    } else if (!same || state.fate == Fate::delivered) {
+      fates_[last_fate] -= static_cast<uint64_t>(same);
+      ++fates_[last_fate = state.fate];
     }
-    ++fates_[state.fate];
-    main_row_ = state;
   }
+  fates_[Fate::delivered] += delivered;
+  main_row_ = last_row;
+  main_fate_ = last_fate;
 }
 
 void Router::write(const Batch& batch, Output& output, uint32_t end) {
@@ -202,11 +210,14 @@ void Router::write(const Batch& batch, Output& output, uint32_t end) {
   writer_.write(*output.bound, output.bound->pieces, output.values, batch, rows, output.route.text);
   output.route.counts.rows += rows.size();
   if (batch.chunk() == nullptr) return;
+  uint32_t last_row = output.last_source_row;
+  uint64_t main_rows = 0;
   for (const uint32_t row : rows) {
     const uint32_t source_row = batch.states[row].source_row;
-    output.route.counts.main_rows += static_cast<uint64_t>(output.last_source_row != source_row);
-    output.last_source_row = source_row;
+    main_rows += static_cast<uint64_t>(source_row != std::exchange(last_row, source_row));
   }
+  output.route.counts.main_rows += main_rows;
+  output.last_source_row = last_row;
 }
 
 }  // namespace tenon

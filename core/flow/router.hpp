@@ -48,6 +48,8 @@ class Router {
   [[nodiscard]] const Counts<Fate::error>& fates() const { return fates_; }
 
  private:
+  static constexpr uint32_t kNoRow = ~uint32_t{0};
+
   struct Output {
     const BoundOutput* bound = nullptr;
     unsigned fates = 0;  // a bit for each that it takes
@@ -56,7 +58,7 @@ class Router {
     std::vector<std::span<const Value>> values;
     std::vector<uint32_t> rows;
     std::vector<bool> first;  // by row of the batch
-    std::optional<uint32_t> last_source_row;
+    uint32_t last_source_row = kNoRow;
     Route route;
   };
 
@@ -87,7 +89,8 @@ class Router {
 
   uint64_t rows_before_ = 0;  // in the chunk's earlier batches
   Counts<Fate::error> fates_;
-  std::optional<Batch::State> main_row_;  // the last one counted, with the fate that it was given
+  uint32_t main_row_ = kNoRow;  // the last one counted, and the fate that it was given
+  Fate main_fate_ = Fate::delivered;
 };
 
 }  // namespace tenon

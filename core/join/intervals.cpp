@@ -54,7 +54,7 @@ void count_started(std::span<const SliceIndex::Group> groups, std::span<const Po
     const Record* const end = group.records + started[i];
     end[-1].prefetch(group.record_bytes);
     if (group.starts != nullptr && group.starts[started[i] - 1] < ats[i].major) continue;
-    const auto has_started = [&](Record record) { return record.interval().from <= ats[i]; };
+    const auto has_started = [&](Record record) { return record.from() <= ats[i]; };
     if (has_started(end[-1])) continue;
     started[i] = static_cast<uint32_t>(std::partition_point(group.records, end, has_started) - group.records);
   }
@@ -63,7 +63,7 @@ void count_started(std::span<const SliceIndex::Group> groups, std::span<const Po
 void collect_containing(const SliceIndex::Group& group, uint32_t started, const Point& at, size_t limit,
                         std::vector<Record>& out) {
   const auto take = [&](Record record) {
-    if (record.interval().until > at) out.push_back(record);
+    if (record.until() > at) out.push_back(record);
   };
   if (group.reaches == nullptr) {
     if (started > 0) take(group.records[started - 1]);
@@ -71,7 +71,7 @@ void collect_containing(const SliceIndex::Group& group, uint32_t started, const 
   }
   for (uint32_t node = started; node > 0 && out.size() <= limit;) {
     const SliceIndex::Reach& reach = group.reaches[node - 1];
-    if (reach.major != at.major ? reach.major < at.major : reach.record.interval().until <= at) {
+    if (reach.major != at.major ? reach.major < at.major : reach.record.until() <= at) {
       node &= node - 1;  // the node's whole block has ended
     } else {
       take(group.records[--node]);

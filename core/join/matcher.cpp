@@ -16,8 +16,8 @@ constexpr size_t kPrefetchedCandidates = 8;
 template <typename Span>
 Span started_last(Span started) {
   if (started.size() < 2) return started;
-  const Point last = started.back().interval().from;
-  const auto earlier = [&](Record record) { return record.interval().from < last; };
+  const Point last = started.back().from();
+  const auto earlier = [&](Record record) { return record.from() < last; };
   if (earlier(started[started.size() - 2])) return started.last(1);
   return {std::partition_point(started.begin(), started.end(), earlier), started.end()};
 }

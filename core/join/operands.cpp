@@ -74,6 +74,10 @@ void KeyReader::read(Batch& batch, Selection rows, std::vector<Failure>& failure
 }
 
 void KeyReader::keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std::string_view>& keys) {
+  if (parts_.empty()) {
+    keys.assign(rows.size(), {});
+    return;
+  }
   keys.resize(rows.size());
   size_t count = 0;
   for (const uint32_t row : rows) {

@@ -37,6 +37,10 @@ inline char* put_point(char* out, const Point& point) {
   return point;
 }
 
+[[nodiscard]] inline const char* skip_point(const char* in) {
+  return in + sizeof(int64_t) + 1 + static_cast<uint8_t>(in[sizeof(int64_t)]);
+}
+
 inline constexpr size_t kOrderedPointBytes = sizeof(int64_t) + sizeof(UInt128);
 
 /// Writes a point as bytes that sort as it does, or the other way.
@@ -102,24 +106,25 @@ class Record {
   [[nodiscard]] std::string_view payload() const { return part(2); }
   [[nodiscard]] uint64_t ordinal() const { return ordinal_of(rank()); }
 
-  [[nodiscard]] Interval interval() const {
+  [[nodiscard]] Point from() const {
     const char* in = after_payload();
-    const Point from = get_point(in);
-    return {from, get_point(in)};
+    return get_point(in);
+  }
+  [[nodiscard]] Point until() const {
+    const char* in = skip_point(after_payload());
+    return get_point(in);
   }
 
   [[nodiscard]] const char* end(bool ranged) const {
-    const char* in = after_payload();
-    for (int bound = 0; ranged && bound < 2; ++bound) static_cast<void>(get_point(in));
-    return in;
+    return ranged ? skip_point(skip_point(after_payload())) : after_payload();
   }
 
   /// Starts to load the cache lines of a record of about `size` bytes, or the first few of a long one.
   void prefetch(size_t size) const {
     constexpr size_t kLineBytes = 64;
-    __builtin_prefetch(bytes_);
-    if (size > kLineBytes) __builtin_prefetch(bytes_ + kLineBytes);
-    __builtin_prefetch(bytes_ + std::min(size, 2 * kLineBytes));
+    const size_t last = std::min(size, 4 * kLineBytes);
+    for (size_t offset = 0; offset < last; offset += kLineBytes) __builtin_prefetch(bytes_ + offset);
+    __builtin_prefetch(bytes_ + last);
   }
 
  private:

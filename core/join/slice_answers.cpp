@@ -23,7 +23,7 @@ void SliceAnswers::answer(const SliceIndex& index, bool whole, std::string_view 
 std::string_view SliceAnswers::rank_of(Record record) {
   if (!lookup_.as_of()) return record.rank();
   text_.clear();
-  text_.end_at(put_ordered_point(text_.room(kOrderedPointBytes), record.interval().from, true));
+  text_.end_at(put_ordered_point(text_.room(kOrderedPointBytes), record.from(), true));
   text_.append(record.rank());
   return text_.view();
 }

@@ -17,6 +17,9 @@ constexpr uint64_t kPlaceMask = kSeveral - 1;
 // With this many on average, only one key in fifty lies beyond its own bucket.
 constexpr size_t kRowsPerBucket = 4;
 
+// A payload is copied in whole vectors, which on average reads this far past it.
+constexpr size_t kCopyOverrun = 20;
+
 /// Stands before the records of a group.
 struct Header {
   uint32_t size;
@@ -34,6 +37,8 @@ bool same_key(std::string_view a, std::string_view b) {
   const char* in_b = b.data();
   return ((get_fixed<UInt128>(in_a) ^ get_fixed<UInt128>(in_b)) << (8 * (sizeof(UInt128) - a.size()))) == 0;
 }
+
+bool overlap(Record earlier, Record later) { return later.from() < earlier.until(); }
 
 struct Started {
   int64_t major;
@@ -56,6 +61,12 @@ struct SliceIndex::Bucket {
     return ascii::mark_zero(tags ^ ascii::repeat(tag_of(hash))) & (ascii::kTopBits >> 8);
   }
   [[nodiscard]] static size_t first(uint64_t matches) { return static_cast<size_t>(__builtin_ctzll(matches)) / 8; }
+
+  /// The first slot with the hash's tag, or 0.
+  [[nodiscard]] uint64_t likeliest(uint64_t hash) const {
+    const uint64_t found = matches(hash);
+    return slots[first(found | uint64_t{0x80} << (8 * (kSlots - 1)))] & -static_cast<uint64_t>(found != 0);
+  }
 
   /// The slot of a key, which `is_key` recognises, or null. Leaves `bucket` at the last one that it looked in.
   template <typename IsKey>
@@ -93,17 +104,21 @@ class SliceIndex::Builder {
       }
     }
     insert_pending();
-    shard_.record_bytes /= shard_.bucket_count * kRowsPerBucket;
+    shard_.record_bytes = shard_.record_bytes / (shard_.bucket_count * kRowsPerBucket) + kCopyOverrun;
     lay_out();
+    auto* const members = index_.members_.as<Record>();
+    const size_t end = keys_.empty() ? 0 : keys_.back().count;
+    size_t place = shard_.first_member;
+    size_t prefetched = place;
     for (const Key& key : keys_) {
-      if (index_.ranged_ && keys_.size() - static_cast<size_t>(&key - keys_.data()) > kGroupsAhead) {
-        prefetch_group((&key)[kGroupsAhead]);
+      for (; prefetched < std::min(end, place + kPrefetchDistance); ++prefetched) {
+        members[prefetched].prefetch(index_.ranged_ ? shard_.record_bytes : 0);
       }
-      const size_t place = *key.slot & kPlaceMask;
-      const std::span<Record> records(index_.members_.as<Record>() + place + 1, key.count - place - 1);
+      const std::span<Record> records(members + place + 1, key.count - place - 1);
       const Header header{static_cast<uint32_t>(records.size()), index_.ranged_ ? order_by_start(records, place) : 0};
       if (!index_.ranged_) order_by_rank(records);
       index_.members_.as<Header>()[place] = header;
+      prefetched = std::max(prefetched, place = key.count);
     }
   }
 
@@ -123,7 +138,18 @@ class SliceIndex::Builder {
     uint64_t hash = 0;
   };
 
+  // Where a key may be there already, what `insert` will compare it with is loaded first.
   void insert_pending() {
+    for (int step = 0; step < 2 && !keys_.empty(); ++step) {
+      for (size_t i = 0; i < pending_count_; ++i) {
+        const uint64_t hash = pending_[i].hash;
+        const uint64_t slot = shard_.buckets[slot_of(hash, shard_.bucket_count)].likeliest(hash);
+        const bool several = (slot & kSeveral) != 0;
+        const Key& key = keys_[several ? slot & kPlaceMask : 0];
+        const Record first = several ? key.first : std::bit_cast<Record>(slot);
+        __builtin_prefetch(step == 0 ? static_cast<const void*>(&key) : first.bytes());
+      }
+    }
     for (size_t i = 0; i < pending_count_; ++i) insert(pending_[i].record, pending_[i].hash);
     pending_count_ = 0;
   }
@@ -148,13 +174,6 @@ class SliceIndex::Builder {
     duplicate.record = record;
   }
 
-  void prefetch_group(const Key& key) const {
-    const size_t first = (*key.slot & kPlaceMask) + 1;
-    for (size_t place = first; place < std::min(key.count, first + kPrefetchDistance); ++place) {
-      index_.members_.as<Record>()[place].prefetch(shard_.record_bytes);
-    }
-  }
-
   void lay_out() {
     auto* const members = index_.members_.as<Record>();
     size_t place = shard_.first_member;
@@ -174,43 +193,38 @@ class SliceIndex::Builder {
   /// Returns what Header::reaches holds.
   uint32_t order_by_start(std::span<Record> records, size_t place) {
     started_.resize(records.size());
-    for (size_t i = 0; i < records.size(); ++i) started_[i] = {records[i].interval().from.major, records[i]};
+    for (size_t i = 0; i < records.size(); ++i) started_[i] = {records[i].from().major, records[i]};
     std::sort(started_.begin(), started_.end(), [](const Started& a, const Started& b) {
       if (a.major != b.major) return a.major < b.major;
-      const auto order = a.record.interval().from <=> b.record.interval().from;
+      const auto order = a.record.from() <=> b.record.from();
       return order != 0 ? order < 0 : a.record.rank() < b.record.rank();
     });
     int64_t* const starts = index_.starts_.as<int64_t>() + place + 1;
     bool overlaps = false;
-    Point latest = kLowestPoint;
     for (size_t i = 0; i < records.size(); ++i) {
       starts[i] = started_[i].major;
       records[i] = started_[i].record;
-      const Record::Interval interval = records[i].interval();
-      overlaps |= interval.from < latest;
-      latest = interval.until;
+      overlaps = overlaps || (i > 0 && overlap(records[i - 1], records[i]));
     }
     return overlaps ? add_reaches(records) : 0;
   }
 
   uint32_t add_reaches(std::span<const Record> records) {
     const size_t first = shard_.reaches.size();
-    for (const Record record : records) shard_.reaches.push_back({record.interval().until.major, record});
+    for (const Record record : records) shard_.reaches.push_back({record.until().major, record});
     Reach* const tree = shard_.reaches.data() + first;
     for (size_t node = 1; node <= records.size(); ++node) {
       const size_t parent = node + (node & -node);
       if (parent > records.size()) continue;
       const Reach& own = tree[node - 1];
       Reach& above = tree[parent - 1];
-      const bool later = own.major != above.major ? own.major > above.major
-                                                  : own.record.interval().until > above.record.interval().until;
+      const bool later = own.major != above.major ? own.major > above.major : own.record.until() > above.record.until();
       if (later) above = own;
     }
     return static_cast<uint32_t>(first + 1);
   }
 
   static constexpr size_t kPrefetchDistance = 32;  // about as many loads as a core keeps in flight
-  static constexpr size_t kGroupsAhead = 4;
 
   SliceIndex& index_;
   Shard& shard_;
@@ -275,7 +289,7 @@ void SliceIndex::find(std::span<const std::string_view> keys, Found& found) cons
     uint64_t hash;
     const Shard* shard;
     const Bucket* bucket;
-    uint64_t slot;  // the first with the right tag, or 0
+    uint64_t slot;
   };
   std::array<InFlight, 4 * kLag> ring;
   const size_t count = keys.size();
@@ -292,9 +306,7 @@ void SliceIndex::find(std::span<const std::string_view> keys, Found& found) cons
     }
     if (const size_t i = lead - kLag; i < count) {
       InFlight& probe = ring[i % ring.size()];
-      const uint64_t matches = probe.bucket->matches(probe.hash);
-      const uint64_t or_last = matches | uint64_t{0x80} << (8 * (Bucket::kSlots - 1));
-      probe.slot = probe.bucket->slots[Bucket::first(or_last)] & -static_cast<uint64_t>(matches != 0);
+      probe.slot = probe.bucket->likeliest(probe.hash);
       const auto members = std::bit_cast<uint64_t>(members_.data()) + (probe.slot & kPlaceMask) * sizeof(Record);
       std::bit_cast<Record>((probe.slot & kSeveral) != 0 ? members : probe.slot).prefetch(probe.shard->record_bytes);
     }
