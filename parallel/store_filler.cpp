@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "core/flow/lookup_scan.hpp"
+#include "core/merge/timeline.hpp"
 #include "parallel/pipeline.hpp"
 #include "storage/store/definition.hpp"
 #include "storage/store/page_writer.hpp"
@@ -85,6 +86,7 @@ class StoreFiller::PlaceWorker final : public Worker {
     }
     scan_.start(chunk, input_.feed.file_of(chunk), domain);
     chunk_ = &chunk;
+    first_open_end_ = first_open_end(domain);
     tally_ = {};
   }
 
@@ -108,6 +110,7 @@ class StoreFiller::PlaceWorker final : public Worker {
     samples.add({.sample_keys = tally_.sample_keys});
     manifest.sample_keys = std::move(samples.sample_keys);
     filler_.has_clocks_ |= tally_.has_clocks;
+    if (input_.survey != nullptr) input_.survey->add(tally_.survey);
 
     if (input_.hashes != nullptr && *input_.hashes && !(*input_.hashes)->add(tally_.hashes)) input_.hashes->reset();
     filler_.sorter_.add(block_, deferred);
@@ -119,9 +122,18 @@ class StoreFiller::PlaceWorker final : public Worker {
     uint64_t text_bytes = 0;
     uint64_t empty_intervals = 0;
     bool has_clocks = false;
+    Survey survey;
     std::vector<std::string> sample_keys;
     std::vector<WantedKeys::Entry> hashes;
   };
+
+  void note_bounds(uint32_t place, const Record::Interval& interval) {
+    const BoundRange& range = *filler_.lookup_.range;
+    if (!range.from || !range.to) return;
+    const auto cell = [&](const Operand& bound) { return chunk_->rows.cell(place, filler_.mapping_.slots[bound.slot].column); };
+    tally_.survey.note_bound(interval.from, cell(*range.from));
+    if (interval.until < first_open_end_) tally_.survey.note_bound(interval.until, cell(*range.to));
+  }
 
   void place(uint32_t row) {
     const uint32_t place = scan_.place(row);
@@ -135,6 +147,7 @@ class StoreFiller::PlaceWorker final : public Worker {
     bool empty = false;
     if (filler_.lookup_.range) {
       const Record::Interval interval = scan_.interval(row);
+      if (input_.survey != nullptr) note_bounds(place, interval);
       empty = interval.from >= interval.until;
       placed.from = empty || !key ? PlacedRow::kNever : interval.from.major;
       placed.to = empty || !key ? PlacedRow::kNever : interval.until.major;
@@ -159,6 +172,7 @@ class StoreFiller::PlaceWorker final : public Worker {
   RowCodec codec_;
   std::vector<uint32_t> untyped_bounds_;
   const Chunk* chunk_ = nullptr;
+  Point first_open_end_;
   Tally tally_;
   Block block_;
 };

@@ -4,6 +4,7 @@
 
 #include "core/join/marks.hpp"
 #include "core/join/wanted_keys.hpp"
+#include "core/merge/survey.hpp"
 #include "parallel/feed.hpp"
 #include "parallel/sorter.hpp"
 #include "storage/store/store.hpp"
@@ -19,6 +20,8 @@ class StoreFiller {
     const Marks* replaced = nullptr;
     /// Gets the hash of each row, and is reset if they are too many.
     std::optional<WantedKeys>* hashes = nullptr;
+    /// Gets the newest bound, where the range has two.
+    Survey* survey = nullptr;
   };
 
   /// Rows are read as `lookup` reads them, and counted in `manifest`.

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/names.hpp"
+#include "core/merge/notes.hpp"
 #include "parallel/pipeline.hpp"
 #include "parallel/store_filler.hpp"
 #include "parallel/with_context.hpp"
@@ -33,7 +34,9 @@ void build(Context& context, const Mapping& mapping, const BoundLookup& lookup, 
   if (!manifest.source.empty()) wait_for_next_tick(feed.reader().parts());
 
   StoreFiller filler(context, mapping, lookup, manifest, feed.reader().size_hint());
-  filler.add({.feed = feed});
+  Survey survey;
+  filler.add({.feed = feed, .survey = &survey});
+  if (!survey.newest_cell.empty()) manifest.notes[kNewestBoundNote] = survey.newest_cell;
   if (digest() != manifest.source) {
     throw SystemError(fmt::format("the source of {} changed during the run. Run again once it has been written.",
                                   lock.folder().string()));

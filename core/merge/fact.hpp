@@ -30,11 +30,12 @@ struct Fact {
   std::string_view overwritten;
   std::string_view row;  ///< Canonical text, with the columns of its own source.
   Position position;
-  uint32_t part = 0;  ///< With `line`, its place for messages.
+  uint64_t ordinal = 0;  ///< Its place in file order.
+  uint32_t part = 0;     ///< With `line`, its place for messages.
   uint64_t line = 0;
 
   [[nodiscard]] size_t max_bytes() const {
-    constexpr size_t kVarints = 10;
+    constexpr size_t kVarints = 11;
     return 1 + kVarints * kMaxVarintBytes + 2 * kMaxPointBytes + key.size() + from.cell.size() + until.cell.size() +
            tracked.size() + overwritten.size() + row.size();
   }
@@ -44,7 +45,7 @@ struct Fact {
     out = put_fixed(put_string(out, key), is);
     for (const Bound& bound : {from, until}) out = put_string(put_point(out, bound.point), bound.cell);
     for (const std::string_view text : {tracked, overwritten, row}) out = put_string(out, text);
-    for (const uint64_t number : {uint64_t{position.chunk}, position.row, uint64_t{part}, line}) {
+    for (const uint64_t number : {uint64_t{position.chunk}, position.row, ordinal, uint64_t{part}, line}) {
       out = put_varint(out, number);
     }
     return out;
@@ -59,6 +60,7 @@ struct Fact {
             .overwritten = get_string(in),
             .row = get_string(in),
             .position = {static_cast<uint32_t>(get_varint(in)), get_varint(in)},
+            .ordinal = get_varint(in),
             .part = static_cast<uint32_t>(get_varint(in)),
             .line = get_varint(in)};
   }

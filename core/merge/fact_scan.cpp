@@ -120,6 +120,7 @@ void FactScan::write(uint32_t row, Fact fact, uint64_t hash, Block& block) {
   fact.overwritten = comparable_bytes(row, side_.overwritten, overwritten_);
   fact.row = chunk_->rows.row(source_row);
   fact.position = {static_cast<uint32_t>(chunk_->number), source_row};
+  fact.ordinal = batch_->ordinal(row);
   fact.part = chunk_->part;
   fact.line = chunk_->first_line + chunk_->lines_before(source_row);
   block.add(fact.put(block.bytes.room(fact.max_bytes())), hash);

@@ -44,7 +44,7 @@ const Fact* newest_values(std::span<const Fact> versions, std::span<const Fact> 
 
 std::optional<Objection> History::merge(std::span<Fact> facts, MergeCounts& counts) {
   std::ranges::sort(facts, {},
-                    [](const Fact& fact) { return std::tuple(is_change(fact), fact.from.point, fact.position); });
+                    [](const Fact& fact) { return std::tuple(is_change(fact), fact.from.point, fact.ordinal); });
   const auto first_change = std::ranges::find_if(facts, is_change);
   const Facts existing(facts.begin(), first_change);
   const Facts changes(first_change, facts.end());

@@ -97,7 +97,8 @@ void SliceMerger::add_row(const Version& version) {
     row_.append(cell_of(version, column));
   }
   (version.is_new() ? additions_ : edits_).push_back({version.origin->position, texts_.size()});
-  texts_.end_at(put_string(texts_.room(kMaxVarintBytes + row_.size()), row_.view()));
+  char* const out = texts_.room(kOrdinalBytes + kMaxVarintBytes + row_.size());
+  texts_.end_at(put_string(put_ordinal(out, version.origin->ordinal), row_.view()));
   for (const Bound& bound : {version.origin->from, version.until}) {
     if (!bound.is_open_end()) survey_.note_bound(bound.point, bound.cell);
   }
@@ -134,8 +135,9 @@ std::string_view SliceMerger::cell_of(const Version& version, size_t column) con
 
 Refusal SliceMerger::explain(const Objection& objection) const {
   const auto place = [&](const Fact& fact) {
-    const auto& files = fact.is == Fact::Is::version ? setting_.dimension_files : setting_.change_files;
-    return fmt::format("{} line {}", files[fact.part], fact.line);
+    const bool is_version = fact.is == Fact::Is::version;
+    const std::string& file = (is_version ? setting_.dimension_files : setting_.change_files)[fact.part];
+    return is_version && !setting_.dimension_has_lines ? file : fmt::format("{} line {}", file, fact.line);
   };
   const Fact& fact = *objection.fact;
   const std::string key = describe_key(setting_.plan, fact);
@@ -146,8 +148,9 @@ Refusal SliceMerger::explain(const Objection& objection) const {
   std::string cause;
   switch (objection.is) {
     case Objection::Is::overlap:
-      cause = fmt::format("this version of key {} overlaps the one at {}. End one before the other starts.", key,
-                          place(*objection.other));
+      cause =
+          fmt::format("the version of key {} from {} overlaps the one from {} at {}. End one before the other starts.",
+                      key, quote(fact.from.cell), quote(objection.other->from.cell), place(*objection.other));
       break;
     case Objection::Is::conflict:
       cause = fmt::format("key {} has a different change for {} at {}. Remove one, or give them different times.", key,
@@ -160,14 +163,16 @@ Refusal SliceMerger::explain(const Objection& objection) const {
       cause = fmt::format("the snapshot would close key {} {}", key, too_early(setting_.rules.snapshot.value()));
       break;
   }
-  return {fact.is != Fact::Is::version, fact.position, fmt::format("{}: {}", place(fact), cause)};
+  return {fact.is != Fact::Is::version, fact.ordinal, fmt::format("{}: {}", place(fact), cause)};
 }
 
 void SliceMerger::write(std::vector<Row>& rows, AnswerPageWriter out) const {
   std::ranges::sort(rows, {}, &Row::position);
   for (const Row& row : rows) {
-    const char* in = texts_.data() + row.offset;
-    out.add(row.position.chunk, {.row = row.position.row, .is = AnswerEntry::Is::candidate, .value = get_string(in)});
+    const std::string_view rank = texts_.view().substr(row.offset, kOrdinalBytes);
+    const char* in = rank.data() + rank.size();
+    out.add(row.position.chunk,
+            {.row = row.position.row, .is = AnswerEntry::Is::candidate, .rank = rank, .value = get_string(in)});
   }
   out.flush();
 }

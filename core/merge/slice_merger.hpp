@@ -21,12 +21,13 @@ struct MergeSetting {
   std::string newest_cell;
   std::vector<std::string> dimension_files;  ///< By part.
   std::vector<std::string> change_files;
+  bool dimension_has_lines = true;
 };
 
 /// An objection in words. Of several, a merge reports the least.
 struct Refusal {
   bool of_change = false;
-  Position position;
+  uint64_t ordinal = 0;
   std::string message;
 
   friend auto operator<=>(const Refusal&, const Refusal&) = default;
@@ -46,7 +47,8 @@ class SliceMerger {
   /// Returns false, with nothing to write, if that would take more than `memory`.
   [[nodiscard]] bool merge(size_t memory);
 
-  /// Both write whole canonical rows, by the position of their origin. A new row's surrogate is empty.
+  /// Both write whole canonical rows, by the position of their origin and with its ordinal as their rank. A new row's
+  /// surrogate is empty.
   void write_edits(AnswerPageWriter out) { write(edits_, std::move(out)); }
   void write_additions(AnswerPageWriter out) { write(additions_, std::move(out)); }
 
@@ -67,7 +69,7 @@ class SliceMerger {
   };
   struct Row {
     Position position;
-    size_t offset;
+    size_t offset;  // of its rank and its text
   };
 
   [[nodiscard]] size_t memory_bytes() const;

@@ -22,9 +22,11 @@ Kind widened(Kind kind) { return kind == Kind::date ? Kind::timestamp : kind; }
 
 }  // namespace
 
+Point first_open_end(Kind kind) { return is_time(kind) ? Point{calendar::to_seconds(kLastYear), 0} : kHighestPoint; }
+
 Timeline::Timeline(const MergeSpec& spec, Type type, Kind kind) : type_(std::move(type)) {
   if (!type_.declared) type_ = {.kind = widened(kind), .declared = false};
-  if (is_time(type_.kind)) first_open_ = {calendar::to_seconds(kLastYear), 0};
+  first_open_ = first_open_end(type_.kind);
   if (!spec.open_end.empty()) {
     const Bound given = read_flag("--open-end", spec.open_end);
     open_end_.cell = given.cell;
@@ -35,13 +37,17 @@ Timeline::Timeline(const MergeSpec& spec, Type type, Kind kind) : type_(std::mov
   if (is_open(at_->point)) throw JobError(fmt::format("--at: {} is not before the open end", quote(spec.at)));
 }
 
+std::optional<Value> Timeline::read(std::string_view text) const {
+  std::optional<Value> value = parse_value(text, type_);
+  if (!value) value = parse_value(text, {.kind = widened(type_.kind), .zone = type_.zone});
+  return value && !value->is_null() ? value : std::nullopt;
+}
+
 Bound Timeline::read_flag(std::string_view flag, const std::string& text) {
   const std::string_view written = arena_.copy(text);
-  const Type iso{.kind = widened(type_.kind), .zone = type_.zone};
-  std::optional<Value> value = parse_value(written, type_);
-  if (!value) value = parse_value(written, iso);
-  if (!value || value->is_null()) throw JobError(fmt::format("{}: {}", flag, explain_invalid(written, type_)));
-  if (const std::optional<Bound> bound = spell(*value, iso.kind, written, arena_)) return *bound;
+  const std::optional<Value> value = read(written);
+  if (!value) throw JobError(fmt::format("{}: {}", flag, explain_invalid(written, type_)));
+  if (const std::optional<Bound> bound = spell(*value, widened(type_.kind), written, arena_)) return *bound;
   throw JobError(
       fmt::format("{}: the dimension's bounds are {}, which cannot hold {}", flag, to_string(type_), quote(written)));
 }

@@ -10,6 +10,9 @@
 
 namespace tenon {
 
+/// The least bound of `kind` that stands for no end at all, unless `--open-end` gives a lesser one.
+[[nodiscard]] Point first_open_end(Kind kind);
+
 /// What the bounds of a dimension's versions are, and how it spells them. Immutable.
 class Timeline {
  public:
@@ -23,6 +26,9 @@ class Timeline {
   [[nodiscard]] const Bound& open_end() const { return open_end_; }
   /// Whether a version that ends here stands for one that has no end.
   [[nodiscard]] bool is_open(const Point& until) const { return until >= first_open_; }
+
+  /// Reads padded text as the dimension spells its bounds, or in ISO 8601. Returns nothing where it is no bound.
+  [[nodiscard]] std::optional<Value> read(std::string_view text) const;
 
   /// The bound for a value of `kind` that was `written` so, or nothing if the dimension's type cannot hold it.
   [[nodiscard]] std::optional<Bound> spell(const Value& value, Kind kind, std::string_view written, Arena& arena) const;

@@ -7,7 +7,7 @@
 #include "core/merge/one_row.hpp"
 #include "parallel/merge/merger.hpp"
 #include "parallel/pipeline.hpp"
-#include "storage/file/file.hpp"
+
 #include "storage/file/format.hpp"
 #include "storage/sink/row_editor.hpp"
 #include "storage/sink/sink.hpp"
@@ -158,12 +158,13 @@ std::string output_path(const MergeSpec& spec) {
   return spec.output.empty() ? std::string(kStandardStream) : spec.output;
 }
 
-MergeCounts merge_file(Context& context, const MergeSpec& spec, Value now) {
+MergeCounts merge_file(Context& context, const MergeSpec& spec, bool is_new, Value now) {
   const auto open_feed = [&](const SourceSpec& source) {
-    return std::make_unique<Feed>(context, open_reader(source, {}, context.read_limits()));
+    auto feed = std::make_unique<Feed>(context, open_reader(source, {}, context.read_limits()));
+    feed->put_in_file_order();
+    return feed;
   };
-  const std::string& path = spec.dimension.paths.front();
-  const bool is_new = spec.create && path != kStandardStream && !stamp_of(path);
+
   const std::unique_ptr<Feed> dimension = is_new ? nullptr : open_feed(spec.dimension);
   const std::unique_ptr<Feed> changes = open_feed(spec.changes);
   const Schema& schema = changes->reader().schema();
@@ -176,7 +177,7 @@ MergeCounts merge_file(Context& context, const MergeSpec& spec, Value now) {
   lease.add(target.sink->memory_bytes(), "the output");
 
   Merger merger(context, spec, std::move(plan), *changes, is_new ? 0 : dimension->reader().size_hint());
-  merger.read_changes();
+  merger.read_changes(false);
   if (dimension) merger.read_versions(*dimension);
   merger.apply();
   write_dimension(context, merger, dimension.get(), target);

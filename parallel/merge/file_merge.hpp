@@ -7,7 +7,7 @@ namespace tenon {
 
 [[nodiscard]] std::string output_path(const MergeSpec& spec);
 
-/// Merges into a file, or with `--create` into none, and publishes the result at `spec.output`.
-[[nodiscard]] MergeCounts merge_file(Context& context, const MergeSpec& spec, Value now);
+/// Merges into a file, or into an empty dimension if it `is_new`, and publishes the result at `output_path`.
+[[nodiscard]] MergeCounts merge_file(Context& context, const MergeSpec& spec, bool is_new, Value now);
 
 }  // namespace tenon

@@ -1,19 +1,52 @@
 #include "parallel/merge/merge.hpp"
 
+#include <fmt/format.h>
+
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
 #include "parallel/merge/file_merge.hpp"
+#include "parallel/merge/store_merge.hpp"
 #include "parallel/with_context.hpp"
 #include "storage/file/format.hpp"
 
 namespace tenon {
+namespace {
 
-bool writes_standard_output(const MergeSpec& spec) { return output_path(spec) == kStandardStream; }
+using std::filesystem::file_type;
+
+file_type type_of_dimension(const MergeSpec& spec) {
+  const std::string& path = spec.dimension.paths.front();
+  std::error_code left_to_the_reader;
+  return path == kStandardStream ? file_type::fifo : std::filesystem::status(path, left_to_the_reader).type();
+}
+
+/// A missing dimension is to be a store unless `-o` or its name says that it is a file.
+bool is_for_store(const MergeSpec& spec, file_type type) {
+  if (type != file_type::not_found) return type == file_type::directory;
+  static const std::vector<std::string> extensions{".csv", ".tsv", ".txt", ".parquet", ".gz", ".zst"};
+  const std::filesystem::path path = spec.dimension.paths.front();
+  return spec.output.empty() && !find_name(path.extension().native(), extensions);
+}
+
+}  // namespace
+
+bool writes_standard_output(const MergeSpec& spec) {
+  return output_path(spec) == kStandardStream && !is_for_store(spec, type_of_dimension(spec));
+}
 
 MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledger) {
   validate(spec);
+  const file_type type = type_of_dimension(spec);
+  const bool is_new = type == file_type::not_found;
+  if (is_new && !spec.create) {
+    throw JobError(fmt::format("there is no dimension {}. Check the path, or pass --create to start one.",
+                               spec.dimension.paths.front()));
+  }
   MergeCounts counts;
   with_context(options, ledger, [&](Context& context) {
     context.begin_phase("open");
-    counts = merge_file(context, spec, start_time(options.now));
+    const Value now = start_time(options.now);
+    counts = is_for_store(spec, type) ? merge_store(context, spec, now) : merge_file(context, spec, is_new, now);
   });
   return counts;
 }

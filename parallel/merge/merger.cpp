@@ -67,8 +67,8 @@ class Merger::ReadWorker final : public Worker {
         scan_(merger.plan_, side, merger.context_.batch_limits(side.mapping), merger.context_.hasher) {}
 
   void start(Chunk& chunk) override {
+    (of_changes_ ? merger_.change_rows_ : merger_.version_rows_).push_back(static_cast<uint32_t>(chunk.rows.size()));
     if (of_changes_) {
-      merger_.change_rows_.push_back(static_cast<uint32_t>(chunk.rows.size()));
       const Kind kind = merger_.timeline_ ? Kind::null : FactScan::find_kind(merger_.plan_.changes, chunk);
       if (kind != Kind::null) merger_.timeline_.emplace(merger_.spec_, merger_.plan_.bound_type, kind);
     }
@@ -118,9 +118,10 @@ Merger::Merger(Context& context, const MergeSpec& spec, MergePlan plan, Feed& ch
   if (plan_.bound_kind != Kind::null) timeline_.emplace(spec, plan_.bound_type, plan_.bound_kind);
 }
 
-void Merger::read_changes() {
+void Merger::read_changes(bool again) {
   context_.begin_phase("read changes");
-  run_pass(context_, feed_, {.make_worker = [&] { return std::make_unique<ReadWorker>(*this, feed_, plan_.changes); }});
+  run_pass(context_, feed_,
+           {.make_worker = [&] { return std::make_unique<ReadWorker>(*this, feed_, plan_.changes); }, .again = again});
   changes_->finish();
 }
 
@@ -130,11 +131,11 @@ void Merger::read_versions(Feed& feed) {
            {.make_worker = [&] { return std::make_unique<ReadWorker>(*this, feed, plan_.dimension); }, .again = true});
   versions_->finish();
   dimension_files_ = files_of(feed);
-  dimension_chunks_ = feed.chunks();
+  dimension_has_lines_ = feed.ordinals() != 0;
 }
 
 MergeSetting Merger::make_setting() const {
-  MergeSetting setting{plan_, {}, {}, survey_.newest_cell, dimension_files_, files_of(feed_)};
+  MergeSetting setting{plan_, {}, {}, survey_.newest_cell, dimension_files_, files_of(feed_), dimension_has_lines_};
   if (timeline_) setting.rules.open_end = timeline_->open_end();
   if (timeline_ && spec_.snapshot) setting.rules.snapshot = timeline_->at();
   if (!spec_.late) setting.rules.earliest = survey_.newest;
@@ -195,7 +196,7 @@ void Merger::apply() {
   const size_t memory = budget.spare() / 2 + budget.tokens() * budget.token_bytes() / 2;
   const std::vector<Slice> slices = cut_slices(memory / budget.threads());
   const size_t page_memory = budget.workspace() / 8;
-  edits_ = std::make_unique<AnswerRuns>(context_, slices.size(), dimension_chunks_, page_memory);
+  edits_ = std::make_unique<AnswerRuns>(context_, slices.size(), version_rows_.size(), page_memory);
   additions_ = std::make_unique<AnswerRuns>(context_, slices.size(), change_rows_.size(), page_memory);
 
   std::mutex mutex;
@@ -247,34 +248,45 @@ void Merger::check_closed_keys() const {
       limit.percent ? "%" : ""));
 }
 
+void Merger::for_each_entry(AnswerRuns& runs, std::span<const uint32_t> rows,
+                            const std::function<void(const AnswerEntry&)>& take) {
+  AnswerStream stream;
+  uint64_t taken = 0;
+  for (uint32_t chunk = 0; chunk < rows.size(); ++chunk) {
+    size_t allowance = context_.buffer_bytes(context_.budget.token_bytes());
+    runs.take(chunk, allowance, stream);
+    for (uint32_t row = 0; row < rows[chunk]; ++row) {
+      if (const AnswerEntry* const entry = stream.peek(row)) {
+        take(*entry);
+        ++taken;
+      }
+    }
+    context_.report(taken, static_cast<double>(chunk + 1) / static_cast<double>(rows.size()));
+  }
+}
+
+void Merger::for_each_edit(const std::function<void(uint64_t, std::string_view)>& take) {
+  for_each_entry(*edits_, version_rows_, [&](const AnswerEntry& entry) { take(ordinal_of(entry.rank), entry.value); });
+}
+
 void Merger::for_each_addition(const std::function<void(const Rows&)>& take) {
   const MergeSide& dimension = plan_.dimension;
-  AnswerStream stream;
   Rows cells;
   std::string numbered;
-  uint64_t added = 0;
-  for (uint32_t chunk = 0; chunk < change_rows_.size(); ++chunk) {
-    size_t allowance = context_.buffer_bytes(context_.budget.token_bytes());
-    additions_->take(chunk, allowance, stream);
-    for (uint32_t row = 0; row < change_rows_[chunk]; ++row) {
-      const AnswerEntry* const entry = stream.peek(row);
-      if (entry == nullptr) continue;
-      split_cells(entry->value, dimension.schema().size(), cells);
-      if (dimension.surrogate) {
-        if (survey_.greatest_surrogate == std::numeric_limits<int64_t>::max()) {
-          throw DataError(fmt::format("{}: no int is left above the greatest {}. Renumber that row.",
-                                      spec_.dimension.paths.front(), quote(spec_.surrogate)));
-        }
-        numbered = entry->value;
-        numbered.insert(cells.starts[dimension.column(*dimension.surrogate)],
-                        std::to_string(++survey_.greatest_surrogate));
-        split_cells(numbered, cells.width, cells);
+  for_each_entry(*additions_, change_rows_, [&](const AnswerEntry& entry) {
+    split_cells(entry.value, dimension.schema().size(), cells);
+    if (dimension.surrogate) {
+      if (survey_.greatest_surrogate == std::numeric_limits<int64_t>::max()) {
+        throw DataError(fmt::format("{}: no int is left above the greatest {}. Renumber that row.",
+                                    spec_.dimension.paths.front(), quote(spec_.surrogate)));
       }
-      take(cells);
-      ++added;
+      numbered = entry.value;
+      numbered.insert(cells.starts[dimension.column(*dimension.surrogate)],
+                      std::to_string(++survey_.greatest_surrogate));
+      split_cells(numbered, cells.width, cells);
     }
-    context_.report(added, static_cast<double>(chunk + 1) / static_cast<double>(change_rows_.size()));
-  }
+    take(cells);
+  });
 }
 
 }  // namespace tenon

@@ -25,7 +25,8 @@ class Merger {
   Merger(Context& context, const MergeSpec& spec, MergePlan plan, Feed& changes,
          std::optional<uint64_t> dimension_bytes);
 
-  void read_changes();
+  /// With `again`, the feed can be read again.
+  void read_changes(bool again);
   /// Reads at least the rows of the changed keys, or every row for a snapshot, and adds them to the survey.
   /// `feed` can then be read again. A new dimension needs no call.
   void read_versions(Feed& feed);
@@ -33,11 +34,15 @@ class Merger {
   void apply();
 
   [[nodiscard]] const MergePlan& plan() const { return plan_; }
+  /// Null for as long as no change has had a time.
+  [[nodiscard]] const Timeline* timeline() const { return timeline_ ? &*timeline_ : nullptr; }
   [[nodiscard]] Survey& survey() { return survey_; }
   [[nodiscard]] const MergeCounts& counts() const { return counts_; }
 
   /// After `apply`: the rows that replace some of those that `read_versions` read, by their positions.
   [[nodiscard]] AnswerRuns& edits() { return *edits_; }
+  /// The same rows, for a dimension that is not rewritten: gives `take` each with its ordinal.
+  void for_each_edit(const std::function<void(uint64_t, std::string_view)>& take);
   /// After `apply`, once: gives `take` each new row in order, with its surrogate.
   void for_each_addition(const std::function<void(const Rows&)>& take);
 
@@ -45,11 +50,12 @@ class Merger {
   class ReadWorker;
   struct Slice;
 
-  [[nodiscard]] const Timeline* timeline() const { return timeline_ ? &*timeline_ : nullptr; }
   [[nodiscard]] MergeSetting make_setting() const;
   [[nodiscard]] std::vector<Slice> cut_slices(size_t memory) const;
   [[nodiscard]] bool load(const Slice& slice, size_t memory, Bytes& records) const;
   void check_closed_keys() const;
+  void for_each_entry(AnswerRuns& runs, std::span<const uint32_t> rows,
+                      const std::function<void(const AnswerEntry&)>& take);
 
   Context& context_;
   const MergeSpec& spec_;
@@ -63,9 +69,10 @@ class Merger {
 
   std::unique_ptr<Partitioner> changes_;
   std::unique_ptr<Partitioner> versions_;
-  std::vector<uint32_t> change_rows_;  // by chunk
+  std::vector<uint32_t> change_rows_;  // by chunk, as is the next
+  std::vector<uint32_t> version_rows_;
   std::vector<std::string> dimension_files_;
-  uint64_t dimension_chunks_ = 0;
+  bool dimension_has_lines_ = true;
   Survey survey_;
 
   MergeCounts counts_;

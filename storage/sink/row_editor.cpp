@@ -18,7 +18,7 @@ void RowEditor::edit(std::string_view raw, const Rows& before, size_t row, const
     const Field& field = split_.fields[column];
     const size_t quotes = field.quoted ? 1 : 0;
     out.append({copied, field.text.data() - quotes});
-    write_field(after.cell(0, column), column, field.quoted, out);
+    write_field(after.cell(0, column), column, field.quoted && !needs_quotes(field.text), out);
     copied = field.text.data() + field.text.size() + quotes;
   }
   out.append({copied, raw.data() + raw.size()});
@@ -34,23 +34,27 @@ void RowEditor::add(const Rows& cells, Bytes& out) {
   out.append(layout_.line_end);
 }
 
-void RowEditor::write_field(std::string_view cell, size_t column, bool was_quoted, Bytes& out) {
+bool RowEditor::needs_quotes(std::string_view text) const {
+  const Syntax& syntax = layout_.syntax;
+  const auto is_special = [&](char byte) {
+    return byte == syntax.delimiter || byte == syntax.quote || is_line_end(byte);
+  };
+  return std::ranges::any_of(text, is_special) || (syntax.spaced && text.starts_with(' '));
+}
+
+void RowEditor::write_field(std::string_view cell, size_t column, bool always_quoted, Bytes& out) {
   const Syntax& syntax = layout_.syntax;
   arena_.clear();
   const std::string_view text = cell_text(cell, arena_);
   if (text.empty()) return out.append(layout_.nulls.empty() ? std::string_view() : layout_.nulls.front());
 
-  const auto is_special = [&](char byte) {
-    return byte == syntax.delimiter || byte == syntax.quote || is_line_end(byte);
-  };
-  const bool needs_quotes = std::ranges::any_of(text, is_special) || (syntax.spaced && text.starts_with(' '));
   const bool reads_as_null = std::ranges::find(layout_.nulls, text) != layout_.nulls.end();
-  if (reads_as_null || (needs_quotes && !syntax.quote)) {
+  if (reads_as_null || (needs_quotes(text) && !syntax.quote)) {
     throw DataError(fmt::format("{}: column {} cannot hold {}, which {}. Change the value, or the file's dialect.",
                                 name_, quote(layout_.names[column]), quote(text),
                                 reads_as_null ? "would read as null" : "needs quotes"));
   }
-  if (!syntax.quote || !(needs_quotes || was_quoted)) return out.append(text);
+  if (!syntax.quote || !(always_quoted || needs_quotes(text))) return out.append(text);
   out.end_at(write_quoted(out.room(max_cell_bytes(text.size())), text, *syntax.quote));
 }
 

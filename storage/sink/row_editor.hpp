@@ -23,7 +23,8 @@ class RowEditor {
   void add(const Rows& cells, Bytes& out);
 
  private:
-  void write_field(std::string_view cell, size_t column, bool was_quoted, Bytes& out);
+  [[nodiscard]] bool needs_quotes(std::string_view text) const;
+  void write_field(std::string_view cell, size_t column, bool always_quoted, Bytes& out);
 
   const Layout& layout_;
   std::string name_;

@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "cli/ledger_json.hpp"
 #include "core/job/print.hpp"
 #include "tests/property/model.hpp"
-#include "tests/property/random.hpp"
+#include "tests/property/tuning.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/in_process.hpp"
 #include "tests/support/plans.hpp"
@@ -15,11 +13,6 @@ namespace {
 
 constexpr uint64_t kDefaultJobs = 300;  // enough to meet every setting, and quick under the sanitizers
 
-uint64_t from_environment(const char* name, uint64_t fallback) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? fallback : std::stoull(value);
-}
-
 /// One way to run a job, which must not change its result.
 struct Variant {
   std::vector<Plan> plans;
@@ -28,14 +21,7 @@ struct Variant {
 
 /// Each plan with the engine's own sizes and with tiny ones, and then a mix of plans.
 std::vector<Variant> variants(Random& random, size_t lookups) {
-  const auto tiny = [&](const std::vector<Plan>& plans) {
-    const Tuning tuning{.chunk_bytes = random.pick({1, 64, 300, 4096}),
-                        .batch_rows = random.pick({1, 2, 7, 64}),
-                        .slice_bytes = random.pick({64, 512, 4096}),
-                        .buffer_bytes = random.pick({16, 128, 2048}),
-                        .constant_hash = random.chance(30)};
-    return Variant{plans, {.threads = 1 + random.below(4), .tuning = tuning}};
-  };
+  const auto tiny = [&](const std::vector<Plan>& plans) { return Variant{plans, tiny_options(random)}; };
   std::vector<Variant> all;
   for (const Plan plan : kPlans) {
     const std::vector<Plan> plans(lookups, plan);
@@ -46,13 +32,6 @@ std::vector<Variant> variants(Random& random, size_t lookups) {
   for (Plan& plan : mixed) plan = random.chance(25) ? Plan::automatic : random.pick(kPlans);
   all.push_back(tiny(mixed));
   return all;
-}
-
-std::string describe(const RunOptions& options) {
-  const Tuning& tuning = options.tuning;
-  return fmt::format("threads {}, chunk_bytes {}, batch_rows {}, slice_bytes {}, buffer_bytes {}, constant_hash {}",
-                     options.threads, tuning.chunk_bytes.value_or(0), tuning.batch_rows.value_or(0),
-                     tuning.slice_bytes.value_or(0), tuning.buffer_bytes.value_or(0), tuning.constant_hash);
 }
 
 /// The part of a ledger that depends only on the job and its data.
