@@ -70,6 +70,7 @@ rocksdb::Options make_options(bool writable, size_t tables) {
   options.skip_stats_update_on_db_open = true;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
+  options.db_host_id.clear();  // or every table would name the machine
   options.info_log = std::make_shared<Silence>();
   return options;
 }

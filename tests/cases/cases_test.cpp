@@ -21,11 +21,18 @@ constexpr std::string_view kExpect = "expect ";
 /// Runs the folder's `job.toml`, and leaves `ledger.json` beside it.
 using Runner = std::function<Outcome(const Folder& folder, size_t threads)>;
 
-std::string with_plan(std::string job, Plan plan) {
+struct Way {
+  Plan plan;
+  size_t threads;
+  bool kept = false;  ///< Whether each lookup has a store.
+};
+
+std::string in_way(std::string job, const Way& way) {
   constexpr std::string_view kLookup = "[[lookup]]\n";
   for (size_t at = 0; (at = job.find(kLookup, at)) != std::string::npos;) {
     at += kLookup.size();
-    job.insert(at, fmt::format("plan = \"{}\"\n", to_string(plan)));
+    job.insert(at, fmt::format("plan = \"{}\"\n", to_string(way.plan)));
+    if (way.kept) job.insert(at, fmt::format("store = \"store{}\"\n", at));
   }
   return job;
 }
@@ -50,13 +57,13 @@ void check_lines(const std::string& checks, const Folder& folder, const Outcome&
   CHECK(outcome.status == status);
 }
 
-void run_case(const Case& job_case, Plan plan, size_t threads, const Runner& runner) {
+void run_case(const Case& job_case, const Way& way, const Runner& runner) {
   const Folder folder;
   for (const auto& [name, bytes] : job_case.sections) {
-    if (name != "check" && !name.starts_with(kExpect)) folder.write(name, with_plan(bytes, plan));
+    if (name != "check" && !name.starts_with(kExpect)) folder.write(name, in_way(bytes, way));
   }
-  const Outcome outcome = runner(folder, threads);
-  INFO(fmt::format("{} [{} plan, {} threads]\n{}", job_case.name, to_string(plan), threads, outcome.err));
+  const Outcome outcome = runner(folder, way.threads);
+  INFO(fmt::format("{} [{} plan, {} threads{}]\n{}", job_case.name, to_string(way.plan), way.threads, way.kept ? ", stores" : "", outcome.err));
   check_lines(job_case.sections.contains("check") ? job_case.sections.at("check") : "", folder, outcome);
   for (const auto& [name, bytes] : job_case.sections) {
     if (name.starts_with(kExpect)) CHECK(folder.read(name.substr(kExpect.size())).value_or("(no file)") == bytes);
@@ -71,8 +78,9 @@ void run_every_case(const Runner& runner) {
     for (const Case& job_case : parse_cases(read_file(file).value())) {
       ++count;
       for (const Plan plan : kPlans) {
-        for (const size_t threads : {1, 4}) run_case(job_case, plan, threads, runner);
+        for (const size_t threads : {1, 4}) run_case(job_case, {plan, threads}, runner);
       }
+      run_case(job_case, {Plan::direct, 2, true}, runner);
     }
   }
   CHECK(count > 0);

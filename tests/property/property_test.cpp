@@ -17,9 +17,10 @@ constexpr uint64_t kDefaultJobs = 300;  // enough to meet every setting, and qui
 struct Variant {
   std::vector<Plan> plans;
   RunOptions options;
+  bool kept = false;  ///< Whether each lookup has a store. The first such variant builds it, and later ones reuse it.
 };
 
-/// Each plan with the engine's own sizes and with tiny ones, and then a mix of plans.
+/// Each plan with the engine's own sizes and with tiny ones, a mix of plans, and then stores.
 std::vector<Variant> variants(Random& random, size_t lookups) {
   const auto tiny = [&](const std::vector<Plan>& plans) { return Variant{plans, tiny_options(random)}; };
   std::vector<Variant> all;
@@ -31,6 +32,9 @@ std::vector<Variant> variants(Random& random, size_t lookups) {
   std::vector<Plan> mixed(lookups);
   for (Plan& plan : mixed) plan = random.chance(25) ? Plan::automatic : random.pick(kPlans);
   all.push_back(tiny(mixed));
+  for (const std::vector<Plan>& plans : {std::vector(lookups, Plan::direct), mixed}) {
+    all.emplace_back(tiny(plans)).kept = true;
+  }
   return all;
 }
 
@@ -66,7 +70,10 @@ void check_scenario(uint64_t seed) {
   Job job = scenario.job;
   std::optional<std::string> first_error;
   for (const Variant& variant : variants(random, job.lookups.size())) {
-    for (size_t index = 0; index < job.lookups.size(); ++index) job.lookups[index].plan = variant.plans[index];
+    for (size_t index = 0; index < job.lookups.size(); ++index) {
+      job.lookups[index].plan = variant.plans[index];
+      job.lookups[index].source.store = variant.kept ? fmt::format("store{}", index) : "";
+    }
     folder.write("job.toml", to_toml(job));
     std::filesystem::remove_all(folder.path() / "out");
     INFO(fmt::format("TENON_SEED={} TENON_JOBS=1\n{}\n{}-- job.toml --\n{}", seed, describe(variant.options), inputs,
