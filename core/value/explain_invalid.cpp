@@ -1,4 +1,8 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <vector>
 
 #include "core/base/names.hpp"
 #include "core/value/iso_time.hpp"
@@ -35,7 +39,38 @@ std::string number_remedy(std::string_view text, const Type& type) {
     return fmt::format(
         "Thousands separators are not read, and decimal_mark is \"{}\"; leave it as text and use replace()", mark);
   }
+  if (std::ranges::any_of(text, ascii::is_digit) && text.front() != '#') {
+    return "A number has only digits, a leading + or - and a decimal mark, with no unit, brackets or other signs; "
+           "leave it as text and use replace()";
+  }
   return std::string(kGeneralRemedy);
+}
+
+/// The types with a common pattern that read `text`. Where day and month could be either way round, there are two.
+std::vector<std::string> fitting_types(std::string_view text, Kind kind) {
+  constexpr std::array kDays = {"d/M/yyyy",   "M/d/yyyy",   "d.M.yyyy",    "d-M-yyyy", "M-d-yyyy", "yyyy/M/d",
+                                "d MMM yyyy", "d-MMM-yyyy", "MMM d, yyyy", "yyyy.M.d", "yyyyMMdd"};
+  constexpr std::array kClocks = {"", " H:mm", " H:mm:ss", " h:mm a", " h:mm:ss a"};
+  static const std::vector<TimePattern> patterns = [&] {
+    std::vector<TimePattern> all;
+    for (const std::string day : kDays) {
+      for (const char* const clock : kClocks) all.emplace_back(day + clock);
+    }
+    return all;
+  }();
+  std::vector<std::string> types;
+  for (const TimePattern& pattern : patterns) {
+    const std::optional<WrittenTime> time = pattern.read(text);
+    if (!time) continue;
+    const Kind fitting = kind == Kind::date && time->has_clock ? Kind::timestamp : kind;
+    types.push_back(fmt::format("{}({})", kind_name(fitting), pattern.spelling()));
+  }
+  return types;
+}
+
+bool looks_like_day_number(std::string_view text) {
+  constexpr size_t kDigits = 5;  // the years 1927 to 2173
+  return ascii::consume_digits(text).size() == kDigits && (text.empty() || text.front() == '.');
 }
 
 bool starts_like_iso_date(std::string_view text) {
@@ -53,6 +88,12 @@ std::string time_remedy(std::string_view text, const Type& type) {
   if (type.pattern) return "It does not fit the pattern in `types`, or there is no such day or time";
   if (starts_like_iso_date(text) && read_iso_date(text.data()) == kNoTime)
     return "There is no such day in the years 1 to 9999";
+  if (const std::vector<std::string> types = fitting_types(text, type.kind); !types.empty()) {
+    return fmt::format("Give its layout as a pattern in `types`: {}", fmt::join(types, " or "));
+  }
+  if (looks_like_day_number(text)) {
+    return "It may be a spreadsheet's day number; format the column as dates there, and save it again";
+  }
   const std::string_view clock = type.kind == Kind::date ? "" : " HH:mm:ss";
   return fmt::format(
       "It is not a real yyyy-MM-dd{1}; for another layout give a pattern in `types`, such as {0}(d/M/yyyy{1}) or "

@@ -19,7 +19,8 @@ constexpr std::string_view kUsualDelimiters = ",;\t|";
 // The rows that settle a doubt about the header. Fixed, so that no decision depends on the memory cap.
 constexpr size_t kSampleBytes = 32 * kKiB;
 constexpr size_t kSampleRows = 32;
-constexpr size_t kMaxTitleRows = 16;  // below this many, odd rows are faults and not a table under a title
+constexpr size_t kMaxTitleRows = 16;         // below this many, odd rows are faults and not a table under a title
+constexpr size_t kLeastRowsAboveFooter = 3;  // fewer may be chance, in a file of one column
 
 bool is_unnamed(const Field& field) { return field.text.find_first_not_of(" \t") == std::string_view::npos; }
 
@@ -53,13 +54,18 @@ struct Reading {
     return std::ranges::all_of(rows, [&](const SplitRow& row) { return layout.fits(row); });
   }
 
-  /// The row that heads the table with which the sample ends, if there is one: its first row with the most values.
-  [[nodiscard]] const SplitRow* table_header() const {
-    size_t begin = rows.size() - 1;
-    while (begin > 0 && rows[begin - 1].width == rows.back().width) --begin;
-    const auto header = std::ranges::max_element(std::span(rows).subspan(begin), {}, count_values);
-    const bool found = rows.back().width > 1 && &*header != &rows.back() && begin <= kMaxTitleRows;
-    return found ? &*header : nullptr;
+  /// The table with which the sample ends, if there is one, from its header: its first row with the most values.
+  /// One undivided line may follow the table, such as a count of its rows.
+  [[nodiscard]] std::span<const SplitRow> table() const {
+    const bool footer = rows.size() > 1 && rows.back().width == 1;
+    const std::span<const SplitRow> above = std::span(rows).first(rows.size() - (footer ? 1 : 0));
+    size_t begin = above.size() - 1;
+    while (begin > 0 && above[begin - 1].width == above.back().width) --begin;
+    const auto header = std::ranges::max_element(above.subspan(begin), {}, count_values);
+    const size_t least_rows = footer ? kLeastRowsAboveFooter : 2;
+    const std::span<const SplitRow> table(header, above.end());
+    const bool found = above.back().width > 1 && table.size() >= least_rows && begin <= kMaxTitleRows;
+    return found ? table : std::span<const SplitRow>();
   }
 };
 
@@ -225,11 +231,11 @@ class HeaderReader {
   void refuse_title(const Reading& chosen, const std::vector<Reading>& readings) const {
     const Reading* table = nullptr;
     for (const Reading& reading : readings) {
-      if (reading.table_header() == nullptr) continue;
-      if (table == nullptr || reading.rows.back().width > table->rows.back().width) table = &reading;
+      if (reading.table().empty()) continue;
+      if (table == nullptr || reading.table().front().width > table->table().front().width) table = &reading;
     }
     if (table == nullptr) return;
-    const SplitRow& header = *table->table_header();
+    const SplitRow& header = table->table().front();
     const auto offset = static_cast<size_t>(header.text.data() - sample_.data());
     if (offset == 0) return;
     // The lines of a title resemble each other, so those above the table bear out only a header of several names.

@@ -100,6 +100,11 @@ TEST_CASE("a title is refused with the skip that mends it") {
   CHECK(read(bytes, {.skip = skip}).lines == Lines{skip + 2, skip + 3});
 }
 
+TEST_CASE("a footer does not hide a title") {
+  CHECK_THAT(refusal("Sales\nk;p\n1;2\n3;4\n(2 rows)\n"), ContainsSubstring("`skip = 1`"));
+  CHECK(read("tags\na;b\nc;d\ne\n").text == "tags\na;b\nc;d\ne\n");
+}
+
 TEST_CASE("ragged rows are not taken for a table under a title") {
   CHECK(read("a,b\n1,2\n1,2,3\n1,2,3\n").faults.size() == 2);
   CHECK(read("a,b\n1,2,3\n1,2,3\n", {.skip = 0}).faults.size() == 2);

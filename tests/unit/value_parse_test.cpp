@@ -175,6 +175,11 @@ TEST_CASE("an invalid value is explained with its remedy") {
   CHECK_THAT(explain("1.505", "decimal(5,2)"), ContainsSubstring("decimal(5,2). It has too many digits or places"));
   CHECK_THAT(explain("2024-02-30", "date"), ContainsSubstring("no such day"));
   CHECK_THAT(explain("2/1/2024", "date"), ContainsSubstring("date(d/M/yyyy) or date(M/d/yyyy)"));
+  CHECK_THAT(explain("1/15/2024", "date"), ContainsSubstring(": date(M/d/yyyy)."));
+  CHECK_THAT(explain("15 Jan 2024", "date"), ContainsSubstring(": date(d MMM yyyy)."));
+  CHECK_THAT(explain("15.01.2024 9:30", "date"), ContainsSubstring(": timestamp(d.M.yyyy H:mm)."));
+  CHECK_THAT(explain("45306", "date"), ContainsSubstring("spreadsheet's day number"));
+  CHECK_THAT(explain("($5.25)", "decimal"), ContainsSubstring("no unit, brackets or other signs"));
   CHECK_THAT(explain("2024-01-01 10:00:00", "date"), ContainsSubstring("make it timestamp"));
   CHECK_THAT(explain("2024-01-01 10:00:00", "instant"), ContainsSubstring("`zone`"));
 }
