@@ -126,7 +126,8 @@ void check_faults(const Jobs& jobs) {
   jobs.check_fails("SELECT * FROM missing", 2, "missing");
   jobs.check_fails("SELECT sku, sku FROM prices", 2, R"(two columns named "sku")");
   jobs.check_fails("SELECT repeat('x', 1500000) AS filler", 1, "raise --memory", kLeastCap);
-  CHECK(jobs.run("[main]\n" + jobs.source("DELETE FROM prices")).status == 2);
+  CHECK(jobs.run("[main]\n" + jobs.source("DELETE FROM prices")).status != 0);
+  CHECK(jobs.copy("SELECT count(*) AS n FROM prices") == "n\n3\n");
   CHECK(jobs.copy("SELECT repeat('é,', 100000) AS filler").size() == 300'010);
 }
 
@@ -222,7 +223,8 @@ const Server& mysql() {
       (-9223372036854775808, 18446744073709551615, 1234567890123456789012345678.0123456789, 0.30000000000000004, 0.1, 1,
        '1000-02-03', '2027-03-04 05:06:07.12345', '2027-03-04 05:45:07', '€ "é",\n', 'a🙂', x'00ff', '-100:01:02'),
       (0, 0, 0, 1e300, 0.5, 0, '9999-12-31', '1900-01-01', '2000-01-01 05:45:00', '', '', '', '00:00:00');
-    INSERT INTO kinds VALUES ();)");
+    INSERT INTO kinds VALUES ();
+    SET GLOBAL sql_select_limit = 1000;)");
   return server;
 }
 

@@ -81,7 +81,11 @@ void Handle::fail() const {
   if (!SQL_SUCCEEDED(SQLGetDiagRecW(type_, handle_, 1, state.data(), &code, message.data(), message.size(), &size))) {
     request_.fail(kNoConnection, "the ODBC driver failed, and gave no reason.");
   }
-  request_.fail(to_utf8(state), to_utf8(message));
+  const std::string text = to_utf8(message);
+  if (to_utf8(state) == "IM002" || text.find("Can't open lib") != std::string::npos) {
+    request_.fail(kWrongQuery, text + ". Install the database's ODBC driver, and set DRIVER to its full path.");
+  }
+  request_.fail(to_utf8(state), text);
 }
 
 Session::Session(const Request& request) : request_(request), environment_(request, SQL_HANDLE_ENV, nullptr) {
@@ -111,27 +115,32 @@ void Session::connect(std::string_view options) {
 void Session::run(std::string_view sql) const { Statement(*this, sql).execute(); }
 
 Statement::Statement(const Session& session, std::string_view sql)
-    : Handle(session.request(), SQL_HANDLE_STMT, &session.connection()), request_(session.request()) {
-  std::u16string text = to_utf16(request_, sql);
+    : Handle(session.request(), SQL_HANDLE_STMT, &session.connection()), session_(session) {
+  std::u16string text = to_utf16(session.request(), sql);
   check(SQLPrepareW(get(), as_argument(text), SQL_NTS));
 }
 
 void Statement::execute_with_params() {
-  for (const Param& param : request_.params) {
+  const Request& request = session_.request();
+  for (const Param& param : request.params) {
     Bound& bound = bound_.emplace_back();
     const auto position = static_cast<SQLUSMALLINT>(bound_.size());
     // Servers convert text to any other type, but not always to these, as in LIMIT.
     if (const Type type = parse_type(param.type); type.kind == Kind::integer || type.kind == Kind::boolean) {
       const std::optional<Value> value = parse_value(param.text, type);
-      if (!value || value->is_null()) request_.fail(kWrongQuery, "a param: " + explain_invalid(param.text, type));
+      if (!value || value->is_null()) request.fail(kWrongQuery, "a param: " + explain_invalid(param.text, type));
       bound.number = value->integer();
       check(SQLBindParameter(get(), position, SQL_PARAM_INPUT, SQL_C_SBIGINT, SQL_BIGINT, 0, 0, &bound.number, 0,
                              nullptr));
     } else {
-      bound.text = to_utf16(request_, param.text);
-      bound.size = static_cast<SQLLEN>(bound.text.size() * sizeof(SQLWCHAR));
-      check(SQLBindParameter(get(), position, SQL_PARAM_INPUT, SQL_C_WCHAR, SQL_WVARCHAR,
-                             std::max<size_t>(bound.text.size(), 1), 0, bound.text.data(), bound.size, &bound.size));
+      // MySQL's driver sends wide text as a blob, which equals nothing in a column of another character set.
+      const bool narrow = session_.quirks().utf8;
+      bound.wide = to_utf16(request, param.text);
+      bound.narrow = param.text;
+      bound.size = static_cast<SQLLEN>(narrow ? bound.narrow.size() : bound.wide.size() * sizeof(SQLWCHAR));
+      check(SQLBindParameter(get(), position, SQL_PARAM_INPUT, narrow ? SQL_C_CHAR : SQL_C_WCHAR,
+                             narrow ? SQL_VARCHAR : SQL_WVARCHAR, std::max<size_t>(bound.wide.size(), 1), 0,
+                             narrow ? SQLPOINTER{bound.narrow.data()} : bound.wide.data(), bound.size, &bound.size));
     }
   }
   execute();

@@ -83,12 +83,13 @@ class Statement : public Handle {
 
  private:
   struct Bound {
-    std::u16string text;
+    std::string narrow;
+    std::u16string wide;
     int64_t number = 0;
     SQLLEN size = 0;
   };
 
-  const Request& request_;
+  const Session& session_;
   std::deque<Bound> bound_;  ///< The driver keeps their addresses.
 };
 
