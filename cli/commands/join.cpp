@@ -52,7 +52,7 @@ std::vector<Flag> join_flags() {
       {"--order-by", "'COLUMN [desc]'", "Order the candidates; may be repeated", kMany},
       {"--compare", "HOW", "How text keys compare: standard, exact or ignore_case"},
       {"--nulls-match", "", "Let a null key match a null key", kToggle},
-      {"--plan", "PLAN", "Force a plan, such as memory or partitioned"},
+      {"--plan", "PLAN", "Force a plan: memory, partitioned or direct"},
       {"--type", "COLUMN=TYPE", "The type of a column, which is otherwise text; may be repeated", kMany},
       {"--select", "EXPR", "An output column, TABLE.* or 'EXPR as NAME'; may be repeated", kMany},
       {"--where", "EXPR", "Keep only the joined rows that pass"},
