@@ -23,7 +23,7 @@ tenon_layer(core
 tenon_layer(storage
   tenon_core ${CMAKE_DL_LIBS} Iconv::Iconv PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
 tenon_layer(parallel tenon_storage TBB::tbb)
-tenon_layer(cli tenon_parallel CLI11::CLI11 nlohmann_json::nlohmann_json)
+tenon_layer(cli tenon_parallel CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml)
 target_compile_definitions(tenon_cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 
 include(cmake/Modules.cmake)

@@ -15,21 +15,21 @@ namespace {
 
 constexpr size_t kLargestJob = 4 * kMiB;  // anything longer is a data file given by mistake
 
-std::string read_text(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (char byte = 0; text.size() <= kLargestJob && file.get(byte);) text += byte;
-  if (text.size() > kLargestJob) throw JobError(path + " is too large for a job. To join two files, use tenon join.");
-  if (!file.eof()) throw JobError(fmt::format("cannot read the job {}: {}", path, std::strerror(errno)));
-  return text;
-}
-
 std::optional<std::string> environment_variable(const std::string& name) {
   const char* const value = std::getenv(name.c_str());
   return value == nullptr ? std::nullopt : std::optional<std::string>(value);
 }
 
 }  // namespace
+
+std::string read_job_text(const std::string& path, size_t largest, std::string_view remedy) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (char byte = 0; text.size() <= largest && file.get(byte);) text += byte;
+  if (text.size() > largest) throw JobError(fmt::format("{} is too large for a job. {}", path, remedy));
+  if (!file.eof()) throw JobError(fmt::format("cannot read the job {}: {}", path, std::strerror(errno)));
+  return text;
+}
 
 void add_job_file_flags(std::vector<Flag>& flags) {
   flags.push_back({"JOB", "FILE", "The job, in TOML"});
@@ -39,7 +39,7 @@ void add_job_file_flags(std::vector<Flag>& flags) {
 Job read_job_file(const Arguments& arguments) {
   JobContext context{.file = arguments.text("JOB"), .environment = environment_variable};
   for (const Setting& param : arguments.list("--set")) context.params.push_back(split_assignment(param, "NAME=VALUE"));
-  return parse_job(read_text(context.file), context);
+  return parse_job(read_job_text(context.file, kLargestJob, "To join two files, use tenon join."), context);
 }
 
 }  // namespace tenon

@@ -12,5 +12,6 @@ namespace tenon {
 [[nodiscard]] Command run_command();
 [[nodiscard]] Command join_command();
 [[nodiscard]] Command merge_command();
+[[nodiscard]] Command import_command();
 
 }  // namespace tenon

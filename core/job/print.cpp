@@ -57,7 +57,12 @@ std::string toml_table(const Pairs& pairs) {
 /// Builds a document. A setting that is empty or at its default is left out.
 class Document {
  public:
+  explicit Document(PathsHold paths) : paths_(paths) {}
+
   [[nodiscard]] const std::string& str() const { return text_; }
+  [[nodiscard]] std::string path(const std::string& path) const {
+    return paths_ == PathsHold::text ? escape_placeholders(path) : path;
+  }
 
   void section(std::string_view header) { text_ += fmt::format("{}{}\n", text_.empty() ? "" : "\n", header); }
   void raw(std::string_view name, std::string_view value) { text_ += fmt::format("{} = {}\n", toml_key(name), value); }
@@ -82,6 +87,7 @@ class Document {
   }
 
  private:
+  PathsHold paths_;
   std::string text_;
 };
 
@@ -101,13 +107,13 @@ void print_dialect(Document& out, const Dialect& dialect) {
 
 void print_source(Document& out, const SourceSpec& source) {
   std::vector<std::string> paths = source.paths;
-  for (std::string& path : paths) path = escape_placeholders(path);
+  for (std::string& path : paths) path = out.path(path);
   out.text("name", source.name);
   out.text_or_list("path", paths);
   out.word("format", source.format);
   out.text("database", source.database);
   out.text("query", source.query);
-  out.text("store", escape_placeholders(source.store));
+  out.text("store", out.path(source.store));
   print_dialect(out, source.dialect);
   out.table("types", source.types);
   out.text("where", source.where);
@@ -145,7 +151,7 @@ void print_output(Document& out, const OutputSpec& output) {
   for (const Fate fate : output.catches) catches.emplace_back(to_string(fate));
   out.section("[[output]]");
   out.text("name", output.name);
-  out.text("path", escape_placeholders(output.path));
+  out.text("path", out.path(output.path));
   out.word("format", output.format);
   print_dialect(out, output.dialect);
   out.text_or_list("catch", catches);
@@ -158,8 +164,8 @@ void print_output(Document& out, const OutputSpec& output) {
 
 }  // namespace
 
-std::string to_toml(const Job& job) {
-  Document out;
+std::string to_toml(const Job& job, PathsHold paths) {
+  Document out(paths);
   if (!job.params.empty()) out.section("[params]");
   for (const auto& [name, param] : job.params) out.raw(name, param.type == "text" ? toml_text(param.text) : param.text);
   out.section("[main]");
