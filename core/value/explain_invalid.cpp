@@ -51,7 +51,7 @@ std::vector<std::string> fitting_types(std::string_view text, Kind kind) {
   constexpr std::array kDays = {"d/M/yyyy",   "M/d/yyyy",   "d.M.yyyy",    "d-M-yyyy", "M-d-yyyy", "yyyy/M/d",
                                 "d MMM yyyy", "d-MMM-yyyy", "MMM d, yyyy", "yyyy.M.d", "yyyyMMdd"};
   constexpr std::array kClocks = {"", " H:mm", " H:mm:ss", " h:mm a", " h:mm:ss a"};
-  static const std::vector<TimePattern> patterns = [&] {
+  static const std::vector<TimePattern> kPatterns = [&] {
     std::vector<TimePattern> all;
     for (const std::string day : kDays) {
       for (const char* const clock : kClocks) all.emplace_back(day + clock);
@@ -59,7 +59,7 @@ std::vector<std::string> fitting_types(std::string_view text, Kind kind) {
     return all;
   }();
   std::vector<std::string> types;
-  for (const TimePattern& pattern : patterns) {
+  for (const TimePattern& pattern : kPatterns) {
     const std::optional<WrittenTime> time = pattern.read(text);
     if (!time) continue;
     const Kind fitting = kind == Kind::date && time->has_clock ? Kind::timestamp : kind;

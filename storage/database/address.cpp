@@ -50,7 +50,7 @@ Address read_uri(std::string_view pattern, std::vector<std::string> values) {
   std::span<const std::string> left = values;
   Address address{.text = fill_gaps(pattern, left)};
 
-  std::string_view rest = std::string_view(address.text).substr(address.text.find("//") + 2);
+  std::string_view rest = std::string_view{address.text}.substr(address.text.find("//") + 2);
   if (const size_t at = rest.find_first_of("@/"); at != std::string_view::npos && rest[at] == '@') {
     std::string_view login = take_until(rest, "@");
     take_until(login, ":");

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <utility>
+#include <optional>
 
 #include "core/base/bytes.hpp"
 #include "storage/source/reader.hpp"
@@ -8,6 +8,10 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/shell.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 // Each product is one test, so that its sections share a server.
 
@@ -74,6 +78,9 @@ class Jobs : public Folder {
 
 /// The types of a query's columns, and then its canonical rows, which tell empty text from null.
 std::string read_directly(std::string database, const std::string& query) {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler drivers_keep_allocations;
+#endif
   database.replace(database.find("env."), 4, "");
   const Job job{.params = {{"PASSWORD", {std::string(kPassword)}}}};
   const auto reader = open_reader({.name = "m", .database = database, .query = query}, job, {kKiB, kMiB, 64 * kMiB});
@@ -83,6 +90,14 @@ std::string read_directly(std::string database, const std::string& query) {
   text.back() = '\n';
   for (Chunk chunk; reader->next(chunk); text += chunk.rows.text.view()) reader->decode(chunk);
   return text;
+}
+
+/// Starts a product's server the first time.
+template <Server::Product kProduct>
+const Server& shared_server(void (*fill)(const Server&)) {
+  static std::optional<Server> server;
+  if (!server) fill(server.emplace(kProduct));
+  return *server;
 }
 
 void add_common_tables(const Server& server) {
@@ -145,10 +160,7 @@ void check_large_result(const Jobs& jobs, const std::vector<std::string>& cuts) 
   }
 }
 
-const Server& postgresql() {
-  static const Server server(Server::Product::postgresql);
-  static bool filled = false;
-  if (std::exchange(filled, true)) return server;
+void fill_postgresql(const Server& server) {
   add_common_tables(server);
   server.run(R"(
     CREATE TABLE kinds (i bigint, d numeric(38,10), f float8, r real, b bool, day date, t timestamp, z timestamptz,
@@ -159,11 +171,10 @@ const Server& postgresql() {
       (0, 0, 1e300, 16777216, false, '9999-12-31', '1900-01-01', '1900-01-01 00:00Z', '', ''),
       (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
     GRANT DELETE ON prices TO reader;)");
-  return server;
 }
 
 TEST_CASE("PostgreSQL, through libpq and through ODBC", "[database]") {
-  const Server& server = postgresql();
+  const Server& server = shared_server<Server::Product::postgresql>(fill_postgresql);
   const std::string database = GENERATE_REF(server.uri(), server.odbc());
   const Jobs jobs(database);
   INFO(database);
@@ -211,10 +222,7 @@ TEST_CASE("PostgreSQL, through libpq and through ODBC", "[database]") {
   }
 }
 
-const Server& mysql() {
-  static const Server server(Server::Product::mysql);
-  static bool filled = false;
-  if (std::exchange(filled, true)) return server;
+void fill_mysql(const Server& server) {
   add_common_tables(server);
   server.run(R"(
     CREATE TABLE kinds (i bigint, u bigint unsigned, d decimal(38,10), f double, r float, b bit(1), day date,
@@ -225,11 +233,10 @@ const Server& mysql() {
       (0, 0, 0, 1e300, 0.5, 0, '9999-12-31', '1900-01-01', '2000-01-01 05:45:00', '', '', '', '00:00:00');
     INSERT INTO kinds VALUES ();
     SET GLOBAL sql_select_limit = 1000;)");
-  return server;
 }
 
 TEST_CASE("MySQL or MariaDB, through ODBC", "[database]") {
-  const Server& server = mysql();
+  const Server& server = shared_server<Server::Product::mysql>(fill_mysql);
   const Jobs jobs(server.odbc());
 
   SECTION("types") {
@@ -263,7 +270,10 @@ TEST_CASE("MySQL or MariaDB, through ODBC", "[database]") {
   SECTION("a user who may only select") {
     const Jobs guest(server.odbc("guest"));
     check_params(guest);
-    if (server.is_mariadb()) guest.check_fails(kLargeQuery, 2, "grant CREATE TEMPORARY TABLES", kLeastCap);
+    // It is streamed or refused, as the driver allows.
+    const Outcome outcome = guest.run("[main]\n" + guest.source(kLargeQuery), kLeastCap, "wc -l");
+    CHECK_THAT(outcome.err, ContainsSubstring(outcome.status == 0 ? "100,000 rows" : "grant CREATE TEMPORARY TABLES"));
+    guest.check_kept_to_cap();
   }
 }
 

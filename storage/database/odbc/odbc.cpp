@@ -114,8 +114,10 @@ class OdbcCursor final : public Cursor {
     }
     if (!statement_) return false;
     row_start_ = rows.size();
-    for (SQLUSMALLINT position = 1; position <= targets_.size(); ++position) {
-      switch (const SQLSMALLINT target = targets_[position - 1]) {
+    SQLUSMALLINT position = 0;
+    for (const SQLSMALLINT target : targets_) {
+      ++position;
+      switch (target) {
         case SQL_C_BIT:
           fetch_number<uint8_t>(position, target, rows);
           break;

@@ -34,7 +34,7 @@ std::string row_bytes_sql(const std::vector<ResultColumn>& columns) {
 }
 
 /// The numbers in the one row of an executed statement, with 0 for null.
-template <size_t kCount>
+template <SQLUSMALLINT kCount>
 std::array<uint64_t, kCount> read_numbers(Statement& statement) {
   std::array<uint64_t, kCount> numbers{};
   statement.check(SQLFetch(statement.get()));
@@ -60,8 +60,9 @@ Pager::Pager(const Session& session, std::string sql, const std::vector<ResultCo
     direct_ = read_numbers<1>(measure).front() <= most_bytes;
     if (direct_) return;
     throw JobError(fmt::format(
-        "{}\nMariaDB's ODBC driver holds a whole result in memory, so a large one goes through a temporary "
-        "table. Set DATABASE and grant CREATE TEMPORARY TABLES on it, use MySQL's driver, or raise --memory.",
+        "{}\nBefore 3.2.7, MariaDB's ODBC driver holds a whole result in memory, so a large one goes through a "
+        "temporary "
+        "table. Set DATABASE and grant CREATE TEMPORARY TABLES on it, use a newer driver, or raise --memory.",
         error.what()));
   }
   Statement measure(session, fmt::format("SELECT MAX(tenon_row), MAX({}) FROM tenon_rows", row_bytes_sql(columns)));

@@ -17,10 +17,21 @@ constexpr std::string_view kUtf16 = "UTF-16LE";
 constexpr SQLULEN kLoginSeconds = 30;
 constexpr size_t kMostMessageUnits = 2048;
 
-// net_write_timeout is how long the server waits for a slow reader. READ COMMITTED lets a copy take no row locks.
-constexpr std::array<Quirks, 4> kQuirks{{
+// net_write_timeout is how long the server waits for a slow reader.
+constexpr std::string_view kStreamingMysqlSetup =
+    "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615, net_write_timeout = 31536000;"
+    "SET SESSION TRANSACTION READ ONLY;";
+
+// The first row that fits applies. READ COMMITTED lets the pager's copy take no row locks.
+constexpr std::array<Quirks, 5> kQuirks{{
     {.driver = "maodbc",
-     .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0",
+     .least_version = "03.02.0007",  // 3.1 cannot stream, and earlier releases of 3.2 can misread streamed values
+     .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0;NO_CACHE=1;FORWARDONLY=1",
+     .setup = kStreamingMysqlSetup,
+     .instant_type = "timestamp",
+     .utf8 = true},
+    {.driver = "maodbc",
+     .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0;PSCACHESIZE=0",  // a cached statement keeps its page
      .setup = "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615;"
               "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;",
      .instant_type = "timestamp",
@@ -28,8 +39,7 @@ constexpr std::array<Quirks, 4> kQuirks{{
      .paged = true},
     {.driver = "myodbc",
      .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0;NO_CACHE=1;FORWARD_CURSOR=1",
-     .setup = "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615, net_write_timeout = 31536000;"
-              "SET SESSION TRANSACTION READ ONLY;",
+     .setup = kStreamingMysqlSetup,
      .instant_type = "timestamp",
      .utf8 = true},
     {.driver = "psqlodbc",
@@ -85,6 +95,9 @@ void Handle::fail() const {
   if (to_utf8(state) == "IM002" || text.find("Can't open lib") != std::string::npos) {
     request_.fail(kWrongQuery, text + ". Install the database's ODBC driver, and set DRIVER to its full path.");
   }
+  if (text.find("Current position is") != std::string::npos) {  // all that MariaDB's driver says of a broken stream
+    request_.fail(kNoConnection, "the result broke off: the connection was lost, or the query failed or was killed.");
+  }
   request_.fail(to_utf8(state), text);
 }
 
@@ -92,10 +105,16 @@ Session::Session(const Request& request) : request_(request), environment_(reque
   environment_.check(SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0));
   // A DSN hides its driver, so that is known only once connected.
   connect({});
-  std::array<SQLWCHAR, SQL_MAX_OPTION_STRING_LENGTH> name{};
-  connection_->check(SQLGetInfoW(connection_->get(), SQL_DRIVER_NAME, name.data(), sizeof name, nullptr));
-  const std::string driver = to_utf8(name);
-  quirks_ = std::ranges::find_if(kQuirks, [&](const Quirks& row) { return driver.find(row.driver) != driver.npos; });
+  const auto info = [&](SQLUSMALLINT what) {
+    std::array<SQLWCHAR, SQL_MAX_OPTION_STRING_LENGTH> text{};
+    connection_->check(SQLGetInfoW(connection_->get(), what, text.data(), sizeof text, nullptr));
+    return to_utf8(text);
+  };
+  const std::string driver = info(SQL_DRIVER_NAME);
+  const std::string version = info(SQL_DRIVER_VER);
+  quirks_ = std::ranges::find_if(kQuirks, [&](const Quirks& row) {
+    return driver.find(row.driver) != std::string::npos && version >= row.least_version;
+  });
   if (!quirks_->options.empty()) connect(quirks_->options);
   for (std::string_view setup = quirks_->setup; !setup.empty(); setup.remove_prefix(setup.find(';') + 1)) {
     run(setup.substr(0, setup.find(';')));

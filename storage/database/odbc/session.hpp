@@ -41,12 +41,13 @@ class Handle {
 
 /// What a driver must be told, so that it streams rows and spells them the same way whatever the server's settings.
 struct Quirks {
-  std::string_view driver;        ///< Part of its file's name.
-  std::string_view options;       ///< Added to the connection string.
-  std::string_view setup;         ///< Statements to run first, each ending in a semicolon.
-  std::string_view instant_type;  ///< The name of a type that is an instant, though ODBC calls it a timestamp.
-  bool utf8 = false;              ///< Whether narrow text is known to be UTF-8, which spares two conversions.
-  bool paged = false;             ///< Whether it keeps a whole result in memory, whatever it is told.
+  std::string_view driver;         ///< Part of its file's name.
+  std::string_view least_version;  ///< In ODBC's form, which sorts as text.
+  std::string_view options;        ///< Added to the connection string.
+  std::string_view setup;          ///< Statements to run first, each ending in a semicolon.
+  std::string_view instant_type;   ///< The name of a type that is an instant, though ODBC calls it a timestamp.
+  bool utf8 = false;               ///< Whether narrow text is known to be UTF-8, which spares two conversions.
+  bool paged = false;              ///< Whether it keeps a whole result in memory, whatever it is told.
 };
 
 /// A connection, set up as its driver needs.
