@@ -68,7 +68,7 @@ Term number_term(std::string spelling) {
 /// The plain text that a regular expression stands for.
 std::string plain_separator(const Term& regex) {
   constexpr std::string_view kSpecial = ".$|()[]{}^?*+\\";
-  const std::string text = regex.literal.value_or("");
+  std::string text = regex.literal.value_or("");
   if (text.size() == 2 && text[0] == '\\' && kSpecial.find(text[1]) != std::string_view::npos) return text.substr(1);
   if (!text.empty() && text.find_first_of(kSpecial) == std::string::npos) return text;
   throw JobError("split is translated only where its separator is plain text");
@@ -200,7 +200,7 @@ class Translator {
 
   /// The text that `"" + value` gives.
   std::string joined(const Term& value) {
-    const std::string text = as_text(value);
+    std::string text = as_text(value);
     if (value.type == JavaType::null) return text_literal("null");
     if (value.blurred) surroundings_.note("a file cannot tell null text from empty text, so neither joins as \"null\"");
     if (value.blurred || !value.nullable()) return text;
@@ -287,7 +287,7 @@ class Translator {
     const size_t width = spec.size() == 3 && spec[0] == '0' && spec[2] == 'd' ? spec[1] - '0' : 0;
     if (width < 2 || !is_whole(value.type)) throw JobError(fmt::format("tenon has no translation of %{} here", spec));
     const std::string zeros(width, '0');  // a minus takes the place of one
-    const std::string code =
+    std::string code =
         fill("format({0}, {0} < 0 ? {1} : {2})", {value.code, text_literal(zeros.substr(1)), text_literal(zeros)});
     if (!value.nullable()) return code;
     return fill("coalesce({0}, {1})", {code, text_literal(fmt::format("{:>{}}", "null", width))});
