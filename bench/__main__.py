@@ -1,6 +1,7 @@
 """Times tenon beside DuckDB and Polars as whole processes, and checks its output byte for byte.
 
 Exits 1 where tenon fails, its output is wrong, or its peak memory is over the cap.
+With --micro as the first argument, it runs the micro-benchmarks instead, and passes the rest to Google Benchmark.
 """
 
 import argparse
