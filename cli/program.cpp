@@ -14,7 +14,7 @@ int run_program(int argc, const char* const* argv) {
   ignore_write_signals();
   try {
     const Command commands[] = {run_command(),          join_command(),  store_build_command(), store_info_command(),
-                                store_verify_command(), merge_command(), import_command()};
+                                store_verify_command(), merge_command(), sweep_command(),       import_command()};
     if (const auto invocation = parse_command_line(commands, argc, argv))
       invocation->command->run(invocation->arguments);
     return 0;
