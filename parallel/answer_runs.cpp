@@ -9,7 +9,7 @@ namespace tenon {
 namespace {
 
 constexpr size_t kLeastPageBytes = kKiB;
-constexpr size_t kMostPageBytes = 128 * kKiB;
+constexpr size_t kMostPageBytes = 240 * kKiB;
 constexpr uint32_t kNoChunk = std::numeric_limits<uint32_t>::max();
 constexpr std::string_view kPurpose = "the answers of this much spilled data";
 
@@ -20,19 +20,19 @@ constexpr size_t kSortOverhead = 3;
 
 AnswerRuns::AnswerRuns(Context& context, size_t runs, uint64_t chunks, size_t memory)
     : context_(context),
-      page_bytes_(context.buffer_bytes(std::clamp(memory / (runs + 1), kLeastPageBytes, kMostPageBytes))),
+      page_bytes_(context.buffer_bytes(std::clamp(memory / 2 / (runs + 1), kLeastPageBytes, kMostPageBytes))),
       lease_(context.budget),
       scratch_(context.scratch),
       runs_(runs),
       next_chunks_(runs),
       chunk_bytes_(chunks) {
-  lease_.add(runs * (page_bytes_ + sizeof(Run)) + chunks * sizeof(uint64_t), kPurpose);
+  lease_.add(runs * (2 * page_bytes_ + sizeof(Run)) + chunks * sizeof(uint64_t), kPurpose);
 }
 
 AnswerPageWriter AnswerRuns::writer(size_t run) {
   return {page_bytes_, page_bytes_ * (run + 1) / runs_.size(), [this, run](Position first, std::string_view page) {
-            lease_.add(Scratch::kBytesPerPage + 2 * sizeof(Page), kPurpose);
-            runs_[run].pages.push_back({scratch_.put(page), first});
+            lease_.add(Scratch::kBytesPerPage + sizeof(Page) * 3 / 2, kPurpose);
+            runs_[run].pages.push_back({scratch_.put(page), first, static_cast<uint32_t>(page.size())});
             for (const char* in = page.data(); in != page.data() + page.size();) {
               const AnswerGroup group = AnswerGroup::get(in);
               chunk_bytes_[group.chunk].fetch_add(group.entries.size(), std::memory_order_relaxed);
@@ -50,6 +50,21 @@ void AnswerRuns::note_next_chunk(size_t index) {
   }
 }
 
+void AnswerRuns::turn_page(Run& run) {
+  const auto start_reading = [&] {
+    const Page& page = run.pages[run.next_page];
+    run.ahead.clear();
+    static_cast<void>(run.ahead.room(std::max<size_t>(page_bytes_, page.bytes)));
+    run.reading = scratch_.read_ahead(page.bytes, [this, &run, id = page.id] { scratch_.read(id, run.ahead); });
+  };
+  if (!run.reading.started()) start_reading();
+  run.reading.finish();
+  run.page.swap(run.ahead);
+  run.offset = 0;
+  // A page with one very long row is read only when it is needed.
+  if (++run.next_page < run.pages.size() && run.pages[run.next_page].bytes <= page_bytes_) start_reading();
+}
+
 std::string_view AnswerRuns::next_group(size_t index, uint32_t chunk) {
   Run& run = runs_[index];
   if (run.offset == run.page.size() && run.page.size() > page_bytes_) {
@@ -57,12 +72,7 @@ std::string_view AnswerRuns::next_group(size_t index, uint32_t chunk) {
     run.offset = 0;
   }
   if (next_chunks_[index] != chunk) return {};
-  if (run.offset == run.page.size()) {
-    run.page.clear();
-    run.offset = 0;
-    static_cast<void>(run.page.room(page_bytes_));
-    scratch_.read(run.pages[run.next_page++].id, run.page);
-  }
+  if (run.offset == run.page.size()) turn_page(run);
   const char* in = run.page.data() + run.offset;
   const std::string_view entries = AnswerGroup::get(in).entries;
   run.offset = static_cast<size_t>(in - run.page.data());
@@ -73,6 +83,7 @@ std::string_view AnswerRuns::next_group(size_t index, uint32_t chunk) {
 void AnswerRuns::take(uint32_t chunk, size_t& allowance, AnswerStream& stream) {
   if (!last_chunk_ || chunk <= *last_chunk_) {
     for (size_t index = 0; index < runs_.size(); ++index) {
+      runs_[index].reading = {};
       runs_[index].next_page = runs_[index].offset = 0;
       runs_[index].page.clear();
       note_next_chunk(index);

@@ -14,7 +14,7 @@ namespace tenon {
 /// A later pass takes each chunk's answers off the front of the runs, so main order is restored without a sort.
 class AnswerRuns {
  public:
-  /// Reading holds a page of each run, about `memory` in all.
+  /// Reading holds two pages of each run, about `memory` in all.
   AnswerRuns(Context& context, size_t runs, uint64_t chunks, size_t memory);
 
   /// Each run is written by one thread, which must flush the writer.
@@ -30,6 +30,7 @@ class AnswerRuns {
   struct Page {
     PageId id;
     Position first;
+    uint32_t bytes;
   };
 
   struct Run {
@@ -37,10 +38,13 @@ class AnswerRuns {
     size_t next_page = 0;
     Bytes page;
     size_t offset = 0;  // of the next group in `page`
+    Bytes ahead;
+    Transfer reading;  // of `pages[next_page]`, into `ahead`
   };
 
   /// The run's next group if it is for `chunk`. It lasts until the next call.
   [[nodiscard]] std::string_view next_group(size_t run, uint32_t chunk);
+  void turn_page(Run& run);
   void note_next_chunk(size_t run);
   void merge(uint32_t chunk, AnswerStream& stream);
 

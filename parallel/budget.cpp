@@ -17,7 +17,7 @@ constexpr size_t kLeastCap = 64 * kMiB;
 // The code of the program and its libraries, once RocksDB's has been touched.
 constexpr size_t kProgramBytes = 18 * kMiB;
 // A thread's stack and malloc arena, and its scratch table's buffers.
-constexpr size_t kThreadBytes = 1536 * kKiB;
+constexpr size_t kThreadBytes = 2 * kMiB;
 
 }  // namespace
 

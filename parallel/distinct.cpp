@@ -57,10 +57,7 @@ struct Share {
 
 void write_firsts(const Partitioner& keys, const Share& share, Hasher hasher, KeySet& seen, AnswerPageWriter out) {
   seen.reset(std::numeric_limits<size_t>::max());
-  Bytes page;
-  for (const Partitioner::Page& entry : keys.pages(share.partition)) {
-    page.clear();
-    keys.scratch().read(entry.id, page);
+  keys.for_each_page(share.partition, [&](std::string_view page) {
     for (const char* in = page.data(); in != page.data() + page.size();) {
       Position position;
       const std::string_view key = get_probe_head(in, position);
@@ -68,7 +65,7 @@ void write_firsts(const Partitioner& keys, const Share& share, Hasher hasher, Ke
       if (share.divisor > 1 && (hash >> 24) % share.divisor != share.remainder) continue;
       if (seen.insert(key, hash)) out.add(position.chunk, {.row = position.row});
     }
-  }
+  });
   out.flush();
 }
 

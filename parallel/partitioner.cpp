@@ -13,10 +13,10 @@ namespace {
 constexpr size_t kMostRunBytes = 32 * kMiB;
 // The first run is small, for a small lookup's sake, and each is twice the one before.
 constexpr size_t kFirstRunBytes = 256 * kKiB;
-// RocksDB's cost for a page is about that of copying this much.
-constexpr size_t kLeastPageBytes = 8 * kKiB;
+// Smaller pages would cost more to find than to copy, and their directory would outgrow a small cap.
+constexpr size_t kLeastPageBytes = 16 * kKiB;
 // A page is cut here, so that the buffers that it passes through stay small and in cache.
-constexpr size_t kMostPageBytes = 128 * kKiB;
+constexpr size_t kMostPageBytes = 240 * kKiB;
 // Past this, a block holds too few records for each.
 constexpr size_t kMostPartitions = 2048;
 
@@ -176,7 +176,7 @@ void Partitioner::write(Run& run) {
     uint32_t page_rows = 0;
     const auto put = [&] {
       if (page_rows == 0) return;
-      directory_.add(Scratch::kBytesPerPage + 2 * sizeof(Page), "the index of this much spilled data");
+      directory_.add(Scratch::kBytesPerPage + sizeof(Page) * 3 / 2, "the index of this much spilled data");
       const Page entry{scratch_.put(page.view()), run.number, static_cast<uint32_t>(page.size()), page_rows};
       page.clear();
       page_rows = 0;
@@ -206,6 +206,36 @@ std::vector<std::string_view> Partitioner::held(size_t bucket) const {
     run->for_each(bucket, [&](std::string_view records, uint32_t /*rows*/) { segments.push_back(records); });
   }
   return segments;
+}
+
+void Partitioner::read(std::span<const Page> pages, char* out) const {
+  const size_t each = pages.size() / IoThreads::kCount + 1;
+  std::vector<Transfer> transfers;
+  while (!pages.empty()) {
+    const std::span<const Page> part = pages.first(std::min(each, pages.size()));
+    pages = pages.subspan(part.size());
+    size_t bytes = 0;
+    for (const Page& page : part) bytes += page.bytes;
+    transfers.push_back(scratch_.read_ahead(bytes, [this, part, end = std::exchange(out, out + bytes)]() mutable {
+      for (const Page& page : part) end = scratch_.read(page.id, end);
+    }));
+  }
+  for (Transfer& transfer : transfers) transfer.finish();
+}
+
+void Partitioner::for_each_page(size_t bucket, const std::function<void(std::string_view)>& visit) const {
+  Bytes current;
+  Bytes next;
+  Transfer reading;
+  for (const Page& page : pages_[bucket]) {
+    reading.finish();
+    current.swap(next);
+    next.clear();
+    reading = scratch_.read_ahead(page.bytes, [&] { scratch_.read(page.id, next); });
+    if (!current.empty()) visit(current.view());
+  }
+  reading.finish();
+  if (!next.empty()) visit(next.view());
 }
 
 Partitioner::Totals Partitioner::totals(size_t bucket) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -58,6 +59,10 @@ class Partitioner {
   /// After `finish`: a bucket's pages, if not.
   [[nodiscard]] std::span<const Page> pages(size_t bucket) const { return pages_[bucket]; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
+  /// Copies `pages` to `out`, one after another, reading several at a time.
+  void read(std::span<const Page> pages, char* out) const;
+  /// Calls `visit` with each of a bucket's pages, padded, while it reads the next.
+  void for_each_page(size_t bucket, const std::function<void(std::string_view)>& visit) const;
   [[nodiscard]] Totals totals(size_t bucket) const;
 
  private:

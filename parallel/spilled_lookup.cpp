@@ -125,23 +125,18 @@ class SliceWorker {
                  execution.context.batch_limits(execution.mapping),
                  execution.states[lookup].marks ? &*execution.states[lookup].marks : nullptr) {}
 
-  void load(const Slice& slice, const Scratch& scratch) {
+  void load(const Slice& slice, const Partitioner& rows) {
     if (records_.size() < slice.bytes) records_.ensure(slice.bytes + slice.bytes / 16);
-    char* end = records_.data();
-    for (const Pages pages : slice.pages) {
-      for (const Partitioner::Page& page : pages) end = scratch.read(page.id, end);
-    }
+    std::vector<Partitioner::Page> all;
+    for (const Pages pages : slice.pages) all.insert(all.end(), pages.begin(), pages.end());
+    rows.read(all, records_.data());
     const std::string_view records(records_.data(), slice.bytes);
     index_.reset({&slice.rows, 1});
     index_.build(0, {&records, 1});
   }
 
   void answer(const Slice& slice, const Partitioner& probes, AnswerPageWriter out) {
-    for (const Partitioner::Page& page : probes.pages(slice.bucket)) {
-      page_.clear();
-      probes.scratch().read(page.id, page_);
-      answers_.answer(index_, slice.whole, page_.view(), out);
-    }
+    probes.for_each_page(slice.bucket, [&](std::string_view page) { answers_.answer(index_, slice.whole, page, out); });
     out.flush();
   }
 
@@ -149,7 +144,6 @@ class SliceWorker {
   Mapped records_;
   SliceIndex index_;
   SliceAnswers answers_;
-  Bytes page_;
 };
 
 }  // namespace
@@ -177,7 +171,7 @@ std::unique_ptr<AnswerRuns> answer_spilled(Execution& execution, size_t lookup, 
     const Slice& slice = slicing.slices[index];
     if (slice.rows == 0 || probes.pages(slice.bucket).empty()) return slice.rows;
     if (!workers[worker]) workers[worker].emplace(execution, lookup);
-    workers[worker]->load(slice, rows.scratch());
+    workers[worker]->load(slice, rows);
     workers[worker]->answer(slice, probes, answers->writer(index));
     return slice.rows;
   });

@@ -192,6 +192,12 @@ void Scratch::read(PageId page, Bytes& out) const {
   tables_[page.table]->read(page.number, [&](std::string_view bytes) { out.append(bytes); });
 }
 
+Transfer Scratch::read_ahead(size_t bytes, std::function<void()> reads) const {
+  constexpr size_t kWorthAThreadBytes = 48 * kKiB;  // waking one costs about as much as copying this from the cache
+  if (space_.bypasses_cache() || bytes >= kWorthAThreadBytes) return space_.io.start(std::move(reads));
+  return Transfer(std::async(std::launch::deferred, std::move(reads)));
+}
+
 char* Scratch::read(PageId page, char* out) const {
   tables_[page.table]->read(page.number, [&](std::string_view bytes) { out += bytes.copy(out, bytes.size()); });
   return out;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -22,7 +23,7 @@ struct PageId {
 class Scratch {
  public:
   /// Roughly what RocksDB's index holds in memory for each page.
-  static constexpr size_t kBytesPerPage = 40;
+  static constexpr size_t kBytesPerPage = 24;
 
   explicit Scratch(ScratchSpace& space);
   Scratch(const Scratch&) = delete;
@@ -39,6 +40,9 @@ class Scratch {
   void read(PageId page, Bytes& out) const;
   /// Copies a page to `out`, which has room for it, and returns the end.
   char* read(PageId page, char* out) const;
+
+  /// Calls `reads`, which reads about `bytes` of pages, on another thread if that is worth the handing over.
+  [[nodiscard]] Transfer read_ahead(size_t bytes, std::function<void()> reads) const;
 
  private:
   class Table;

@@ -68,7 +68,12 @@ void ScratchFile::append(std::string_view bytes) {
 void ScratchFile::flush() {
   if (!direct_ && space_.bypasses_cache() && buffered_ == kWriteBytes) direct_ = reopen_direct(file_);
   if (direct_) {
-    direct_->write_at(flushed_, {buffer_.data(), align_up(buffered_)});
+    write_.finish();
+    std::swap(buffer_, writing_);
+    buffer_.ensure(kWriteBytes);
+    write_ = space_.io.start([this, offset = flushed_, size = align_up(buffered_)] {
+      direct_->write_at(offset, {writing_.data(), size});
+    });
   } else {
     const double seconds = seconds_of([&] { file_.write_at(flushed_, {buffer_.data(), buffered_}); });
     space_.note_cached_write(buffered_, seconds, size() / (pages_ + 1) + 1);
@@ -80,12 +85,15 @@ void ScratchFile::flush() {
 
 void ScratchFile::close() {
   if (buffered_ > 0) flush();
+  write_.finish();
   buffer_ = {};
+  writing_ = {};
 }
 
 size_t ScratchFile::read_at(uint64_t offset, std::span<char> out) const {
   out = out.first(std::min<uint64_t>(out.size(), flushed_ - std::min(offset, flushed_)));
-  size_t done = offset < cached_ ? file_.read_at(offset, out.first(std::min<uint64_t>(out.size(), cached_ - offset))) : 0;
+  size_t done =
+      offset < cached_ ? file_.read_at(offset, out.first(std::min<uint64_t>(out.size(), cached_ - offset))) : 0;
   while (direct_ && done < out.size()) {
     thread_local const Mapped aligned(kReadBytes);
     const size_t skip = (offset + done) % kDirectAlignment;

@@ -10,6 +10,7 @@
 
 #include "core/base/mapped.hpp"
 #include "storage/file/file.hpp"
+#include "storage/file/io_threads.hpp"
 
 namespace tenon {
 
@@ -31,6 +32,7 @@ class ScratchSpace {
   void note_cached_write(size_t bytes, double seconds, size_t page_bytes);
 
   std::atomic<uint64_t> bytes_written = 0;
+  IoThreads io;
 
  private:
   /// What the disk takes: for each byte written, and for a read of any size beyond its bytes.
@@ -77,6 +79,8 @@ class ScratchFile {
   size_t buffered_ = 0;
   uint64_t pages_ = 0;
   Mapped buffer_;
+  Mapped writing_;  // past the cache, the buffer before this one is written meanwhile
+  Transfer write_;
 };
 
 }  // namespace tenon
