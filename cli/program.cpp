@@ -7,11 +7,13 @@
 #include "cli/failure.hpp"
 #include "cli/signals.hpp"
 #include "cli/terminal.hpp"
+#include "parallel/machine.hpp"
 
 namespace tenon {
 
 int run_program(int argc, const char* const* argv) {
   ignore_write_signals();
+  prepare_process();
   try {
     const Command commands[] = {run_command(),          join_command(),  store_build_command(), store_info_command(),
                                 store_verify_command(), merge_command(), sweep_command(),       import_command()};

@@ -31,13 +31,18 @@ AnswerRuns::AnswerRuns(Context& context, size_t runs, uint64_t chunks, size_t me
 
 AnswerPageWriter AnswerRuns::writer(size_t run) {
   return {page_bytes_, page_bytes_ * (run + 1) / runs_.size(), [this, run](Position first, std::string_view page) {
-            lease_.add(Scratch::kBytesPerPage + sizeof(Page) * 3 / 2, kPurpose);
+            lease_.add(Scratch::kBytesPerPage + sizeof(Page), kPurpose);
             runs_[run].pages.push_back({scratch_.put(page), first, static_cast<uint32_t>(page.size())});
             for (const char* in = page.data(); in != page.data() + page.size();) {
               const AnswerGroup group = AnswerGroup::get(in);
               chunk_bytes_[group.chunk].fetch_add(group.entries.size(), std::memory_order_relaxed);
             }
           }};
+}
+
+void AnswerRuns::seal() {
+  scratch_.seal();
+  for (Run& run : runs_) run.pages.shrink_to_fit();
 }
 
 void AnswerRuns::note_next_chunk(size_t index) {

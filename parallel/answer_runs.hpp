@@ -19,7 +19,7 @@ class AnswerRuns {
 
   /// Each run is written by one thread, which must flush the writer.
   [[nodiscard]] AnswerPageWriter writer(size_t run);
-  void seal() { scratch_.seal(); }
+  void seal();
 
   /// Gives `stream` the answers for a chunk. Chunks come in order, and an earlier one than the last starts a new pass.
   ///

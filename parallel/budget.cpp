@@ -18,6 +18,8 @@ constexpr size_t kLeastCap = 64 * kMiB;
 constexpr size_t kProgramBytes = 18 * kMiB;
 // A thread's stack and malloc arena, and its scratch table's buffers.
 constexpr size_t kThreadBytes = 2 * kMiB;
+// No phase can work in less. It comes out of the slack for malloc.
+constexpr size_t kLeastSpareBytes = kMiB;
 
 }  // namespace
 
@@ -39,7 +41,9 @@ Budget::Budget(const RunOptions& options)
 }
 
 // Page directories grow while a phase runs, so they are left some room.
-size_t Budget::spare() const { return (pool_ - std::min(pool_, leased_.load())) * 4 / 5; }
+size_t Budget::spare() const {
+  return std::max((pool_ - std::min(pool_, leased_.load())) * 4 / 5, kLeastSpareBytes);
+}
 
 size_t Budget::room_for_residents() const { return pool_ - std::min(pool_, leased_ + workspace_); }
 
@@ -49,7 +53,7 @@ void Budget::refuse(std::string_view purpose) const {
 
 void Lease::add(size_t bytes, std::string_view purpose) {
   bytes_ += bytes;
-  if ((budget_.leased_ += bytes) > budget_.pool_ - budget_.workspace_ / 3) budget_.refuse(purpose);
+  if ((budget_.leased_ += bytes) > budget_.pool_) budget_.refuse(purpose);
 }
 
 }  // namespace tenon

@@ -56,7 +56,7 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease() { budget_.leased_ -= bytes_; }
 
-  /// Throws SystemError, naming `purpose`, if too little of the pool would be left to work in.
+  /// Throws SystemError, naming `purpose`, if the pool does not have them.
   void add(size_t bytes, std::string_view purpose);
 
  private:

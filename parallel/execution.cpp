@@ -34,7 +34,7 @@ size_t Execution::answer_memory() const {
   const auto is_distinct = [](const BoundOutput& output) { return output.spec.distinct; };
   const size_t takers =
       mapping.lookups.size() + static_cast<size_t>(std::ranges::count_if(mapping.outputs, is_distinct));
-  return context.budget.workspace() / 2 / takers;
+  return context.budget.workspace() * 2 / 5 / takers;
 }
 
 void FlowWorker::start(Chunk& chunk) {

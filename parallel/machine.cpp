@@ -1,6 +1,7 @@
 #include "parallel/machine.hpp"
 
 #include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,6 +43,16 @@ size_t peak_resident_bytes() {
     if (word == "VmHWM:" && status >> kib) break;
   }
   return kib * kKiB;
+}
+
+void prepare_process() {
+  // Left to itself, malloc raises both thresholds as large blocks are freed, and then keeps tens of MiB for each thread.
+  mallopt(M_MMAP_THRESHOLD, static_cast<int>(512 * kKiB));
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(kMiB));
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
 }
 
 void release_free_memory() { malloc_trim(0); }

@@ -10,6 +10,10 @@ namespace tenon {
 /// The most that this process has had resident.
 [[nodiscard]] size_t peak_resident_bytes();
 
+/// Settings for the whole process, so for the program to make and not the library: malloc returns what is freed, and
+/// as many files may be open as the system allows.
+void prepare_process();
+
 /// Gives the system back what malloc has been holding free.
 void release_free_memory();
 

@@ -32,6 +32,7 @@ Execution open(const Job& job, const RunOptions& options, Context& context) {
   }
   check_output_paths(job, inputs);
   Mapping mapping = bind_job(job, schemas, start_time(options.now));
+  mapping.most_computed_bytes = context.budget.token_bytes();
   feeds[kMainTable]->reader().use_columns(mapping.main.used);
   for (const BoundLookup& lookup : mapping.lookups) {
     if (lookup.spec.source.store.empty()) feeds[lookup.table]->reader().use_columns(lookup.source.used);

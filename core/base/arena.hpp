@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -11,9 +11,13 @@ namespace tenon {
 /// Holds the text that one batch computes. What it hands out is padded, and stays put until `clear`.
 class Arena {
  public:
+  Arena() = default;
+  /// `allocate` then throws SystemError rather than hand out more than `limit` bytes between two calls of `clear`.
+  explicit Arena(size_t limit) : limit_(limit) {}
+
   [[nodiscard]] char* allocate(size_t count) {
     if (blocks_.empty() || blocks_.back().size() + count >= blocks_.back().capacity()) {
-      static_cast<void>(blocks_.emplace_back().room(std::max(count, kBlockBytes)));
+      add_block(count);
     }
     Bytes& block = blocks_.back();
     char* const start = block.data() + block.size();
@@ -39,6 +43,10 @@ class Arena {
 
  private:
   static constexpr size_t kBlockBytes = 32 * kKiB;  // one block serves a typical batch
+
+  void add_block(size_t count);
+
+  size_t limit_ = SIZE_MAX;
   std::vector<Bytes> blocks_;
   size_t size_ = 0;
 };

@@ -1,0 +1,141 @@
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/json.hpp"
+#include "tests/support/shell.hpp"
+
+// Each job here would need several times the least cap if it held its data. awk makes the tables and the right output.
+
+namespace tenon::test {
+namespace {
+
+constexpr long kCapBytes = 64L << 20;
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kMeasurable = false;  // the sanitizer's own memory counts as resident
+#else
+constexpr bool kMeasurable = true;
+#endif
+
+/// A command that prints `header`, and then runs `body` for each `i` below `count`.
+std::string table(std::string_view header, long count, std::string_view body) {
+  return fmt::format(R"(awk 'BEGIN {{ OFS = ","; pad = sprintf("%090d", 0); print "{}"; for (i = 0; i < {}; i++) {{ {} }} }}')",
+                     header, count, body);
+}
+
+struct Trial {
+  std::string main;
+  std::string lookup;
+  std::string settings;  // of the lookup, and whatever follows it
+  std::string output;
+  std::string expected;
+  std::string flags = "--threads 4";
+  std::string lookup_path = "lookup.csv";
+};
+
+void check_under_cap(const Trial& trial) {
+  const Folder folder;
+  folder.write("job.toml", fmt::format("[main]\nname = 'm'\npath = 'main.csv'\n[[lookup]]\nname = 'l'\npath = '{}'\n{}\n"
+                                       "[[output]]\nname = 'out'\npath = 'out.csv'\n{}\n",
+                                       trial.lookup_path, trial.settings, trial.output));
+  REQUIRE(shell(folder, fmt::format("{} > main.csv && {} > lookup.csv", trial.main, trial.lookup)).status == 0);
+  const Outcome run =
+      shell(folder, fmt::format("cat lookup.csv | tenon run job.toml --memory 64MiB --ledger ledger.json {}", trial.flags));
+  INFO(run.err);
+  REQUIRE(run.status == 0);
+  CHECK(shell(folder, fmt::format("{} | cmp - out.csv", trial.expected)).status == 0);
+  const long peak = std::stol(json_at(folder.read("ledger.json").value(), "peak_memory"));
+  INFO(peak);
+  CHECK((peak <= kCapBytes || !kMeasurable));
+}
+
+constexpr long kRows = kMeasurable ? 1'000'000 : 100'000;
+
+TEST_CASE("the cap holds for a piped lookup of unknown size, on many threads", "[memory]") {
+  check_under_cap({.main = table("k", kRows, "print i * 2"),
+                   .lookup = table("k,v", kRows, "print i, pad i"),
+                   .settings = "key = { k = 'm.k' }",
+                   .expected = table("k,v", kRows, fmt::format(R"(print i * 2, (i * 2 < {} ? pad (i * 2) : ""))", kRows)),
+                   .flags = "--threads 64",
+                   .lookup_path = "-"});
+}
+
+TEST_CASE("the cap holds for a key with more rows than fit", "[memory]") {
+  const std::string lookup = table("k,v", kRows, R"(print "hot", pad i)");
+  check_under_cap({.main = table("k", 1000, R"(print "hot")"),
+                   .lookup = lookup,
+                   .settings = "key = { k = 'm.k' }\nmatch = 'last'\njoin = 'full'",
+                   .output = "columns = ['l.v']",
+                   .expected = table("v", 1000, fmt::format("print pad {}", kRows - 1))});
+  check_under_cap({.main = table("k", 2, R"(print "hot")"),
+                   .lookup = lookup,
+                   .settings = "key = { k = 'm.k' }\nmatch = 'all'",
+                   .expected = table("k,v", 2 * kRows, fmt::format(R"(print "hot", pad (i % {}))", kRows))});
+}
+
+TEST_CASE("the cap holds for huge fan-out from a small lookup", "[memory]") {
+  check_under_cap({.main = table("a", kRows / 500, "print i"),
+                   .lookup = table("b", 1000, "print pad i"),
+                   .settings = "join = 'cross'",
+                   .expected = table("a,b", 2 * kRows, "print int(i / 1000), pad (i % 1000)")});
+}
+
+TEST_CASE("the cap holds for keyless ranges under one that spans them all", "[memory]") {
+  check_under_cap({.main = table("t", kRows / 10, "print i * 100 + 5"),
+                   .lookup = table("a,b,v", kRows + 1, R"(if (i) print i * 10 - 10, i * 10, pad i; else print "", "", "all")"),
+                   .settings = "range = { at = 'm.t', from = 'a', until = 'b' }\nmatch = 'last'",
+                   .output = "columns = ['l.v']",
+                   .expected = table("v", kRows / 10, "print pad (i * 10 + 1)")});
+}
+
+TEST_CASE("the cap holds for many lookups", "[memory]") {
+  std::string settings = "key = { k = 'm.k' }\n";
+  std::string sum = "length(l.v)";
+  for (int n = 1; n < 20; ++n) {
+    settings += fmt::format("[[lookup]]\nname = 'l{}'\npath = 'lookup.csv'\nkey = {{ k = 'm.k' }}\n", n);
+    sum += fmt::format(" + length(l{}.v)", n);
+  }
+  check_under_cap({.main = table("k", kRows / 10, "print i"),
+                   .lookup = table("k,v", kRows / 10, "print i, pad"),
+                   .settings = settings,
+                   .output = fmt::format("columns = ['{} as n']", sum),
+                   .expected = table("n", kRows / 10, "print 1800")});
+}
+
+TEST_CASE("the cap holds for long rows", "[memory]") {
+  constexpr std::string_view kLong = "while (length(pad) < 700000) pad = pad pad; ";
+  check_under_cap({.main = table("k", kRows / 5000, "print i"),
+                   .lookup = table("k,v", kRows / 5000, fmt::format("{}print i, pad i", kLong)),
+                   .settings = "key = { k = 'm.k' }",
+                   .expected = "cat lookup.csv"});
+}
+
+TEST_CASE("the cap holds for distinct and for the tail of a join", "[memory]") {
+  check_under_cap({.main = table("k", 1, "print -1"),
+                   .lookup = table("k,v", 2 * kRows, fmt::format("print i, pad (i % {})", kRows)),
+                   .settings = "key = { k = 'm.k' }\njoin = 'right'",
+                   .output = "columns = ['l.v']\ndistinct = true",
+                   .expected = table("v", kRows, "print pad i")});
+}
+
+TEST_CASE("expressions that would outgrow the cap are refused", "[memory]") {
+  const Folder folder;
+  folder.write("job.toml", R"toml([main]
+name = 'm'
+path = '-'
+[[output]]
+name = 'out'
+path = 'out.csv'
+columns = ['pad_left(m.k, 1000000, "x") as k']
+)toml");
+  const Outcome run = shell(folder, table("k", 1000, "print i") + " | tenon run job.toml --memory 64MiB");
+  CHECK(run.status == 3);
+  CHECK(run.err.find("--memory") != std::string::npos);
+  CHECK_FALSE(folder.read("out.csv"));
+}
+
+}  // namespace
+}  // namespace tenon::test

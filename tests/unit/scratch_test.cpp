@@ -1,0 +1,72 @@
+#include "storage/scratch/scratch.hpp"
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
+
+namespace tenon::test {
+namespace {
+
+/// Pages of many sizes, some longer than any buffer, each with bytes of its own.
+std::string page_text(size_t number) {
+  std::string text(1 + number * number * 37, '\0');
+  for (size_t i = 0; i < text.size(); ++i) text[i] = static_cast<char>(i * 131 / 7 + number);
+  return text;
+}
+
+/// The scratch file that this process has open in `folder`. It has no name, so it is found by its descriptor.
+File open_scratch_file(const Folder& folder) {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code closed;
+    if (std::filesystem::read_symlink(entry, closed).parent_path() == std::filesystem::canonical(folder.path())) {
+      return File::try_open(entry, O_RDWR, "scratch").value();
+    }
+  }
+  throw std::logic_error("no scratch file is open");
+}
+
+TEST_CASE("scratch pages read back alike, whenever the page cache is left", "[scratch]") {
+  constexpr size_t kPages = 150;
+  const size_t leave_at = GENERATE(size_t{0}, size_t{90}, size_t{150});
+  const Folder folder;
+  ScratchSpace space(folder.path());
+  Scratch scratch(space);
+  std::vector<PageId> ids;
+  for (size_t number = 0; number < kPages; ++number) {
+    if (number == leave_at) space.bypass_cache();
+    ids.push_back(scratch.put(page_text(number)));
+  }
+  scratch.seal();
+  CHECK(std::filesystem::is_empty(folder.path()));
+
+  size_t wrong = 0;
+  for (size_t number = kPages; number-- > 0;) {
+    Bytes page;
+    scratch.read_ahead(0, [&] { scratch.read(ids[number], page); }).finish();
+    wrong += static_cast<size_t>(page.view() != page_text(number));
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("a damaged scratch page is an error", "[scratch]") {
+  const Folder folder;
+  ScratchSpace space(folder.path());
+  Scratch scratch(space);
+  const PageId id = scratch.put(std::string(10'000, 'a'));
+  scratch.seal();
+  File file = open_scratch_file(folder);
+
+  SECTION("a flipped byte") { file.write_at(5'000, "b"); }
+  SECTION("a cut") { std::filesystem::resize_file("/proc/self/fd/" + std::to_string(file.descriptor()), 5'000); }
+  Bytes page;
+  CHECK_THROWS_AS(scratch.read(id, page), SystemError);
+}
+
+}  // namespace
+}  // namespace tenon::test
