@@ -41,11 +41,13 @@ Budget::Budget(const RunOptions& options)
 }
 
 // Page directories grow while a phase runs, so they are left some room.
-size_t Budget::spare() const {
-  return std::max((pool_ - std::min(pool_, leased_.load())) * 4 / 5, kLeastSpareBytes);
-}
+size_t Budget::spare() const { return std::max((pool_ - std::min(pool_, leased_.load())) * 4 / 5, kLeastSpareBytes); }
 
-size_t Budget::room_for_residents() const { return pool_ - std::min(pool_, leased_ + workspace_); }
+// However little is free, a tiny lookup is cheaper to keep than to spill.
+size_t Budget::room_for_residents() const {
+  const size_t free = pool_ - std::min(pool_, leased_.load());
+  return std::max(free - std::min(free, workspace_), free / 16);
+}
 
 void Budget::refuse(std::string_view purpose) const {
   throw SystemError(fmt::format("the memory cap of {}MiB is too small for {}; raise --memory", cap_ / kMiB, purpose));

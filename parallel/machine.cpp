@@ -46,7 +46,8 @@ size_t peak_resident_bytes() {
 }
 
 void prepare_process() {
-  // Left to itself, malloc raises both thresholds as large blocks are freed, and then keeps tens of MiB for each thread.
+  // Left to itself, malloc raises both thresholds as large blocks are freed, and then keeps tens of MiB for each
+  // thread.
   mallopt(M_MMAP_THRESHOLD, static_cast<int>(512 * kKiB));
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(kMiB));
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -47,7 +47,11 @@ Value escape_invalid(std::string_view text, Arena& arena) {
 }  // namespace
 
 Batch::Batch(const Mapping& mapping)
-    : tables(mapping.lookups.size() + 1), arena(mapping.most_computed_bytes), mapping_(mapping), values_(mapping.slots.size()), known_(values_.size()) {}
+    : tables(mapping.lookups.size() + 1),
+      arena(mapping.most_computed_bytes),
+      mapping_(mapping),
+      values_(mapping.slots.size()),
+      known_(values_.size()) {}
 
 void Batch::reset(const Chunk* chunk, std::string_view file) {
   chunk_ = chunk;

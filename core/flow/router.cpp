@@ -39,7 +39,8 @@ void select_all(std::vector<uint32_t>& rows, size_t count) {
 
 }  // namespace
 
-Router::Router(const Mapping& mapping) : mapping_(mapping), outputs_(mapping.outputs.size()), arena_(mapping.most_computed_bytes) {
+Router::Router(const Mapping& mapping)
+    : mapping_(mapping), outputs_(mapping.outputs.size()), arena_(mapping.most_computed_bytes) {
   for (const Fate fate : {Fate::ambiguous, Fate::malformed, Fate::error}) {
     if (!mapping.catches(fate)) stopping_fates_ |= bit(fate);
   }

@@ -22,8 +22,9 @@ constexpr bool kMeasurable = true;
 
 /// A command that prints `header`, and then runs `body` for each `i` below `count`.
 std::string table(std::string_view header, long count, std::string_view body) {
-  return fmt::format(R"(awk 'BEGIN {{ OFS = ","; pad = sprintf("%090d", 0); print "{}"; for (i = 0; i < {}; i++) {{ {} }} }}')",
-                     header, count, body);
+  return fmt::format(
+      R"(awk 'BEGIN {{ OFS = ","; pad = sprintf("%090d", 0); print "{}"; for (i = 0; i < {}; i++) {{ {} }} }}')",
+      header, count, body);
 }
 
 struct Trial {
@@ -38,12 +39,13 @@ struct Trial {
 
 void check_under_cap(const Trial& trial) {
   const Folder folder;
-  folder.write("job.toml", fmt::format("[main]\nname = 'm'\npath = 'main.csv'\n[[lookup]]\nname = 'l'\npath = '{}'\n{}\n"
-                                       "[[output]]\nname = 'out'\npath = 'out.csv'\n{}\n",
-                                       trial.lookup_path, trial.settings, trial.output));
+  folder.write("job.toml",
+               fmt::format("[main]\nname = 'm'\npath = 'main.csv'\n[[lookup]]\nname = 'l'\npath = '{}'\n{}\n"
+                           "[[output]]\nname = 'out'\npath = 'out.csv'\n{}\n",
+                           trial.lookup_path, trial.settings, trial.output));
   REQUIRE(shell(folder, fmt::format("{} > main.csv && {} > lookup.csv", trial.main, trial.lookup)).status == 0);
-  const Outcome run =
-      shell(folder, fmt::format("cat lookup.csv | tenon run job.toml --memory 64MiB --ledger ledger.json {}", trial.flags));
+  const Outcome run = shell(
+      folder, fmt::format("cat lookup.csv | tenon run job.toml --memory 64MiB --ledger ledger.json {}", trial.flags));
   INFO(run.err);
   REQUIRE(run.status == 0);
   CHECK(shell(folder, fmt::format("{} | cmp - out.csv", trial.expected)).status == 0);
@@ -55,12 +57,13 @@ void check_under_cap(const Trial& trial) {
 constexpr long kRows = kMeasurable ? 1'000'000 : 100'000;
 
 TEST_CASE("the cap holds for a piped lookup of unknown size, on many threads", "[memory]") {
-  check_under_cap({.main = table("k", kRows, "print i * 2"),
-                   .lookup = table("k,v", kRows, "print i, pad i"),
-                   .settings = "key = { k = 'm.k' }",
-                   .expected = table("k,v", kRows, fmt::format(R"(print i * 2, (i * 2 < {} ? pad (i * 2) : ""))", kRows)),
-                   .flags = "--threads 64",
-                   .lookup_path = "-"});
+  check_under_cap(
+      {.main = table("k", kRows, "print i * 2"),
+       .lookup = table("k,v", kRows, "print i, pad i"),
+       .settings = "key = { k = 'm.k' }",
+       .expected = table("k,v", kRows, fmt::format(R"(print i * 2, (i * 2 < {} ? pad (i * 2) : ""))", kRows)),
+       .flags = "--threads 64",
+       .lookup_path = "-"});
 }
 
 TEST_CASE("the cap holds for a key with more rows than fit", "[memory]") {
@@ -84,11 +87,12 @@ TEST_CASE("the cap holds for huge fan-out from a small lookup", "[memory]") {
 }
 
 TEST_CASE("the cap holds for keyless ranges under one that spans them all", "[memory]") {
-  check_under_cap({.main = table("t", kRows / 10, "print i * 100 + 5"),
-                   .lookup = table("a,b,v", kRows + 1, R"(if (i) print i * 10 - 10, i * 10, pad i; else print "", "", "all")"),
-                   .settings = "range = { at = 'm.t', from = 'a', until = 'b' }\nmatch = 'last'",
-                   .output = "columns = ['l.v']",
-                   .expected = table("v", kRows / 10, "print pad (i * 10 + 1)")});
+  check_under_cap(
+      {.main = table("t", kRows / 10, "print i * 100 + 5"),
+       .lookup = table("a,b,v", kRows + 1, R"(if (i) print i * 10 - 10, i * 10, pad i; else print "", "", "all")"),
+       .settings = "range = { at = 'm.t', from = 'a', until = 'b' }\nmatch = 'last'",
+       .output = "columns = ['l.v']",
+       .expected = table("v", kRows / 10, "print pad (i * 10 + 1)")});
 }
 
 TEST_CASE("the cap holds for many lookups", "[memory]") {
