@@ -51,8 +51,8 @@ struct StoreRows {
 };
 
 const StoreRows& store_rows() {
-  static const StoreRows rows;
-  return rows;
+  static const StoreRows kRows;
+  return kRows;
 }
 
 /// What the last page of that store holds. The dictionary has not seen it.

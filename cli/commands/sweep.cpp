@@ -38,9 +38,10 @@ std::set<size_t> read_list(const Arguments& arguments, const std::string& flag, 
                            std::set<size_t> values) {
   if (!arguments.has(flag)) return values;
   values.clear();
-  for (const auto item : absl::StrSplit(arguments.text(flag), ',')) {
+  const std::vector<std::string> items = absl::StrSplit(arguments.text(flag), ',');
+  for (const std::string& item : items) {
     Arguments one;
-    one.add({.name = flag}, {std::string(item)});
+    one.add({.name = flag}, {item});
     values.insert(read_run_options(one).*option);
   }
   return values;

@@ -31,7 +31,7 @@ struct Sweep : Folder {
   }
 
   [[nodiscard]] Outcome run(const std::string& flags, const std::string& before = "") const {
-    const Outcome outcome = shell(*this, before + "tenon sweep job.toml --temp temp " + flags);
+    Outcome outcome = shell(*this, before + "tenon sweep job.toml --temp temp " + flags);
     CHECK(read("kept.csv").value() == "yesterday\n");
     CHECK(std::filesystem::is_empty(path() / "temp"));
     return outcome;
@@ -71,6 +71,13 @@ TEST_CASE("sweep shows a setting that fails, and goes on", "[cli][sweep]") {
   CHECK(count_of(outcome.out, "partitioned") == 1);
   CHECK_THAT(outcome.err, ContainsSubstring("at 1 MiB: --memory must be at least"));
   CHECK(count_of(sweep.read("plots/a.svg").value(), "failed") == 1);
+}
+
+TEST_CASE("sweep stops when a run writes other bytes", "[cli][sweep]") {
+  const Sweep sweep;
+  sweep.write("job.toml",
+              "[main]\npath = '/proc/sys/kernel/random/uuid'\n[[output]]\nname = 'id'\npath = 'kept.csv'\n");
+  sweep.check_refused(sweep.run("--memory 64MiB"), 1, "output id has other bytes at 64 MiB");
 }
 
 TEST_CASE("sweep refuses what can be read only once", "[cli][sweep]") {
