@@ -29,6 +29,7 @@ target_compile_definitions(tenon_cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 include(cmake/Modules.cmake)
 tenon_module(odbc storage/database/odbc PkgConfig::odbc)
 tenon_module(postgres storage/database/postgres PkgConfig::libpq)
+tenon_module(parquet storage/parquet PkgConfig::parquet simdjson::simdjson)
 
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

@@ -19,6 +19,9 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+# Optional, since Debian has no Arrow.
+pkg_check_modules(parquet QUIET IMPORTED_TARGET parquet>=25)
+
 # RE2's flags can name an older C++ standard, which would override ours.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 

@@ -58,12 +58,14 @@ bool FlowWorker::work(bool alone) {
 }
 
 uint64_t pass_through(Execution& execution, std::span<const size_t> lookups, const MakeFlowWorker& make) {
+  execution.feeds[kMainTable]->reader().narrow_pass(execution.mapping.main.evaluated);
   return pass_main(execution, lookups, false, make);
 }
 
 uint64_t pass_over_all(Execution& execution, bool final, const MakeFlowWorker& make) {
   std::vector<size_t> lookups(execution.mapping.lookups.size());
   std::iota(lookups.begin(), lookups.end(), 0);
+  execution.feeds[kMainTable]->reader().narrow_pass(execution.mapping.main.used);
   uint64_t chunks = pass_main(execution, lookups, final, make);
   for (const size_t lookup : lookups) {
     const TableId table = execution.mapping.lookups[lookup].table;

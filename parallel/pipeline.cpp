@@ -107,6 +107,7 @@ class Pipeline {
 
   void finish(Token& token) {
     run_now(token.deferred);
+    feed_.reader().read_ahead();
     const std::lock_guard lock(mutex_);
     idle_.push_back(&token);
   }

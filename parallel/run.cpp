@@ -10,6 +10,8 @@
 #include "parallel/distinct.hpp"
 #include "parallel/lookup_preparation.hpp"
 #include "parallel/with_context.hpp"
+#include "storage/file/format.hpp"
+#include "storage/module/parquet.hpp"
 
 namespace tenon {
 namespace {
@@ -40,6 +42,12 @@ Execution open(const Job& job, const RunOptions& options, Context& context) {
   return {context, std::move(mapping), std::move(feeds), Lease(context.budget)};
 }
 
+bool uses_parquet(const Job& job, const Execution& execution) {
+  const auto reads = [](const auto& feed) { return feed->reader().format() == Format::parquet; };
+  const auto writes = [](const OutputSpec& out) { return format_of(out.path, out.format).format == Format::parquet; };
+  return std::ranges::any_of(execution.feeds, reads) || std::ranges::any_of(job.outputs, writes);
+}
+
 std::vector<std::unique_ptr<Sink>> open_sinks(const Job& job, Execution& execution) {
   const Budget& budget = execution.context.budget;
   const WriteLimits limits{budget.workspace() / 4 / std::max<size_t>(job.outputs.size(), 1), budget.tokens()};
@@ -58,6 +66,10 @@ void execute(const Job& job, const RunOptions& options, Context& context) {
   size_t reader_bytes = 0;  // only one source is read at a time
   for (const auto& feed : execution.feeds) reader_bytes = std::max(reader_bytes, feed->reader().memory_bytes());
   execution.lease.add(reader_bytes, "reading these sources");
+  if (uses_parquet(job, execution)) {
+    check_parquet_cap(context.budget.cap());
+    execution.lease.add(kParquetLibraryBytes, "Parquet");
+  }
   const std::vector<std::unique_ptr<Sink>> sinks = open_sinks(job, execution);
 
   execution.feeds[kMainTable]->put_in_file_order();

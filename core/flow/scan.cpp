@@ -38,7 +38,9 @@ Batch* Scan::next(bool /*alone*/) {
 
 void Scan::fill() {
   const uint32_t first = row_;
-  const auto count = static_cast<uint32_t>(std::min<size_t>(limits_.rows, end_ - first));
+  auto count = static_cast<uint32_t>(std::min<size_t>(limits_.rows, end_ - first));
+  const auto start_of = [&](size_t row) { return chunk_->rows.starts[row * chunk_->rows.width]; };
+  while (count > 1 && start_of(first + count) - start_of(first) > limits_.bytes) count /= 2;
   row_ += count;
   batch_.reset(chunk_, file_);
   batch_.states.resize(count);

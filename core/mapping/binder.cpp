@@ -190,6 +190,10 @@ Slot Binder::column_slot(Column column, bool alone, const std::optional<Type>& a
     const Slot check = reading(kMainTable);
     if (std::ranges::find(owner.adopted, check) == owner.adopted.end()) owner.adopted.push_back(check);
   }
+  const Type& own = owner.schema.types[column.index];
+  if (own.stored && own.kind != Kind::text && !owner.evaluated[column.index])
+    owner.typed.push_back(reading(kMainTable));
+  owner.evaluated[column.index] = true;
   return reading(alone ? kMainTable : column.table);
 }
 

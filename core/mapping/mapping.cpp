@@ -11,13 +11,14 @@ namespace tenon {
 namespace {
 
 BoundSource unbound_source(const SourceSpec& spec, const Schema& schema) {
-  return {spec.name, schema, std::vector<bool>(schema.size()), {}, {}, {}};
+  return {spec.name, schema, std::vector<bool>(schema.size()), std::vector<bool>(schema.size()), {}, {}, {}};
 }
 
 void bind_source(Binder& binder, TableId table, const SourceSpec& spec) {
   BoundSource& source = binder.source(table);
   for (uint32_t index = 0; index < source.schema.size(); ++index) {
-    if (source.schema.types[index].kind != Kind::text) source.typed.push_back(binder.column_slot({table, index}, true));
+    const Type& type = source.schema.types[index];
+    if (type.kind != Kind::text && !type.stored) source.typed.push_back(binder.column_slot({table, index}, true));
   }
   const std::string place = fmt::format("{} {}, where", table == kMainTable ? "main" : "lookup", quote(spec.name));
   source.where = binder.compile_test(spec.where, {.first = table, .last = table, .alone = true}, place);
@@ -150,7 +151,9 @@ Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now) {
   }
   for (size_t index = 0; index < job.vars.size(); ++index) binder.bind_var(index);
   for (const OutputSpec& spec : job.outputs) mapping.outputs.push_back(bind_output(binder, spec));
-  if (mapping.reads(SlotInfo::What::raw)) mapping.main.used.assign(mapping.main.used.size(), true);
+  if (mapping.reads(SlotInfo::What::raw)) {
+    mapping.main.used = mapping.main.evaluated = std::vector<bool>(mapping.main.used.size(), true);
+  }
 
   for (BoundLookup& lookup : mapping.lookups) choose_payload(mapping, lookup);
   for (BoundOutput& output : mapping.outputs) {

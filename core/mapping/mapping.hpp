@@ -32,8 +32,9 @@ struct BoundSource {
   std::string name;
   Schema schema;
   std::vector<bool> used;
-  std::vector<Slot> typed;    ///< Checked on every row.
-  std::vector<Slot> adopted;  ///< Checked on the rows that pass `where`.
+  std::vector<bool> evaluated;  ///< The used columns that are more than copied.
+  std::vector<Slot> typed;      ///< Checked on every row.
+  std::vector<Slot> adopted;    ///< Checked on the rows that pass `where`.
   std::optional<Expression> where;
 };
 

@@ -7,6 +7,7 @@
 
 namespace tenon {
 
+struct StoredType;
 class TimePattern;
 class Zone;
 
@@ -34,6 +35,8 @@ struct Type {
   char decimal_mark = '.';
   std::shared_ptr<const TimePattern> pattern{};  ///< Null for ISO 8601.
   std::shared_ptr<const Zone> zone{};            ///< Where an instant with no offset is read; null requires one.
+  /// The column's own type in a Parquet file, which a copy keeps. Its values are checked only if they are evaluated.
+  std::shared_ptr<const StoredType> stored{};
 };
 
 /// Reads a type as `types` spells it, such as `decimal(9,2)` or `date(M/d/yyyy)`. Throws JobError.

@@ -147,6 +147,11 @@ void File::sync() {
   }
 }
 
+void File::check_unchanged(const FileStamp& expected) const {
+  if (stamp() == expected) return;
+  throw SystemError(fmt::format("{} changed during the run. Run again once it has been written.", name_));
+}
+
 FileStamp File::stamp() const {
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0) throw_system_error("examine", name_);

@@ -62,6 +62,8 @@ class File {
   /// What messages call it.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] FileStamp stamp() const;
+  /// Throws SystemError unless its stamp is still `expected`.
+  void check_unchanged(const FileStamp& expected) const;
   /// For calls that move no data, such as advice and locks.
   [[nodiscard]] int descriptor() const { return descriptor_; }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "storage/file/format.hpp"
+#include "storage/module/parquet.hpp"
 #include "storage/sink/delimited_sink.hpp"
 #include "storage/sink/destination.hpp"
 #include "storage/sink/table_sink.hpp"
@@ -43,11 +44,11 @@ std::optional<FileStamp> regular_file_of(const Part& input) {
 
 std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                 const WriteLimits& limits) {
-  if (format_of(output.path, output.format).format == Format::parquet) {
-    throw JobError(fmt::format("{} is Parquet, which this build cannot write. Write CSV instead.", output.path));
-  }
   if (output.path == kStandardStream && ::isatty(STDOUT_FILENO) != 0) {
     return open_table_sink(File::standard_output(), schema);
+  }
+  if (format_of(output.path, output.format).format == Format::parquet) {
+    return load_parquet(output.path).open_sink(output, job, schema, limits);
   }
   return open_delimited_sink(output, job, schema, limits);
 }

@@ -35,9 +35,7 @@ class PartStream final : public Stream {
   size_t read(std::span<char> buffer) override {
     if (ended_) return 0;  // a terminal would wait for a second end of input
     const size_t count = file_.read(buffer);
-    if (expected_.regular && file_.stamp() != expected_) {
-      throw SystemError(fmt::format("{} changed during the run. Run again once it has been written.", file_.name()));
-    }
+    if (expected_.regular) file_.check_unchanged(expected_);
     ended_ = count < buffer.size();
     bytes_read_ += count;
     return count;

@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "storage/database/database_reader.hpp"
 #include "storage/file/format.hpp"
+#include "storage/module/parquet.hpp"
 #include "storage/source/delimited_reader.hpp"
 #include "storage/source/parts.hpp"
 #include "storage/store/store_reader.hpp"
@@ -18,7 +19,9 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
   if (const auto folder = store_as_source(source, job)) return open_store_reader(*folder, source, limits);
   std::vector<Part> parts = find_parts(source, job);
   if (format_of(parts.front().name, source.format).format == Format::parquet) {
-    throw JobError(fmt::format("{} is Parquet, which this build cannot read. Export it as CSV.", parts.front().name));
+    check_parquet_cap(limits.memory_cap);
+    const ParquetModule& module = load_parquet(describe(parts.front()));
+    return module.open_reader(source, std::move(parts), limits);
   }
   return open_delimited_reader(source, std::move(parts), limits);
 }

@@ -30,11 +30,14 @@ class Reader {
   /// Every column, with the source's `types`, `decimal_mark` and `zone` applied.
   [[nodiscard]] virtual const Schema& schema() const = 0;
   [[nodiscard]] virtual const std::vector<Part>& parts() const = 0;
+  [[nodiscard]] virtual Format format() const { return Format::csv; }
   /// The line on which a part's rows begin. Known once `next` has reached that part.
   [[nodiscard]] virtual uint64_t first_line(uint32_t part) const = 0;
 
   /// Says, before the first `next`, which columns the job reads. The reader may leave the others null.
   virtual void use_columns(const std::vector<bool>& /*used*/) {}
+  /// Says, before a pass, which of those it reads. Whatever the reader leaves null, it cuts the same chunks.
+  virtual void narrow_pass(const std::vector<bool>& /*needed*/) {}
 
   /// Sets `chunk.part` and `chunk.raw`, or returns false at the end. Every pass cuts the same chunks.
   /// Throws DataError for a fault that leaves no way to go on, once all rows before it have been returned.
@@ -42,6 +45,8 @@ class Reader {
 
   /// Fills in the rows of a chunk from its `part` and `raw`, and may take the buffer of `raw` for them.
   virtual void decode(Chunk& chunk) const = 0;
+  /// Does work that later calls of `next` would have to do in order. Any thread may call it during a pass.
+  virtual void read_ahead() {}
 
   /// Whether `rewind` works, and costs no more than reading a copy would. The engine spools any other source.
   [[nodiscard]] virtual bool can_rewind() const = 0;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/codec.hpp"
+
+namespace tenon {
+
+/// Some rows of an output column in Parquet's plain encoding, except that a bool takes a whole byte.
+struct PlainColumn {
+  size_t width = 0;          ///< As `StoredType::width`. Where it is 0, each value follows its 32-bit length.
+  std::string_view present;  ///< For each row, 1, or 0 for null.
+  std::string_view values;
+
+  [[nodiscard]] size_t rows() const { return present.size(); }
+  [[nodiscard]] size_t bytes() const { return present.size() + values.size(); }
+  [[nodiscard]] size_t count_values() const { return static_cast<size_t>(std::ranges::count(present, 1)); }
+
+  /// The bytes of the value at `at`, with its length if it has one.
+  [[nodiscard]] std::string_view value_at(size_t at) const {
+    const char* const start = values.data() + at;
+    const char* in = start;
+    return {start, width != 0 ? width : sizeof(uint32_t) + get_fixed<uint32_t>(in)};
+  }
+
+  /// Removes the first `count` rows, or all if there are no more, and returns them.
+  PlainColumn take(size_t count) {
+    PlainColumn head{width, present.substr(0, count), values};
+    if (count < rows()) {
+      size_t size = 0;
+      for (size_t left = head.count_values(); left > 0; --left) size += value_at(size).size();
+      head.values = values.substr(0, size);
+    }
+    present.remove_prefix(head.present.size());
+    values.remove_prefix(head.values.size());
+    return head;
+  }
+};
+
+}  // namespace tenon

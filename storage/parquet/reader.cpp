@@ -1,0 +1,290 @@
+#include "storage/parquet/reader.hpp"
+
+#include <fmt/format.h>
+#include <parquet/exception.h>
+#include <parquet/metadata.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "core/base/codec.hpp"
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/value/decimal.hpp"
+#include "storage/parquet/group_queue.hpp"
+#include "storage/parquet/page_pool.hpp"
+#include "storage/source/parts.hpp"
+#include "storage/source/source_schema.hpp"
+
+namespace tenon {
+namespace {
+
+// The shares of the cap, as divisors.
+constexpr size_t kPageShare = 4;    // the pages of all open row groups
+constexpr size_t kAheadShare = 64;  // cells that wait for their chunk
+constexpr size_t kFixedShare = 32;  // the most text in a row group that is cut without a look at it
+
+constexpr size_t kFooterGrowth = 10;  // how much larger a footer is once it is parsed
+
+/// A pass can leave columns out only if chunks are cut without looking at them. So once a first pass has asked for
+/// that, every row group that is small enough to be one chunk at a pinch is cut at fixed rows. The others are read
+/// whole.
+class ParquetReader final : public Reader {
+ public:
+  ParquetReader(const SourceSpec& source, std::vector<Part> parts, const ReadLimits& limits)
+      : limits_(limits),
+        parts_(std::move(parts)),
+        pool_(limits.memory_cap / kPageShare,
+              fmt::format("the memory cap of {}MiB is too small for the Parquet pages of {}; raise --memory, or write "
+                          "it with smaller pages or row groups",
+                          limits.memory_cap / kMiB, quote(source.name))),
+        queue_({.ahead_bytes = limits.memory_cap / kAheadShare, .cell_bytes = limits.row_bytes}) {
+    for (const Part& part : parts_) examine(part);
+    const std::vector<Type> own = schema_.types;
+    apply_types(source, schema_);
+    for (size_t place = 0; place < own.size(); ++place) {
+      if (own[place].kind != Kind::text) schema_.types[place].decimal_mark = '.';
+    }
+    for (const auto& entry : source.types) {
+      if (const auto place = find_name(entry.first, schema_.names)) disagreements_.erase(*place);
+    }
+    schema_.has_empty_text = true;
+    for (size_t place = 0; place < schema_.size(); ++place) used_.push_back(!refusals_.contains(place));
+    needed_ = used_;
+  }
+
+  [[nodiscard]] const Schema& schema() const override { return schema_; }
+  [[nodiscard]] const std::vector<Part>& parts() const override { return parts_; }
+  [[nodiscard]] Format format() const override { return Format::parquet; }
+  [[nodiscard]] uint64_t first_line(uint32_t /*part*/) const override { return 1; }
+
+  void use_columns(const std::vector<bool>& used) override {
+    for (const auto* const reasons : {&refusals_, &disagreements_}) {
+      for (const auto& [place, reason] : *reasons) {
+        if (used[place]) throw JobError(reason);
+      }
+    }
+    needed_ = used_ = used;
+    sizes_.reset();
+  }
+
+  void narrow_pass(const std::vector<bool>& needed) override {
+    needed_ = needed;
+    if (!begun_) fixed_cuts_ = needed != used_;
+  }
+
+  bool next(Chunk& chunk) override {
+    if (!begun_) pool_.keep_to(sizes().page_bytes);
+    begun_ = true;
+    open_groups();
+    if (queue_.size() == 0) {
+      if (fault_) std::rethrow_exception(fault_);
+      pool_.ReleaseUnused();
+      return false;
+    }
+    ColumnSlices slices = queue_.pop();
+    rows_read_ += slices.rows;
+    chunk.part = slices.part;
+    chunk.raw.clear();
+    chunk.raw.end_at(put_fixed(chunk.raw.room(sizeof tickets_), ++tickets_));
+    const std::scoped_lock lock(mutex_);
+    undecoded_.emplace(tickets_, std::move(slices));
+    return true;
+  }
+
+  void decode(Chunk& chunk) const override {
+    const char* ticket = chunk.raw.data();
+    std::unique_lock lock(mutex_);
+    const ColumnSlices slices = std::move(undecoded_.extract(get_fixed<uint64_t>(ticket)).mapped());
+    lock.unlock();
+    if (chunk.rows.text.capacity() > limits_.row_bytes) chunk.rows.text = Bytes();
+    slices.transpose(schema_.size(), chunk.rows);
+    chunk.origins.clear();
+    chunk.malformed.clear();
+    chunk.lines = slices.rows;
+    chunk.blank_lines = 0;
+    for (size_t row = 0; chunk.rows.text.size() > limits_.row_bytes && row < slices.rows; ++row) {
+      if (chunk.rows.row(row).size() <= limits_.row_bytes) continue;
+      throw DataError(fmt::format("{} has a row of more than {} bytes. Raise --memory to read longer ones.",
+                                  describe(parts_[chunk.part]), limits_.row_bytes));
+    }
+  }
+
+  void read_ahead() override { queue_.read_ahead(); }
+
+  [[nodiscard]] bool can_rewind() const override { return true; }
+
+  void rewind() override {
+    queue_.clear();
+    undecoded_.clear();
+    input_.reset();
+    fault_ = nullptr;
+    part_ = 0;
+    group_ = 0;
+    rows_read_ = 0;
+  }
+
+  [[nodiscard]] std::optional<uint64_t> size_hint() const override { return sizes().text_bytes; }
+
+  [[nodiscard]] std::optional<double> fraction_read() const override {
+    return rows_ == 0 ? std::nullopt : std::optional(static_cast<double>(rows_read_) / static_cast<double>(rows_));
+  }
+
+  [[nodiscard]] size_t memory_bytes() const override {
+    const Sizes& all = sizes();
+    const size_t ahead = std::min<size_t>(limits_.memory_cap / kAheadShare, 2 * all.text_bytes);
+    return all.page_bytes + ahead + all.fixed_bytes +
+           footer_bytes_ * kFooterGrowth * std::min(parts_.size(), groups_open());
+  }
+
+ private:
+  struct Sizes {
+    uint64_t text_bytes = 0;
+    size_t page_bytes = 0;
+    size_t fixed_bytes = 0;  ///< What chunks that are cut at fixed rows may hold at worst.
+  };
+
+  [[nodiscard]] size_t groups_open() const { return 1 + (limits_.threads + 2) / 4; }
+
+  void examine(const Part& part) {
+    const std::optional<FileStamp> stamp = part.path.empty() ? FileStamp() : stamp_of(part.path);
+    if (!stamp) throw_system_error("open", part.path.native());
+    stamps_.push_back(*stamp);
+    const ParquetInput input(part, *stamp, pool_);
+    rows_ += static_cast<uint64_t>(input.file->metadata()->num_rows());
+    footer_bytes_ = std::max<size_t>(footer_bytes_, input.file->metadata()->size());
+    if (orders_.empty()) schema_.names = input.names;
+    const auto& order = orders_.emplace_back(align_columns(schema_.names, parts_.front(), input.names, part));
+    for (size_t place = 0; place < schema_.size(); ++place) {
+      const std::shared_ptr<const StoredType>& stored = input.columns[order.empty() ? place : order[place]].type;
+      const std::string column = fmt::format("column {} of {}", quote(schema_.names[place]), input.name);
+      Type type = stored ? stored->engine_type() : Type();
+      type.stored = stored;
+      if (!stored || stored->precision > decimal::kMaxDigits) {
+        refusals_.try_emplace(
+            place, fmt::format("{} is {}, which tenon cannot read. List the columns to write, without it.", column,
+                               stored ? "a decimal of more than 38 digits" : "nested"));
+      }
+      if (orders_.size() == 1) {
+        schema_.types.push_back(type);
+      } else if (auto& common = schema_.types[place].stored; stored && common && !widen(common, *stored)) {
+        disagreements_.try_emplace(place, fmt::format("{} has another type than in {}. Give it one in `types`.", column,
+                                                      describe(parts_.front())));
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<UsedColumn> columns_of(size_t part, const std::vector<bool>& chosen) const {
+    std::vector<UsedColumn> columns;
+    for (uint32_t place = 0; place < chosen.size(); ++place) {
+      if (chosen[place]) columns.push_back({place, orders_[part].empty() ? place : orders_[part][place]});
+    }
+    return columns;
+  }
+
+  [[nodiscard]] bool may_fix_cuts(const GroupSize& size) const {
+    return size.bounded && size.text_bytes <= limits_.memory_cap / kFixedShare;
+  }
+
+  [[nodiscard]] DataError damaged(size_t part, const parquet::ParquetException& error) const {
+    return DataError(
+        fmt::format("{} is damaged: {}. Write the file again.", describe(parts_[part]), quote(error.what())));
+  }
+
+  /// Reads the footers again, since only the used columns count, and keeping them all would take too much.
+  [[nodiscard]] const Sizes& sizes() const {
+    if (sizes_) return *sizes_;
+    Sizes all;
+    uint64_t largest = footer_bytes_;
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      const ParquetInput input(parts_[part], stamps_[part], pool_);
+      const std::vector<UsedColumn> columns = columns_of(part, used_);
+      try {
+        for (int group = 0; group < input.file->metadata()->num_row_groups(); ++group) {
+          const GroupSize size = measure_group(input, group, columns);
+          all.text_bytes += size.text_bytes;
+          if (may_fix_cuts(size)) all.fixed_bytes = std::max<size_t>(all.fixed_bytes, 2 * size.text_bytes);
+          largest = std::max(largest, size.bounded ? size.page_bytes : limits_.memory_cap);
+        }
+      } catch (const parquet::ParquetException& error) {
+        throw damaged(part, error);
+      }
+    }
+    all.page_bytes = std::min<uint64_t>(largest * groups_open() + kMiB, limits_.memory_cap / kPageShare);
+    pool_.ReleaseUnused();
+    return sizes_.emplace(all);
+  }
+
+  /// Fills the queue as far as memory allows. A fault waits until the groups before it have been read.
+  void open_groups() {
+    try {
+      while (!fault_ && part_ < parts_.size() && queue_.size() < groups_open()) {
+        if (!input_) input_ = std::make_shared<const ParquetInput>(parts_[part_], stamps_[part_], pool_);
+        if (group_ == input_->file->metadata()->num_row_groups()) {
+          input_.reset();
+          ++part_;
+          group_ = 0;
+        } else if (!open_group()) {
+          return;
+        }
+      }
+    } catch (const parquet::ParquetException& error) {
+      fault_ = std::make_exception_ptr(damaged(part_, error));
+    }
+  }
+
+  bool open_group() {
+    std::vector<UsedColumn> columns = columns_of(part_, used_);
+    if (queue_.size() > 0) {
+      const uint64_t bytes = queue_.page_bytes() + measure_group(*input_, group_, columns).page_bytes;
+      if (bytes > sizes().page_bytes) return false;
+    }
+    GroupPlan plan = plan_group(*input_, group_, columns, schema_.size(), limits_.chunk_bytes);
+    if (fixed_cuts_ && may_fix_cuts(plan.size)) {
+      columns = columns_of(part_, needed_);
+      plan.column_bytes.assign(columns.size(), limits_.memory_cap);
+    }
+    if (plan.size.rows > 0) queue_.push(input_, part_, group_, plan, columns);
+    ++group_;
+    return true;
+  }
+
+  ReadLimits limits_;
+  std::vector<Part> parts_;
+  std::vector<FileStamp> stamps_;
+  std::vector<std::vector<uint32_t>> orders_;
+  Schema schema_;
+  std::map<size_t, std::string> refusals_;       ///< Why a column cannot be used, by its place.
+  std::map<size_t, std::string> disagreements_;  ///< The same, where `types` would mend it.
+  uint64_t rows_ = 0;
+  size_t footer_bytes_ = 0;
+
+  std::vector<bool> used_;
+  std::vector<bool> needed_;
+  mutable std::optional<Sizes> sizes_;
+  bool begun_ = false;
+  bool fixed_cuts_ = false;
+
+  mutable PagePool pool_;
+  GroupQueue queue_;
+  std::shared_ptr<const ParquetInput> input_;  ///< With the next two, the next group to open.
+  uint32_t part_ = 0;
+  int group_ = 0;
+  std::exception_ptr fault_;  ///< What follows the last open group.
+  std::atomic<uint64_t> rows_read_ = 0;
+
+  uint64_t tickets_ = 0;  ///< `Chunk::raw` holds only a ticket for its slices.
+  mutable std::mutex mutex_;
+  mutable std::map<uint64_t, ColumnSlices> undecoded_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_parquet_reader(const SourceSpec& source, std::vector<Part> parts,
+                                            const ReadLimits& limits) {
+  return std::make_unique<ParquetReader>(source, std::move(parts), limits);
+}
+
+}  // namespace tenon
