@@ -30,7 +30,8 @@ size_t choose_partitions(const Context& context, const BoundLookup& lookup, std:
 
 class Loader {
  public:
-  Loader(Context& context, const Mapping& mapping, size_t lookup, Feed& feed, const WantedKeys* wanted, LookupState& state)
+  Loader(Context& context, const Mapping& mapping, size_t lookup, Feed& feed, const WantedKeys* wanted,
+         LookupState& state)
       : context_(context),
         mapping_(mapping),
         lookup_(mapping.lookups[lookup]),
@@ -41,7 +42,8 @@ class Loader {
         room_(context.budget.room_for_residents()) {
     const std::optional<uint64_t> size = feed.reader().size_hint();
     // Held runs are still there when the first new ones fill, unless the source is plainly too large to hold.
-    const bool too_large = wanted == nullptr && size && *size / kSliceBytesPerSourceByte > room_ && lookup_.spec.plan != Plan::memory;
+    const bool too_large =
+        wanted == nullptr && size && *size / kSliceBytesPerSourceByte > room_ && lookup_.spec.plan != Plan::memory;
     const size_t run_memory = too_large ? context.budget.spare() / 2 : context.budget.workspace() * 2 / 3;
     const size_t partitions = choose_partitions(context, lookup_, size, run_memory);
     rows_ = std::make_unique<Partitioner>(context, run_memory, Partitioner::one_each(partitions),

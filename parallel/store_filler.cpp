@@ -130,7 +130,9 @@ class StoreFiller::PlaceWorker final : public Worker {
   void note_bounds(uint32_t place, const Record::Interval& interval) {
     const BoundRange& range = *filler_.lookup_.range;
     if (!range.from || !range.to) return;
-    const auto cell = [&](const Operand& bound) { return chunk_->rows.cell(place, filler_.mapping_.slots[bound.slot].column); };
+    const auto cell = [&](const Operand& bound) {
+      return chunk_->rows.cell(place, filler_.mapping_.slots[bound.slot].column);
+    };
     tally_.survey.note_bound(interval.from, cell(*range.from));
     if (interval.until < first_open_end_) tally_.survey.note_bound(interval.until, cell(*range.to));
   }
@@ -152,7 +154,8 @@ class StoreFiller::PlaceWorker final : public Worker {
       placed.from = empty || !key ? PlacedRow::kNever : interval.from.major;
       placed.to = empty || !key ? PlacedRow::kNever : interval.until.major;
     }
-    for (const uint32_t column : untyped_bounds_) tally_.has_clocks |= chunk_->rows.cell(place, column).size() > kDateBytes;
+    for (const uint32_t column : untyped_bounds_)
+      tally_.has_clocks |= chunk_->rows.cell(place, column).size() > kDateBytes;
 
     const bool dropped = input_.replaced != nullptr && input_.replaced->has(placed.ordinal);
     if (dropped || input_.replaced == nullptr) {
@@ -193,7 +196,8 @@ void StoreFiller::add(const Input& input) {
   run_pass(context_, input.feed, {.make_worker = [&] { return std::make_unique<PlaceWorker>(*this, input); }});
 }
 
-// A job whose `at` has a type gives it to untyped bounds, and need not read the store whole if they are known to fit it.
+// A job whose `at` has a type gives it to untyped bounds, and need not read the store whole if they are known to fit
+// it.
 void StoreFiller::note_checks() {
   manifest_.checked = checks_of(mapping_, lookup_);
   if (!is_time(manifest_.domain)) return;

@@ -172,7 +172,8 @@ class StoreUpdate::State {
     filler.add({.feed = puts, .hashes = &hashes});
 
     if (hashes) hashes->seal();
-    const bool patches = base_ && hashes && hashes->entries().size() * page_bytes() * kRewriteRatio <= manifest_.text_bytes;
+    const bool patches =
+        base_ && hashes && hashes->entries().size() * page_bytes() * kRewriteRatio <= manifest_.text_bytes;
     if (!patches) hashes.reset();
     {
       Feed old_rows(context_, rows(std::move(hashes)));

@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::string_view kSource = "source";
 
-constexpr const char* kBuildFooter = R"(It does nothing where STORE already holds this source, read in this way. A job reads
+constexpr const char* kBuildFooter =
+    R"(It does nothing where STORE already holds this source, read in this way. A job reads
 just the pages that it needs if its lookup has the same key, range and types.
 
 Examples:
@@ -63,8 +64,9 @@ Job make_job(const Arguments& arguments) {
   if (inclusive && arguments.has("--until")) {
     throw JobError("give --until (exclusive) or --through (inclusive), not both");
   }
-  const RangeSpec range{
-      .from = arguments.text("--from"), .to = arguments.text(inclusive ? "--through" : "--until"), .inclusive = inclusive};
+  const RangeSpec range{.from = arguments.text("--from"),
+                        .to = arguments.text(inclusive ? "--through" : "--until"),
+                        .inclusive = inclusive};
   Job job;
   LookupSpec& lookup = job.lookups.emplace_back();
   lookup.source = {.name = std::string(kSource),
@@ -102,17 +104,18 @@ void info(const Arguments& arguments) {
   std::vector<std::string> sources;
   for (const Manifest::Origin& origin : manifest.origins) sources.push_back(quote(origin.name));
   if (manifest.merged) sources.pop_back();  // the merged rows' own
-  const Pairs lines{{"format", std::to_string(kStoreFormat)},
-                    {"generation", std::to_string(store->generation().number)},
-                    {"rows", std::to_string(manifest.rows)},
-                    {"size", fmt::format("{} ({} as text)", show_bytes(bytes_on_disk(manifest)), show_bytes(manifest.text_bytes))},
-                    {"columns", describe(manifest.columns)},
-                    {"key", describe(layout.key)},
-                    {"compare", std::string(to_string(layout.compare))},
-                    {"nulls match", layout.nulls_match ? "yes" : "no"},
-                    {"range", describe_range(layout)},
-                    {"built from", sources.empty() ? "no rows" : fmt::to_string(fmt::join(sources, ", "))},
-                    {"merged into", manifest.merged ? "yes" : "no"}};
+  const Pairs lines{
+      {"format", std::to_string(kStoreFormat)},
+      {"generation", std::to_string(store->generation().number)},
+      {"rows", std::to_string(manifest.rows)},
+      {"size", fmt::format("{} ({} as text)", show_bytes(bytes_on_disk(manifest)), show_bytes(manifest.text_bytes))},
+      {"columns", describe(manifest.columns)},
+      {"key", describe(layout.key)},
+      {"compare", std::string(to_string(layout.compare))},
+      {"nulls match", layout.nulls_match ? "yes" : "no"},
+      {"range", describe_range(layout)},
+      {"built from", sources.empty() ? "no rows" : fmt::to_string(fmt::join(sources, ", "))},
+      {"merged into", manifest.merged ? "yes" : "no"}};
   std::string text;
   for (const auto& [name, value] : lines) text += fmt::format("{:<13}{}\n", name + ':', value);
   print_result(text);

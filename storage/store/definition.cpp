@@ -50,9 +50,9 @@ bool is_checked(const Manifest& manifest, const StoreColumn& reading) {
 
 /// An untyped bound is read as the types that it is checked for, and gives the same points.
 bool same_bound(const Manifest& manifest, const StoreColumn& stored, const StoreColumn& wanted) {
-  return stored == wanted || (stored.name == wanted.name && stored.type.empty() && is_time(manifest.domain) &&
-                              !wanted.type.empty() && is_time(parse_type(wanted.type).kind) &&
-                              !parse_type(wanted.type).pattern && is_checked(manifest, wanted));
+  return stored == wanted ||
+         (stored.name == wanted.name && stored.type.empty() && is_time(manifest.domain) && !wanted.type.empty() &&
+          is_time(parse_type(wanted.type).kind) && !parse_type(wanted.type).pattern && is_checked(manifest, wanted));
 }
 
 class Digest {

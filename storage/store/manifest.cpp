@@ -3,8 +3,8 @@
 #include <array>
 #include <type_traits>
 
-#include "core/base/codec.hpp"
 #include <xxhash.h>
+#include "core/base/codec.hpp"
 
 namespace tenon {
 namespace {

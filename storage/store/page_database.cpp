@@ -51,7 +51,7 @@ rocksdb::Options make_options(bool writable, size_t tables) {
   table.block_size = kBlockBytes;
   table.no_block_cache = true;  // reads are sorted, so none comes back to a block
   table.checksum = rocksdb::kXXH3;
-  table.format_version = 5;  // the newest that RocksDB 7.8 reads
+  table.format_version = 5;                                                  // the newest that RocksDB 7.8 reads
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;  // only its top is ever held
   table.index_block_restart_interval = 8;
   table.max_auto_readahead_size = 0;

@@ -21,7 +21,8 @@ uint64_t checksum_of(File file) {
   buffer.resize(kReadBytes);
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
-  while (const size_t count = file.read({buffer.data(), buffer.size()})) XXH3_64bits_update(&state, buffer.data(), count);
+  while (const size_t count = file.read({buffer.data(), buffer.size()}))
+    XXH3_64bits_update(&state, buffer.data(), count);
   return XXH3_64bits_digest(&state);
 }
 

@@ -31,7 +31,8 @@ std::string generation_name(uint64_t number) { return fmt::format("{}{}", kGener
 /// The number in a generation's name, or 0 for any other text.
 uint64_t generation_number(std::string_view name) {
   uint64_t number = 0;
-  if (name.starts_with(kGeneration)) std::from_chars(name.data() + kGeneration.size(), name.data() + name.size(), number);
+  if (name.starts_with(kGeneration))
+    std::from_chars(name.data() + kGeneration.size(), name.data() + name.size(), number);
   return name == generation_name(number) ? number : 0;
 }
 
@@ -68,8 +69,8 @@ bool take_lock(const File& file, int operation) {
 }
 
 [[noreturn]] void refuse_foreign(const fs::path& folder) {
-  throw JobError(fmt::format("{} is not a tenon store, so it is left as it is. Name a new or empty folder for the store.",
-                             folder.string()));
+  throw JobError(fmt::format(
+      "{} is not a tenon store, so it is left as it is. Name a new or empty folder for the store.", folder.string()));
 }
 
 bool make_folders(const fs::path& path) {

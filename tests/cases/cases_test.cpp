@@ -63,7 +63,8 @@ void run_case(const Case& job_case, const Way& way, const Runner& runner) {
     if (name != "check" && !name.starts_with(kExpect)) folder.write(name, in_way(bytes, way));
   }
   const Outcome outcome = runner(folder, way.threads);
-  INFO(fmt::format("{} [{} plan, {} threads{}]\n{}", job_case.name, to_string(way.plan), way.threads, way.kept ? ", stores" : "", outcome.err));
+  INFO(fmt::format("{} [{} plan, {} threads{}]\n{}", job_case.name, to_string(way.plan), way.threads,
+                   way.kept ? ", stores" : "", outcome.err));
   check_lines(job_case.sections.contains("check") ? job_case.sections.at("check") : "", folder, outcome);
   for (const auto& [name, bytes] : job_case.sections) {
     if (name.starts_with(kExpect)) CHECK(folder.read(name.substr(kExpect.size())).value_or("(no file)") == bytes);

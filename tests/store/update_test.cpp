@@ -41,7 +41,8 @@ TEST_CASE("after any series of updates a store is the file that they describe", 
   const uint64_t seed = GENERATE(1, 2, 3);
   Random random(seed);
   const Folder folder;
-  const RunOptions options{.threads = 2, .tuning = {.chunk_bytes = 500, .slice_bytes = 2000, .buffer_bytes = 32 * seed}};
+  const RunOptions options{.threads = 2,
+                           .tuning = {.chunk_bytes = 500, .slice_bytes = 2000, .buffer_bytes = 32 * seed}};
   const Schema schema{.names = {"id", "from", "until", "pad"}, .types = std::vector(4, Type{.declared = false})};
   folder.write("job.toml", "[main]\nname = 'm'\nstore = 's'\n[[output]]\nname = 'o'\npath = '-'\n");
   std::vector<Row> rows;
@@ -52,7 +53,8 @@ TEST_CASE("after any series of updates a store is the file that they describe", 
     with_context(options, ledger, [&](Context& context) {
       StoreUpdate update(context, folder.path() / "s");
       if (!update.exists()) {
-        update.create(schema, {.source = {.name = "d"}, .key = {{"id", ""}}, .range = {{.from = "from", .to = "until"}}});
+        update.create(schema,
+                      {.source = {.name = "d"}, .key = {{"id", ""}}, .range = {{.from = "from", .to = "until"}}});
       }
       change(random, round == 1 || round == 13 ? 1500 : random.below(60), rows, update);
       update.commit({{"round", std::to_string(round)}});
@@ -69,7 +71,8 @@ TEST_CASE("after any series of updates a store is the file that they describe", 
     const auto join = [&](std::string_view lookup) {
       const Outcome outcome =
           shell(folder, fmt::format("tenon join m.csv {} --key id --at at --from from --until until --match all "
-                                    "--plan direct", lookup));
+                                    "--plan direct",
+                                    lookup));
       return outcome.out + outcome.err.substr(0, outcome.err.find(" plan"));
     };
     CHECK((join("s") == join("d.csv")));
