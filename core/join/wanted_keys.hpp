@@ -22,6 +22,7 @@ class WantedKeys {
     uint32_t hash = 0;
     int64_t at = 0;  ///< The `major` of a probe's point.
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the comparison for a pointer.
     friend auto operator<=>(const Entry&, const Entry&) = default;
   };
 

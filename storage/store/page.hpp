@@ -31,6 +31,7 @@ struct PageKey {
   uint32_t hash = 0;
   uint32_t number = 0;  ///< For a guide, that of its first page.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the comparison for a pointer.
   friend auto operator<=>(const PageKey&, const PageKey&) = default;
 };
 
