@@ -40,7 +40,7 @@ class Jobs : public Folder {
     write("password", kPassword);
     // Drivers keep allocations when they are unloaded, which LeakSanitizer would report.
     Outcome outcome =
-        shell(*this, fmt::format("{{ PASSWORD=$(cat password) LC_ALL=C ASAN_OPTIONS=detect_leaks={} tenon run "
+        shell(*this, fmt::format("{{ PASSWORD=$(cat password) LC_ALL=C LSAN_OPTIONS=detect_leaks={} tenon run "
                                  "job.toml --ledger ledger.json {}; echo $? >status; }} | {}\n"
                                  "exit $(cat status)",
                                  database_.starts_with("odbc:") ? 0 : 1, flags, filter));
