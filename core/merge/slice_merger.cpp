@@ -167,7 +167,7 @@ Refusal SliceMerger::explain(const Objection& objection) const {
 }
 
 void SliceMerger::write(std::vector<Row>& rows, AnswerPageWriter out) const {
-  std::ranges::sort(rows, {}, &Row::position);
+  std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.position.chunk, row.position.row); });
   for (const Row& row : rows) {
     const std::string_view rank = texts_.view().substr(row.offset, kOrdinalBytes);
     const char* in = rank.data() + rank.size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ struct Refusal {
   uint64_t ordinal = 0;
   std::string message;
 
-  friend auto operator<=>(const Refusal&, const Refusal&) = default;
+  friend std::strong_ordering operator<=>(const Refusal&, const Refusal&) = default;
 };
 
 /// Merges one slice after another: all the facts of some keys. One thread's.
