@@ -38,7 +38,7 @@ std::shared_ptr<const arrow::KeyValueMetadata> arrow_metadata(const parquet::Sch
   }
   PARQUET_ASSIGN_OR_THROW(const auto bytes,
                           arrow::ipc::SerializeSchema(arrow::Schema(fields), arrow::system_memory_pool()));
-  return arrow::key_value_metadata({"ARROW:schema"}, {arrow::util::base64_encode(std::string_view(*bytes))});
+  return arrow::key_value_metadata({"ARROW:schema"}, {arrow::util::base64_encode(std::string_view{*bytes})});
 }
 
 }  // namespace
@@ -104,7 +104,7 @@ void Footer::write(const std::function<void(std::string_view)>& append) const {
   if (groups_ == 0) {
     put(frame);
   } else {
-    bytes.append(std::string_view(frame).substr(0, rows_place_));
+    bytes.append(std::string_view{frame}.substr(0, rows_place_));
     bytes.end_at(put_varint(bytes.room(kMaxVarintBytes), 2 * rows_));
     bytes.push_back(kNextFieldIsList);
     bytes.push_back(static_cast<char>(std::min(groups_, kLongList) << 4 | kListOfStructs));
@@ -116,7 +116,7 @@ void Footer::write(const std::function<void(std::string_view)>& append) const {
       put(bytes.view());
     }
     put(held_);
-    put(std::string_view(frame).substr(rows_place_ + kNoGroupsBytes));
+    put(std::string_view{frame}.substr(rows_place_ + kNoGroupsBytes));
   }
   if (size > std::numeric_limits<int32_t>::max()) {
     throw DataError("an output is too large for the footer of one Parquet file. Divide it among outputs with `where`.");
