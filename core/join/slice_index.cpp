@@ -197,7 +197,7 @@ class SliceIndex::Builder {
     std::sort(started_.begin(), started_.end(), [](const Started& a, const Started& b) {
       if (a.major != b.major) return a.major < b.major;
       const auto order = a.record.from() <=> b.record.from();
-      return order != 0 ? order < 0 : a.record.rank() < b.record.rank();
+      return std::is_neq(order) ? std::is_lt(order) : a.record.rank() < b.record.rank();
     });
     int64_t* const starts = index_.starts_.as<int64_t>() + place + 1;
     bool overlaps = false;

@@ -141,8 +141,8 @@ class LookupBinder {
     std::string_view name = entry;
     bool descending = false;
     if (const size_t space = entry.rfind(' '); space != std::string_view::npos) {
-      static const std::vector<std::string> directions{"asc", "desc"};
-      if (const auto direction = find_name(entry.substr(space + 1), directions)) {
+      static const std::vector<std::string> kDirections{"asc", "desc"};
+      if (const auto direction = find_name(entry.substr(space + 1), kDirections)) {
         name = entry.substr(0, space);
         descending = *direction == 1;
       }

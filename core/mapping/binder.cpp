@@ -78,6 +78,7 @@ class Binder::Names final : public Scope {
       return {parse_type(found->second.type), 0, found->second.text};
     }
     std::vector<std::string> names;
+    names.reserve(params.size());
     for (const auto& [known, value] : params) names.push_back(known);
     throw JobError(
         fmt::format("there is no param {}; add it to [params] or pass --set. {}", quote(name), suggest(name, names)));

@@ -28,7 +28,7 @@ constexpr size_t kShareMultiple = 5;                  // `WriteLimits` are sized
 constexpr size_t kPieceBytes = kMiB;
 
 /// The last byte of what `encode` leaves.
-enum Shape : char { kRows, kColumns };
+enum class Shape : char { rows, columns };
 
 /// The whole canonical rows that begin in the first `kPieceBytes` of `rows`.
 std::string_view first_piece(std::string_view rows) {
@@ -139,15 +139,15 @@ class ParquetSink final : public Sink {
   }
 
   void encode(Bytes& rows, Rows& work) const override {
-    const Shape shape = rows.size() <= kPieceBytes ? kColumns : kRows;
-    if (shape == kColumns) splitter_.split(rows, work);
-    rows.push_back(shape);
+    const Shape shape = rows.size() <= kPieceBytes ? Shape::columns : Shape::rows;
+    if (shape == Shape::columns) splitter_.split(rows, work);
+    rows.push_back(static_cast<char>(shape));
   }
 
   void write(std::string_view encoded, Deferred& deferred) override {
-    const char shape = encoded.back();
+    const auto shape = static_cast<Shape>(encoded.back());
     encoded.remove_suffix(1);
-    if (shape == kColumns) {
+    if (shape == Shape::columns) {
       add(encoded, deferred);
       return;
     }
