@@ -70,12 +70,15 @@ void AnswerRuns::turn_page(Run& run) {
   if (++run.next_page < run.pages.size() && run.pages[run.next_page].bytes <= page_bytes_) start_reading();
 }
 
+void AnswerRuns::drop_long_page(Run& run) const {
+  if (run.offset < run.page.size() || run.page.size() <= page_bytes_) return;
+  run.page = Bytes();
+  run.offset = 0;
+}
+
 std::string_view AnswerRuns::next_group(size_t index, uint32_t chunk) {
   Run& run = runs_[index];
-  if (run.offset == run.page.size() && run.page.size() > page_bytes_) {
-    run.page = Bytes();  // it held one very long row
-    run.offset = 0;
-  }
+  drop_long_page(run);
   if (next_chunks_[index] != chunk) return {};
   if (run.offset == run.page.size()) turn_page(run);
   const char* in = run.page.data() + run.offset;
@@ -120,9 +123,9 @@ void AnswerRuns::merge(uint32_t chunk, AnswerStream& stream) {
   const auto after = [](const Head& a, const Head& b) { return b.entry.before(a.entry); };
   std::priority_queue<Head, std::vector<Head>, decltype(after)> heads(after);
   const auto push_next = [&](size_t index, std::string_view rest, bool load) {
-    const Run& run = runs_[index];
+    Run& run = runs_[index];
     if (rest.empty() && !load && next_chunks_[index] == chunk && run.offset == run.page.size()) {
-      static_cast<void>(next_group(index, kNoChunk - 1));  // only frees a long page
+      drop_long_page(run);
       heads.push({{.row = run.pages[run.next_page].first.row, .is = AnswerEntry::Is::failure}, {}, index, false});
       return;
     }
@@ -135,7 +138,9 @@ void AnswerRuns::merge(uint32_t chunk, AnswerStream& stream) {
 
   auto merged = std::make_shared<Scratch>(context_.scratch);
   std::vector<PageId> pages;
-  const size_t page_bytes = context_.buffer_bytes(kMostPageBytes);
+  // Each chunk in flight holds one such page, in no more memory than the pages of all the runs take.
+  const size_t page_bytes = context_.buffer_bytes(
+      std::clamp(page_bytes_ * runs_.size() / context_.budget.tokens() / 2, kLeastPageBytes, kMostPageBytes));
   AnswerPageWriter out(page_bytes, page_bytes,
                        [&](Position /*first*/, std::string_view page) { pages.push_back(merged->put(page)); });
   for (size_t index = 0; index < runs_.size(); ++index) push_next(index, {}, false);

@@ -33,12 +33,14 @@ class DeliveryWorker final : public FlowWorker {
     for (size_t output = 0; output < sinks_.size() && numbered_; ++output) {
       router_.route_of(output).rows_before = execution().context.ledger.outputs[output].rows;
     }
-    const bool done = FlowWorker::work(alone);
-    for (size_t output = 0; output < sinks_.size(); ++output) {
-      Bytes& text = router_.route_of(output).text;
-      if (!text.empty()) sinks_[output]->encode(text, work_);
+    bool done = false;
+    try {
+      done = FlowWorker::work(alone);
+    } catch (const DataError&) {
+      encode();  // a stream gets every row before the fault, wherever the chunk began
+      throw;
     }
-    encoded_ = true;
+    encode();
     return done;
   }
 
@@ -63,6 +65,14 @@ class DeliveryWorker final : public FlowWorker {
   }
 
  private:
+  void encode() {
+    for (size_t output = 0; output < sinks_.size(); ++output) {
+      Bytes& text = router_.route_of(output).text;
+      if (!text.empty()) sinks_[output]->encode(text, work_);
+    }
+    encoded_ = true;
+  }
+
   void consume(Batch& batch) override { router_.route(batch); }
 
   [[nodiscard]] size_t pending_bytes() const override {

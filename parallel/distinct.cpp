@@ -16,9 +16,9 @@ constexpr size_t kRememberedBytes = 512 * kKiB;
 // Enough that a partition's keys usually stay in cache too.
 constexpr size_t kPartitions = 256;
 
-class KeyWorker final : public FlowWorker {
+class ListWorker final : public FlowWorker {
  public:
-  KeyWorker(Setup setup, size_t output, Partitioner& keys)
+  ListWorker(Setup setup, size_t output, Partitioner& keys)
       : FlowWorker(std::move(setup)), output_(output), router_(execution().mapping), keys_(keys) {
     sent_.reset(execution().context.buffer_bytes(kRememberedBytes));
   }
@@ -79,7 +79,7 @@ std::unique_ptr<AnswerRuns> find_firsts(Execution& execution, size_t output) {
   const size_t partitions = std::min(Partitioner::most_partitions(context, run_memory), kPartitions);
   Partitioner keys(context, run_memory, Partitioner::one_each(partitions), false);
   const uint64_t chunks = pass_over_all(execution, false, [&](FlowWorker::Setup setup) {
-    return std::make_unique<KeyWorker>(std::move(setup), output, keys);
+    return std::make_unique<ListWorker>(std::move(setup), output, keys);
   });
   keys.finish();
 

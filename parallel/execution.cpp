@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/too_much_text.hpp"
+
 namespace tenon {
 namespace {
 
@@ -40,6 +42,8 @@ size_t Execution::answer_memory() const {
 void FlowWorker::start(Chunk& chunk) {
   chunk_ = static_cast<uint32_t>(setup_.first_chunk + chunk.number);
   allowance_ = setup_.share;
+  batch_ = nullptr;
+  most_rows_ = SIZE_MAX;
   setup_.flow->start(chunk, setup_.feed.file_of(chunk));
   const auto& answers = execution().answers;
   for (size_t lookup = 0; lookup < answers.size(); ++lookup) {
@@ -50,11 +54,34 @@ void FlowWorker::start(Chunk& chunk) {
 }
 
 bool FlowWorker::work(bool alone) {
-  while (Batch* const batch = setup_.flow->next(alone)) {
-    consume(*batch);
-    if (pending_bytes() >= setup_.share) break;
+  do {
+    if (batch_ == nullptr) {
+      batch_ = setup_.flow->next(alone);
+      consumed_ = 0;
+    }
+    if (batch_ == nullptr) break;
+    consume_part();
+  } while (pending_bytes() < setup_.share);
+  return batch_ == nullptr && setup_.flow->done();
+}
+
+void FlowWorker::consume_part() {
+  const size_t count = std::min(most_rows_, batch_->size() - consumed_);
+  const bool whole = count == batch_->size();
+  if (!whole) {
+    std::vector<uint32_t> rows(count);
+    std::iota(rows.begin(), rows.end(), consumed_);
+    part_.gather(*batch_, rows, static_cast<TableId>(batch_->tables.size() - 1));
   }
-  return setup_.flow->done();
+  try {
+    consume(whole ? *batch_ : part_);
+  } catch (const TooMuchText&) {
+    if (count == 1) throw;
+    most_rows_ = count / 2;
+    return;
+  }
+  consumed_ += count;
+  if (consumed_ == batch_->size()) batch_ = nullptr;
 }
 
 uint64_t pass_through(Execution& execution, std::span<const size_t> lookups, const MakeFlowWorker& make) {

@@ -42,12 +42,13 @@ class FlowWorker : public Worker {
     size_t share;          ///< What the worker may hold for a chunk, of answers and of what it makes.
   };
 
-  explicit FlowWorker(Setup setup) : setup_(std::move(setup)) {}
+  explicit FlowWorker(Setup setup) : setup_(std::move(setup)), part_(setup_.execution.mapping) {}
 
   void start(Chunk& chunk) override;
   bool work(bool alone) override;
 
  protected:
+  /// If it throws TooMuchText it must have kept nothing of the batch, and then gets the same rows in smaller ones.
   virtual void consume(Batch& batch) = 0;
   /// What `consume` has made since the last `commit`.
   [[nodiscard]] virtual size_t pending_bytes() const = 0;
@@ -61,9 +62,16 @@ class FlowWorker : public Worker {
   [[nodiscard]] uint32_t chunk_number() const { return chunk_; }
 
  private:
+  void consume_part();
+
   Setup setup_;
   uint32_t chunk_ = 0;
   size_t allowance_ = 0;
+
+  Batch* batch_ = nullptr;  // the one that is being consumed
+  size_t consumed_ = 0;
+  size_t most_rows_ = 0;  // at a time, in this chunk
+  Batch part_;
 };
 
 using MakeFlowWorker = std::function<std::unique_ptr<Worker>(FlowWorker::Setup)>;

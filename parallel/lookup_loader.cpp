@@ -88,8 +88,9 @@ class Loader {
         : loader_(loader), scan_(loader.mapping_, loader.lookup_, loader.context_.batch_limits(loader.mapping_)) {}
 
     void start(Chunk& chunk) override {
-      loader_.see(chunk);
-      scan_.start(chunk, loader_.feed_.file_of(chunk), loader_.state_.domain);
+      Kind& domain = loader_.state_.domain;
+      if (loader_.lookup_.range && domain == Kind::null) domain = scan_.find_domain(chunk);
+      scan_.start(chunk, loader_.feed_.file_of(chunk), domain);
     }
 
     bool work(bool /*alone*/) override {
@@ -107,10 +108,6 @@ class Loader {
     LookupScan scan_;
     Block block_;
   };
-
-  void see(const Chunk& chunk) {
-    if (lookup_.range && state_.domain == Kind::null) state_.domain = LookupScan::find_domain(mapping_, lookup_, chunk);
-  }
 
   [[nodiscard]] uint64_t resident_bytes() const {
     return rows_->held_bytes() + records_ * SliceIndex::bytes_per_row(lookup_.range.has_value());

@@ -16,15 +16,20 @@
 namespace tenon {
 namespace {
 
+constexpr size_t kLookupsPerChunk = 6;
+
 /// Opens every source, reads its header, and binds the job to what it finds.
 Execution open(const Job& job, const RunOptions& options, Context& context) {
   std::vector<std::unique_ptr<Feed>> feeds(job.lookups.size() + 1);
-  const auto open_feed = [&](const SourceSpec& source) {
-    return std::make_unique<Feed>(context, open_reader(source, job, context.read_limits()));
+  const auto open_feed = [&](const SourceSpec& source, const ReadLimits& limits) {
+    return std::make_unique<Feed>(context, open_reader(source, job, limits));
   };
   for (size_t lookup = 0; lookup < job.lookups.size(); ++lookup)
-    feeds[lookup + 1] = open_feed(job.lookups[lookup].source);
-  feeds[kMainTable] = open_feed(job.main);
+    feeds[lookup + 1] = open_feed(job.lookups[lookup].source, context.read_limits());
+  // A chunk is held together with its answers from every spilled lookup, so with many of those it is cut smaller.
+  ReadLimits main_limits = context.read_limits();
+  main_limits.chunk_bytes = std::max<size_t>(main_limits.chunk_bytes / (1 + job.lookups.size() / kLookupsPerChunk), 1);
+  feeds[kMainTable] = open_feed(job.main, main_limits);
 
   std::vector<Schema> schemas;
   std::vector<Part> inputs;

@@ -82,7 +82,7 @@ class StoreFiller::PlaceWorker final : public Worker {
   void start(Chunk& chunk) override {
     Kind& domain = filler_.manifest_.domain;
     if (filler_.lookup_.range && domain == Kind::null) {
-      domain = LookupScan::find_domain(filler_.mapping_, filler_.lookup_, chunk);
+      domain = scan_.find_domain(chunk);
     }
     scan_.start(chunk, input_.feed.file_of(chunk), domain);
     chunk_ = &chunk;

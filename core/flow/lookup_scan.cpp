@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/base/error.hpp"
-#include "core/rows/cell.hpp"
 #include "core/value/ascii.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse.hpp"
@@ -27,16 +26,32 @@ LookupScan::LookupScan(const Mapping& mapping, const BoundLookup& lookup, const 
   for (const OrderColumn& column : lookup.order) order_.emplace_back(column.operand);
 }
 
-Kind LookupScan::find_domain(const Mapping& mapping, const BoundLookup& lookup, const Chunk& chunk) {
-  Arena arena;
-  for (size_t row = 0; row < chunk.rows.size(); ++row) {
-    for (const std::optional<Operand>* bound : {&lookup.range->from, &lookup.range->to}) {
-      if (!*bound) continue;
-      const Kind kind = recognise(cell_text(chunk.rows.cell(row, mapping.slots[(*bound)->slot].column), arena));
-      if (kind != Kind::text) return kind;
-    }
+Kind LookupScan::find_domain(Chunk& chunk) {
+  Kind domain = Kind::null;
+  scan_.start(chunk, {});
+  for (Batch* batch = nullptr; domain == Kind::null && (batch = scan_.next(true)) != nullptr;) {
+    batch->select_live(rows_);
+    for (size_t i = 0; i < rows_.size() && domain == Kind::null; ++i) domain = domain_of(*batch, rows_[i]);
   }
-  return Kind::null;
+  // The scan added a null row, and the one that follows will add its own.
+  Rows& rows = chunk.rows;
+  rows.starts.resize(rows.starts.size() - rows.width);
+  rows.text.resize(rows.starts.back());
+  return domain;
+}
+
+// A row whose bounds are not alike is malformed, and so decides nothing.
+Kind LookupScan::domain_of(Batch& batch, uint32_t row) const {
+  Kind domain = Kind::null;
+  for (const std::optional<Operand>* bound : {&lookup_.range->from, &lookup_.range->to}) {
+    const Value value = *bound ? batch.read((*bound)->slot)[row] : Value();
+    if (value.is_null() || ascii::trim(value.text()).empty()) continue;
+    const Kind kind = operand_kind(**bound, value.text());
+    const bool zoned = (*bound)->spelling.zone && is_time(kind) && is_time(domain);
+    if (kind == Kind::text || !(comparable(domain, kind) || zoned)) return Kind::null;
+    if (domain != Kind::instant) domain = kind;
+  }
+  return domain;
 }
 
 void LookupScan::start(Chunk& chunk, std::string_view file, Kind domain) {

@@ -16,8 +16,8 @@ class LookupScan {
  public:
   LookupScan(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits);
 
-  /// The kind of the chunk's first bound that has one, for a range with no types; else `Kind::null`.
-  [[nodiscard]] static Kind find_domain(const Mapping& mapping, const BoundLookup& lookup, const Chunk& chunk);
+  /// For a range with no types: the kind of the bounds in the chunk's first good row that has any; else `Kind::null`.
+  [[nodiscard]] Kind find_domain(Chunk& chunk);
 
   void start(Chunk& chunk, std::string_view file, Kind domain);
   /// Moves to the next batch, or returns false. Throws DataError at a bad row, unless those are skipped.
@@ -44,6 +44,7 @@ class LookupScan {
   [[nodiscard]] const LookupLedger& counts() const { return counts_; }
 
  private:
+  [[nodiscard]] Kind domain_of(Batch& batch, uint32_t row) const;
   void stop_at_bad_row();
   [[nodiscard]] Point end_of(uint32_t row) const;
   [[nodiscard]] std::string_view rank(uint32_t row);

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/base/error.hpp"
+#include "core/base/too_much_text.hpp"
 
 namespace tenon {
 namespace {
@@ -49,8 +49,9 @@ Router::Router(const Mapping& mapping)
     const BoundOutput& bound = mapping.outputs[i];
     Output& output = outputs_[i];
     output.bound = &bound;
-    output.fates = bound.spec.catches.empty() ? bit(Fate::delivered) : 0;
-    for (const Fate fate : bound.spec.catches) output.fates |= bit(fate);
+    for (Fate fate = Fate::delivered; fate <= Fate::error; fate = static_cast<Fate>(static_cast<int>(fate) + 1)) {
+      output.fates |= bound.takes(fate) ? bit(fate) : 0;
+    }
     if (bound.where) output.where.emplace(*bound.where);
     for (const ComputedColumn& column : bound.computed) output.evaluators.emplace_back(column.expression);
     output.values.resize(bound.computed.size());
@@ -64,6 +65,7 @@ void Router::start() {
   main_row_ = kNoRow;
   for (Output& output : outputs_) {
     output.last_source_row = kNoRow;
+    output.first.clear();
     output.route.counts = {};
   }
 }
@@ -71,27 +73,35 @@ void Router::start() {
 void Router::route(Batch& batch) {
   for (Output& output : outputs_) {
     if (!output.bound->spec.distinct) continue;
-    output.first.resize(batch.size());
-    for (uint32_t row = 0; row < batch.size(); ++row) {
-      output.first[row] = output.route.firsts.peek(rows_before_ + row) != nullptr;
+    while (output.first.size() < batch.size()) {
+      output.first.push_back(
+          static_cast<uint8_t>(output.route.firsts.peek(rows_before_ + output.first.size()) != nullptr));
     }
   }
   settle(batch, true);
-  rows_before_ += batch.size();
 
   const auto stops = [&](const Batch::State& state) { return (bit(state.fate) & stopping_fates_) != 0; };
-  const auto end = static_cast<uint32_t>(std::ranges::find_if(batch.states, stops) - batch.states.begin());
+  const auto end =
+      std::min(static_cast<uint32_t>(std::ranges::find_if(batch.states, stops) - batch.states.begin()), fatal_row_);
+  write(batch, end);
+  rows_before_ += batch.size();
   if (batch.chunk() != nullptr) count_fates(batch, std::min<uint32_t>(end + 1, batch.size()));
-  for (Output& output : outputs_) write(batch, output, end);
+  for (Output& output : outputs_) count_rows(batch, output);
   if (end == batch.size()) return;
-  throw DataError(fmt::format("{}: {}\nTo set such rows aside and go on, add an output with catch = \"{}\".",
-                              batch.place(end), batch.message(end), to_string(batch.states[end].fate)));
+
+  const std::string remedy =
+      end == fatal_row_
+          ? "With distinct in the job, a failure that depends on _seq cannot be set aside; mend the expression."
+          : fmt::format("To set such rows aside and go on, add an output with catch = \"{}\".",
+                        to_string(batch.states[end].fate));
+  throw DataError(fmt::format("{}: {}\n{}", batch.place(end), batch.message(end), remedy));
 }
 
 void Router::write_distinct_keys(Batch& batch, size_t output) {
   settle(batch, false);
   const Output& listed = outputs_[output];
   keys_.reset(1);
+  writer_.allow(mapping_.most_computed_bytes);
   writer_.write(*listed.bound, listed.bound->distinct_key, listed.values, batch, listed.rows, keys_.text,
                 &keys_.starts);
 }
@@ -99,7 +109,8 @@ void Router::write_distinct_keys(Batch& batch, size_t output) {
 // A row that fails anywhere must reach only the outputs that catch errors. Failures are rare, so after one the batch is
 // simply settled again.
 void Router::settle(Batch& batch, bool numbering) {
-  arena_.clear();
+  failures_.clear();
+  fatal_row_ = kNoRow;
   compute_vars(batch);
   while (!try_to_settle(batch, numbering)) {
   }
@@ -121,6 +132,7 @@ void Router::compute_vars(Batch& batch) {
 }
 
 bool Router::try_to_settle(Batch& batch, bool numbering) {
+  arena_.clear();
   failed_ = false;
   bool takes_all = false;
   for (Output& output : outputs_) {
@@ -148,9 +160,14 @@ bool Router::try_to_settle(Batch& batch, bool numbering) {
   for (Output& output : outputs_) number(batch, output);
   // A failure renumbers the rows after it, so only the first one stands.
   std::erase_if(failures_, [&](const Failure& failure) { return batch.states[failure.row].fate == Fate::error; });
-  if (!failures_.empty()) failures_ = {*std::ranges::min_element(failures_, {}, &Failure::row)};
+  if (failures_.empty()) return true;
+  failures_ = {*std::ranges::min_element(failures_, {}, &Failure::row)};
+  // `distinct` has already dropped the rows that would have taken this one's place.
+  if (std::ranges::any_of(mapping_.outputs, [](const BoundOutput& output) { return output.spec.distinct; })) {
+    fatal_row_ = failures_.front().row;
+  }
   reject_failed(batch);
-  return !failed_;
+  return fatal_row_ != kNoRow;
 }
 
 void Router::select(Batch& batch, Output& output) {
@@ -170,7 +187,7 @@ void Router::compute_columns(Batch& batch, Output& output, bool numbered) {
 }
 
 void Router::number(Batch& batch, Output& output) {
-  if (output.bound->spec.distinct) keep_if(output.rows, [&](uint32_t row) { return output.first[row]; });
+  if (output.bound->spec.distinct) keep_if(output.rows, [&](uint32_t row) { return output.first[row] != 0; });
   if (!output.bound->uses_seq) return;
   const std::span<Value> seq = batch.provide(output.bound->seq);
   auto next = static_cast<int64_t>(output.route.rows_before + output.route.counts.rows);
@@ -206,14 +223,28 @@ void Router::count_fates(const Batch& batch, uint32_t end) {
   main_fate_ = last_fate;
 }
 
-void Router::write(const Batch& batch, Output& output, uint32_t end) {
-  const Selection rows(output.rows.begin(), std::ranges::lower_bound(output.rows, end));
-  writer_.write(*output.bound, output.bound->pieces, output.values, batch, rows, output.route.text);
-  output.route.counts.rows += rows.size();
+void Router::write(const Batch& batch, uint32_t end) {
+  for (Output& output : outputs_) output.routed_bytes = output.route.text.size();
+  writer_.allow(mapping_.most_computed_bytes);
+  try {
+    for (Output& output : outputs_) {
+      output.rows.erase(std::ranges::lower_bound(output.rows, end), output.rows.end());
+      writer_.write(*output.bound, output.bound->pieces, output.values, batch, output.rows, output.route.text);
+    }
+  } catch (const TooMuchText&) {
+    for (Output& output : outputs_) output.route.text.resize(output.routed_bytes);
+    throw;
+  }
+}
+
+void Router::count_rows(const Batch& batch, Output& output) {
+  if (!output.first.empty())
+    output.first.erase(output.first.begin(), output.first.begin() + static_cast<ptrdiff_t>(batch.size()));
+  output.route.counts.rows += output.rows.size();
   if (batch.chunk() == nullptr) return;
   uint32_t last_row = output.last_source_row;
   uint64_t main_rows = 0;
-  for (const uint32_t row : rows) {
+  for (const uint32_t row : output.rows) {
     const uint32_t source_row = batch.states[row].source_row;
     main_rows += static_cast<uint64_t>(source_row != std::exchange(last_row, source_row));
   }

@@ -29,7 +29,7 @@ class Router {
   void start();
 
   /// Appends the batch's rows to their routes. Throws DataError at a reject that must be caught and is not, once the
-  /// rows before it are written.
+  /// rows before it are written. After TooMuchText, the same rows can be routed again in smaller batches.
   void route(Batch& batch);
 
   /// Instead of `route`: calls `visit(row, key)` for each row that would reach `output` but for its `distinct`.
@@ -57,7 +57,8 @@ class Router {
     std::vector<Evaluator> evaluators;
     std::vector<std::span<const Value>> values;
     std::vector<uint32_t> rows;
-    std::vector<bool> first;  // by row of the batch
+    std::vector<uint8_t> first;  // by row, from the batch's first on
+    size_t routed_bytes = 0;     // of `route.text`, before the batch
     uint32_t last_source_row = kNoRow;
     Route route;
   };
@@ -70,7 +71,8 @@ class Router {
   void number(Batch& batch, Output& output);
   void reject_failed(Batch& batch);
   void count_fates(const Batch& batch, uint32_t end);
-  void write(const Batch& batch, Output& output, uint32_t end);
+  void write(const Batch& batch, uint32_t end);
+  static void count_rows(const Batch& batch, Output& output);
   void write_distinct_keys(Batch& batch, size_t output);
 
   const Mapping& mapping_;
@@ -86,6 +88,7 @@ class Router {
   std::vector<bool> taken_;
   std::vector<Failure> failures_;
   bool failed_ = false;
+  uint32_t fatal_row_ = kNoRow;  // one that stops the run even if errors are caught
 
   uint64_t rows_before_ = 0;  // in the chunk's earlier batches
   Counts<Fate::error> fates_;

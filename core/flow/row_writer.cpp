@@ -1,16 +1,22 @@
 #include "core/flow/row_writer.hpp"
 
+#include "core/base/too_much_text.hpp"
 #include "core/rows/cell.hpp"
 #include "core/value/format.hpp"
 
 namespace tenon {
 
-RowWriter::Cells RowWriter::format(std::span<const Value> values, Kind kind, Selection rows, Rows& cells,
-                                   std::vector<uint32_t>& places) {
+void RowWriter::spend(size_t bytes) {
+  if (bytes > allowed_) throw TooMuchText();
+  allowed_ -= bytes;
+}
+
+RowWriter::Cells RowWriter::format(std::span<const Value> values, Kind kind, Selection rows, Rows& cells) {
   size_t size = rows.size() * (kind == Kind::text ? 1 : kMaxFormattedBytes + 1);
   if (kind == Kind::text) {
     for (const uint32_t row : rows) size += values[row].is_null() ? 0 : max_cell_bytes(values[row].text().size());
   }
+  if (size / 2 > allowed_) throw TooMuchText();  // about half of the room is for quotes, and is not touched
   cells.reset(1);
   cells.starts.resize(rows.size() + 1);
   char* const text = cells.text.room(size);
@@ -22,7 +28,8 @@ RowWriter::Cells RowWriter::format(std::span<const Value> values, Kind kind, Sel
     cells.starts[i + 1] = static_cast<uint32_t>(out - text);
   }
   cells.text.end_at(out);
-  return {text, cells.starts.data(), places.data(), 1, 1};
+  spend(cells.text.size());
+  return {text, cells.starts.data(), places_.data(), 1, 1};
 }
 
 void RowWriter::write(const BoundOutput& output, std::span<const Piece> pieces,
@@ -40,7 +47,7 @@ void RowWriter::write(const BoundOutput& output, std::span<const Piece> pieces,
     if (piece.computed) {
       Rows& cells = formatted_[*piece.computed];
       const Kind kind = output.computed[*piece.computed].expression.type().kind;
-      cells_.push_back(format(computed[*piece.computed], kind, rows, cells, places_));
+      cells_.push_back(format(computed[*piece.computed], kind, rows, cells));
       size += cells.text.size();
       continue;
     }
@@ -54,6 +61,7 @@ void RowWriter::write(const BoundOutput& output, std::span<const Piece> pieces,
     }
   }
 
+  spend(size);
   char* end = out.room(size);
   for (const uint32_t row : rows) {
     for (const Cells& cells : cells_) {

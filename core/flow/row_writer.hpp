@@ -11,6 +11,9 @@ namespace tenon {
 /// Puts the pieces of an output's rows together as canonical text.
 class RowWriter {
  public:
+  /// Allows the calls of `write` that follow this many bytes in all. Past that they throw TooMuchText.
+  void allow(size_t bytes) { allowed_ = bytes; }
+
   /// Appends a line for each of `rows`. `computed` holds the values of the output's computed columns.
   /// With `ends`, also notes where each line ends.
   void write(const BoundOutput& output, std::span<const Piece> pieces, std::span<const std::span<const Value>> computed,
@@ -26,9 +29,10 @@ class RowWriter {
     size_t span;
   };
 
-  [[nodiscard]] static Cells format(std::span<const Value> values, Kind kind, Selection rows, Rows& cells,
-                                    std::vector<uint32_t>& places);
+  [[nodiscard]] Cells format(std::span<const Value> values, Kind kind, Selection rows, Rows& cells);
+  void spend(size_t bytes);
 
+  size_t allowed_ = 0;
   std::vector<Cells> cells_;
   std::vector<Rows> formatted_;
   std::vector<uint32_t> places_;

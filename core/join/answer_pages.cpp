@@ -36,6 +36,9 @@ Bytes& AnswerStream::start() {
 }
 
 void AnswerStream::start(NextPage next_page) {
+  // The streams of a chunk share one allowance, so none may keep room that only an earlier chunk needed.
+  constexpr size_t kKeptBytes = 16 * kKiB;
+  if (entries_.capacity() > kKeptBytes && (next_page || entries_.size() < entries_.capacity() / 4)) *this = {};
   next_page_ = std::move(next_page);
   entries_.clear();
   order_.clear();

@@ -4,13 +4,14 @@
 #include <limits>
 #include <numeric>
 
+#include "core/base/too_much_text.hpp"
 #include "core/join/intervals.hpp"
 
 namespace tenon {
 namespace {
 
 // Under `all`, the candidates after these are left to the hardware's own prefetching of the list.
-constexpr size_t kPrefetchedCandidates = 8;
+constexpr size_t kPrefetchedCandidates = 16;
 
 /// The rows at the end of `started`, which is in order of start, that started last.
 template <typename Span>
@@ -110,21 +111,30 @@ inline void Matcher::list_rows(size_t probe, size_t limit) {
 
 void Matcher::test_condition(size_t first) {
   const size_t count = list_ends_[answered_ - 1];
-  size_t probe = first;
-  for (size_t begin = 0, end = 0; begin < count; begin = end) {
+  size_t most_pairs = limits_.rows;
+  for (size_t begin = 0, probe = first; begin < count;) {
     pair_payloads_.clear();
     pair_probes_.clear();
-    for (size_t bytes = 0; end < count && end - begin < limits_.rows && bytes < limits_.bytes; ++end) {
+    size_t end = begin;
+    for (size_t bytes = 0; end < count && end - begin < most_pairs && bytes < limits_.bytes; ++end) {
       while (end >= list_ends_[probe]) ++probe;
-      if (end + kPrefetchedCandidates < count)
+      if (end + kPrefetchedCandidates < count) {
         listed_[end + kPrefetchedCandidates].prefetch(found_.groups[probe].record_bytes);
+      }
       pair_probes_.push_back(static_cast<uint32_t>(probe));
       const std::string_view payload = listed_[end].payload();
       pair_payloads_.emplace_back(payload.data(), payload.size());
       bytes += payload.size();
     }
     set_payloads(payloads_, pair_payloads_, lookup_);
-    test_block(begin, end);
+    try {
+      test_block(begin, end);
+      begin = end;
+    } catch (const TooMuchText&) {
+      if (end - begin == 1) throw;
+      most_pairs = (end - begin) / 2;
+      probe = pair_probes_.front();
+    }
   }
 }
 

@@ -12,6 +12,11 @@
 
 namespace tenon {
 
+Kind operand_kind(const Operand& operand, std::string_view text) {
+  const auto number = parse_value(text, {.kind = Kind::decimal, .decimal_mark = operand.spelling.decimal_mark});
+  return number && !number->is_null() ? Kind::decimal : recognise(text);
+}
+
 OperandReader::OperandReader(const Operand& operand) : operand_(operand), kind_(operand.kind) {
   if (operand.expression) evaluator_.emplace(*operand.expression);
 }
@@ -30,14 +35,16 @@ void OperandReader::read_bound(Batch& batch, Selection rows, Kind domain, std::v
   kind_ = domain == Kind::null ? Kind::text : domain == Kind::date ? Kind::timestamp : domain;
   std::vector<uint32_t> invalid;
   if (domain != Kind::null) {
-    parse_values(converted_, {.kind = kind_}, invalid);
+    parse_values(converted_,
+                 {.kind = kind_, .decimal_mark = operand_.spelling.decimal_mark, .zone = operand_.spelling.zone},
+                 invalid);
   } else {
     // With no bound to meet, one point is as good as another.
     kind_ = Kind::integer;
     for (const uint32_t row : rows) {
       const std::string_view text = texts[row].is_null() ? "" : ascii::trim(texts[row].text());
       converted_[row] = text.empty() ? Value() : Value::of_int(0);
-      if (!text.empty() && recognise(text) == Kind::text) invalid.push_back(row);
+      if (!text.empty() && operand_kind(operand_, text) == Kind::text) invalid.push_back(row);
     }
   }
   for (const uint32_t row : invalid) {

@@ -10,6 +10,9 @@
 
 namespace tenon {
 
+/// What the text of an untyped part of a range looks like; `Kind::text` for nothing that a range can hold.
+[[nodiscard]] Kind operand_kind(const Operand& operand, std::string_view text);
+
 /// Reads one operand for a batch at a time. What it holds lasts as long as the batch.
 class OperandReader {
  public:

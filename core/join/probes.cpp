@@ -43,6 +43,7 @@ ProbeReader::ProbeReader(const BoundLookup& lookup, Kind domain)
 
 void ProbeReader::read(Batch& batch) {
   batch.select_live(rows_);
+  failures_.clear();
   key_.read(batch, rows_, failures_);
   if (at_) at_->read_bound(batch, rows_, domain_, failures_);
   if (!failures_.empty()) {

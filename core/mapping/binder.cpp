@@ -115,6 +115,8 @@ class Binder::Names final : public Scope {
       if (const auto index = find_name(name, names)) found.push_back({table, static_cast<uint32_t>(*index)});
       known.insert(known.end(), names.begin(), names.end());
     }
+    const auto inexact = [&](Column column) { return binder_.source(column.table).schema.names[column.index] != name; };
+    if (!std::ranges::all_of(found, inexact)) std::erase_if(found, inexact);
     if (auto symbol = var(name, !found.empty())) return *symbol;
     if (found.size() == 1) return column(found.front());
     if (found.size() > 1) {

@@ -45,6 +45,7 @@ struct Operand {
   std::optional<Expression> expression{};
   Kind kind = Kind::text;
   bool as_float = false;  ///< Whether it meets a float.
+  Type spelling{};        ///< For text in a range: the decimal mark and zone of its source.
 };
 
 struct BoundRange {

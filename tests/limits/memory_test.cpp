@@ -95,20 +95,6 @@ TEST_CASE("the cap holds for keyless ranges under one that spans them all", "[me
        .expected = table("v", kRows / 10, "print pad (i * 10 + 1)")});
 }
 
-TEST_CASE("the cap holds for many lookups", "[memory]") {
-  std::string settings = "key = { k = 'm.k' }\n";
-  std::string sum = "length(l.v)";
-  for (int n = 1; n < 20; ++n) {
-    settings += fmt::format("[[lookup]]\nname = 'l{}'\npath = 'lookup.csv'\nkey = {{ k = 'm.k' }}\n", n);
-    sum += fmt::format(" + length(l{}.v)", n);
-  }
-  check_under_cap({.main = table("k", kRows / 10, "print i"),
-                   .lookup = table("k,v", kRows / 10, "print i, pad"),
-                   .settings = settings,
-                   .output = fmt::format("columns = ['{} as n']", sum),
-                   .expected = table("n", kRows / 10, "print 1800")});
-}
-
 TEST_CASE("the cap holds for long rows", "[memory]") {
   constexpr std::string_view kLong = "while (length(pad) < 700000) pad = pad pad; ";
   check_under_cap({.main = table("k", kRows / 5000, "print i"),
@@ -125,15 +111,45 @@ TEST_CASE("the cap holds for distinct and for the tail of a join", "[memory]") {
                    .expected = table("v", kRows, "print pad i")});
 }
 
-TEST_CASE("expressions that would outgrow the cap are refused", "[memory]") {
+TEST_CASE("the cap holds for many lookups", "[memory]") {
+  const int count = GENERATE(20, 100);
+  std::string settings = "key = { k = 'm.k' }\n";
+  std::string sum = "length(l.v)";
+  for (int n = 1; n < count; ++n) {
+    settings += fmt::format("[[lookup]]\nname = 'l{}'\npath = 'lookup.csv'\nkey = {{ k = 'm.k' }}\n", n);
+    sum += fmt::format(" + length(l{}.v)", n);
+  }
+  check_under_cap({.main = table("k", kRows / 20, "print i % 700"),
+                   .lookup = table("k,v", kRows / count, "print i, pad"),
+                   .settings = settings,
+                   .output = fmt::format("columns = ['{} as n']", sum),
+                   .expected = table("n", kRows / 20, fmt::format("print {}", 90 * count))});
+}
+
+TEST_CASE("the cap holds where expressions make far more text than they read", "[memory]") {
+  constexpr std::string_view kWide = R"(wide = "x"; while (length(wide) < 131072) wide = wide wide; )";
+  check_under_cap({.main = table("k", 600, "print i % 2"),
+                   .lookup = table("k,v", 600, "print i % 2, i"),
+                   .settings = R"toml(key = { k = 'm.k' }
+match = 'first'
+condition = 'length(pad_left(l.v, l.v == "0" ? 9 : 9000, m.k)) == 9000'
+[vars]
+wide = 'pad_left("x", m.k == "2" ? 1 : 131072, "x")')toml",
+                   .output = "columns = ['_seq', 'l.v', 'wide as a', 'wide as b']",
+                   .expected = table("_seq,v,a,b", 600, fmt::format("{}print i + 1, 2 - i % 2, wide, wide", kWide))});
+}
+
+TEST_CASE("a row that would outgrow the cap by itself is refused", "[memory]") {
   const Folder folder;
   folder.write("job.toml", R"toml([main]
 name = 'm'
 path = '-'
+[vars]
+wide = 'pad_left(m.k, 1000000, "x")'
 [[output]]
 name = 'out'
 path = 'out.csv'
-columns = ['pad_left(m.k, 1000000, "x") as k']
+columns = ['wide as a', 'wide as b', 'wide as c', 'wide as d', 'wide as e']
 )toml");
   const Outcome run = shell(folder, table("k", 1000, "print i") + " | tenon run job.toml --memory 64MiB");
   CHECK(run.status == 3);
