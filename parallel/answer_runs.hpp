@@ -43,11 +43,11 @@ class AnswerRuns {
   };
 
   /// The run's next group if it is for `chunk`. It lasts until the next call.
-  [[nodiscard]] std::string_view next_group(size_t run, uint32_t chunk);
+  [[nodiscard]] std::string_view next_group(size_t index, uint32_t chunk);
   void turn_page(Run& run);
   /// Frees a page that held one very long row, once that has been taken.
   void drop_long_page(Run& run) const;
-  void note_next_chunk(size_t run);
+  void note_next_chunk(size_t index);
   void merge(uint32_t chunk, AnswerStream& stream);
 
   Context& context_;

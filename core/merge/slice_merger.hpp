@@ -31,6 +31,7 @@ struct Refusal {
   uint64_t ordinal = 0;
   std::string message;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 that the compiler compares with for a pointer.
   friend std::strong_ordering operator<=>(const Refusal&, const Refusal&) = default;
 };
 
