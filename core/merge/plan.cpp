@@ -33,7 +33,8 @@ class SideBinder {
   SideBinder(MergeSide& side, const std::string& name, const Schema& schema, Value now)
       : side_(side), binder_(job_, side.mapping, now) {
     BoundSource& source = side.mapping.main;
-    source = {name, schema, std::vector<bool>(schema.size()), {}, {}, {}};
+    const std::vector<bool> none(schema.size());
+    source = {.name = name, .schema = schema, .used = none, .evaluated = none};
     for (uint32_t column = 0; column < schema.size(); ++column) {
       if (schema.types[column].kind != Kind::text) source.typed.push_back(slot(column));
     }
