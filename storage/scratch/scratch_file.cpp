@@ -95,7 +95,7 @@ size_t ScratchFile::read_at(uint64_t offset, std::span<char> out) const {
   size_t done =
       offset < cached_ ? file_.read_at(offset, out.first(std::min<uint64_t>(out.size(), cached_ - offset))) : 0;
   while (direct_ && done < out.size()) {
-    thread_local const Mapped aligned(kReadBytes);
+    thread_local Mapped aligned(kReadBytes);
     const size_t skip = (offset + done) % kDirectAlignment;
     const size_t count = std::min(out.size() - done, kReadBytes - skip);
     if (direct_->read_at(offset + done - skip, {aligned.data(), align_up(skip + count)}) < skip + count) break;
