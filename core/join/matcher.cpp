@@ -10,8 +10,8 @@
 namespace tenon {
 namespace {
 
-// Under `all`, the candidates after these are left to the hardware's own prefetching of the list.
-constexpr size_t kPrefetchedCandidates = 16;
+// How far ahead in a list of candidates their rows are loaded: about a cache miss's worth of work.
+constexpr size_t kPrefetchedCandidates = 48;
 
 /// The rows at the end of `started`, which is in order of start, that started last.
 template <typename Span>

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <type_traits>
 
 #include "core/rows/cell.hpp"
@@ -19,15 +21,19 @@ using Form = StoredType::Form;
 constexpr size_t kBatchValues = 512;  // hides the cost of a call to Arrow, and stays in the first-level cache
 constexpr char kAfterCell = ' ';
 
-/// Whether no byte needs quotes, an escape or a check as UTF-8.
+/// Whether no byte of padded text needs quotes, an escape or a check as UTF-8.
 bool is_plain(std::string_view text) {
-  uint8_t unusual = 0;
-  for (const char byte : text) {
-    unusual |= static_cast<uint8_t>(static_cast<int>(static_cast<uint8_t>(byte - ' ') > '~' - ' ') |
-                                    static_cast<int>(byte == ',') | static_cast<int>(byte == '"') |
-                                    static_cast<int>(byte == '\\'));
+  using Vector = signed char __attribute__((vector_size(16)));
+  constexpr Vector kLanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  Vector unusual{};
+  for (size_t at = 0; at < text.size(); at += sizeof(Vector)) {
+    Vector bytes;
+    std::memcpy(&bytes, &text[at], sizeof bytes);
+    const auto left = static_cast<signed char>(std::min(text.size() - at, sizeof(Vector)));
+    unusual |= ((bytes < ' ') | (bytes > '~') | (bytes == ',') | (bytes == '"') | (bytes == '\\')) & (kLanes < left);
   }
-  return unusual == 0;
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(unusual);
+  return (halves[0] | halves[1]) == 0;
 }
 
 template <typename Physical>

@@ -178,15 +178,16 @@ char* store_time(char* out, const Value& time, const StoredType& stored) {
   return fraction % kNanosPerSecond == 0 && decimal::fits_int(count) ? store_integer(out, count, stored) : nullptr;
 }
 
-std::optional<Value> read_value(std::string_view text, const Type& type) {
+/// Null for text that is not of the type.
+[[gnu::always_inline]] inline Value read_value(std::string_view text, const Type& type) {
   if (type.kind == Kind::integer || type.kind == Kind::decimal) {
     const Value number = parse_plain_number(text, type.decimal_mark, type.kind == Kind::decimal);
     if (!number.is_null()) return number;
   } else if (type.kind == Kind::timestamp && !type.pattern && text.size() == kIsoTimestampBytes) {
-    if (const std::optional<int64_t> seconds = read_iso_timestamp(text.data())) return Value::of_time(*seconds, 0);
+    if (const int64_t seconds = read_iso_timestamp(text.data()); seconds != kNoTime) return Value::of_time(seconds, 0);
   }
-  if (type.stored && is_time(type.kind) && !ascii::is_digit(text.front())) return read_far_time(text, type);
-  return parse_value(text, type);
+  const bool far = type.stored && is_time(type.kind) && !ascii::is_digit(text.front());
+  return (far ? read_far_time(text, type) : parse_value(text, type)).value_or(Value());
 }
 
 }  // namespace
@@ -264,13 +265,13 @@ char* store(char* out, std::string_view text, const Type& type, const StoredType
     return store_narrow_float(out, text, stored);
   }
 
-  const std::optional<Value> value = read_value(text, type);
-  if (!value || value->is_null()) return nullptr;
-  if (is_time(type.kind)) return store_time(out, *value, stored);
-  if (stored.form == Form::boolean) return put_fixed(out, value->is_true());
-  if (stored.form == Form::floating) return put_fixed(out, value->floating());
-  if (stored.form == Form::decimal) return store_decimal(out, *value, stored);
-  return store_integer(out, value->digits(), stored);
+  const Value value = read_value(text, type);
+  if (value.is_null()) return nullptr;
+  if (is_time(type.kind)) return store_time(out, value, stored);
+  if (stored.form == Form::boolean) return put_fixed(out, value.is_true());
+  if (stored.form == Form::floating) return put_fixed(out, value.floating());
+  if (stored.form == Form::decimal) return store_decimal(out, value, stored);
+  return store_integer(out, value.digits(), stored);
 }
 
 }  // namespace tenon

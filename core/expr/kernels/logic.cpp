@@ -1,3 +1,5 @@
+#include <array>
+
 #include "core/expr/call.hpp"
 #include "core/expr/kernels/kernels.hpp"
 
@@ -65,10 +67,13 @@ void coalesce(Call& call) {
 void connective(Call& call) {
   const bool decisive = call.option<bool>();
   call.map_rows([decisive](uint32_t /*row*/) { return Value::of_bool(!decisive); });
-  evaluate_until_settled(call, [decisive](Value& result, const Value& value) {
-    const bool settled = !value.is_null() && value.is_true() == decisive;
-    if (!result.is_null() || settled) result = value;
-    return settled;
+  // Looked up, since a branch on the truth of a row would be mispredicted.
+  const std::array outcomes{Value::of_bool(!decisive), Value(), Value::of_bool(decisive), Value::of_bool(decisive)};
+  evaluate_until_settled(call, [&outcomes, decisive](Value& result, const Value& value) {
+    const auto unknown = static_cast<size_t>(value.is_null());
+    const size_t settled = static_cast<size_t>(value.is_true() == decisive) & ~unknown;
+    result = outcomes[2 * settled + (unknown | static_cast<size_t>(result.is_null()))];
+    return settled != 0;
   });
 }
 
