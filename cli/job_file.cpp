@@ -7,7 +7,9 @@
 #include <cstring>
 #include <fstream>
 
+#include "cli/terminal.hpp"
 #include "core/base/bytes.hpp"
+#include "core/base/names.hpp"
 #include "core/job/parse.hpp"
 
 namespace tenon {
@@ -39,7 +41,12 @@ void add_job_file_flags(std::vector<Flag>& flags) {
 Job read_job_file(const Arguments& arguments) {
   JobContext context{.file = arguments.text("JOB"), .environment = environment_variable};
   for (const Setting& param : arguments.list("--set")) context.params.push_back(split_assignment(param, "NAME=VALUE"));
-  return parse_job(read_job_text(context.file, kLargestJob, "To join two files, use tenon join."), context);
+  const std::string text = read_job_text(context.file, kLargestJob, "To join two files, use tenon join.");
+  for (const auto& [name, value] : context.params) {
+    if (text.find(name) != std::string::npos) continue;
+    print_message(fmt::format("warning: --set gives the param {}, which the job never names\n", quote(name)));
+  }
+  return parse_job(text, context);
 }
 
 }  // namespace tenon

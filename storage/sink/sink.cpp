@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/base/names.hpp"
 #include "storage/file/format.hpp"
 #include "storage/module/parquet.hpp"
 #include "storage/sink/delimited_sink.hpp"
 #include "storage/sink/destination.hpp"
 #include "storage/sink/table_sink.hpp"
 #include "storage/source/parts.hpp"
+#include "storage/store/store_folder.hpp"
 
 namespace tenon {
 namespace {
@@ -40,10 +42,31 @@ std::optional<FileStamp> regular_file_of(const Part& input) {
   return stamp && stamp->regular ? stamp : std::nullopt;
 }
 
+void refuse_inside_store(const OutputSpec& output, const Job& job) {
+  if (output.path == kStandardStream) return;
+  for (std::filesystem::path folder = resolve_links(job.folder / output.path); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (!is_store(folder)) continue;
+    throw JobError(
+        fmt::format("output {} is inside the store {}. Give it another `path`.", output.name, folder.string()));
+  }
+}
+
+/// Delimited text under one of these names would only mislead whoever opens it.
+void refuse_other_format(const OutputSpec& output) {
+  const std::string extension = std::filesystem::path(output.path).extension();
+  static const std::vector<std::string> others{".xlsx", ".xls",  ".ods", ".json", ".jsonl",
+                                               ".xml",  ".avro", ".orc", ".zip"};
+  if (output.format != Format::by_extension || !find_name(extension, others)) return;
+  throw JobError(fmt::format("output {} ends in {}, which tenon cannot write. End it in .csv, .tsv or .parquet.",
+                             output.name, extension));
+}
+
 }  // namespace
 
 std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                 const WriteLimits& limits) {
+  refuse_other_format(output);
   if (output.path == kStandardStream && ::isatty(STDOUT_FILENO) != 0) {
     return open_table_sink(File::standard_output(), schema);
   }
@@ -68,6 +91,7 @@ void check_output_paths(const Job& job, std::span<const Part> inputs) {
   for (const OutputSpec& output : job.outputs) {
     const Place& place = places.emplace_back(place_of(output, job));
     if (place.is(discard)) continue;
+    refuse_inside_store(output, job);
     for (const Part& input : inputs) {
       if (!place.is(regular_file_of(input))) continue;
       throw JobError(fmt::format("output {} would overwrite {}, which the job reads. Give it another `path`.",

@@ -81,6 +81,13 @@ TEST_CASE("run reads paths from the folder of the job, with params and the envir
   CHECK(json_at(ledger, "outputs.copy.rows") == "3");
 }
 
+TEST_CASE("a param that the job never names gets a warning", "[cli]") {
+  const Shop shop;
+  const Outcome outcome = shell(shop, join_items("--print-job > job.toml && tenon run job.toml --set dya=1 --quiet"));
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, ContainsSubstring("\"dya\", which the job never names"));
+}
+
 TEST_CASE("the time of a run can be fixed", "[cli]") {
   const std::string flags = "--now 2001-02-03T04:05:06Z --where 'id == \"1\"' --select 'now() as t'";
   CHECK(Shop().output_of(join_items(flags)) == "t\n2001-02-03T04:05:06Z\n");
@@ -103,6 +110,7 @@ TEST_CASE("a wrong command exits with 2 and the remedy", "[cli]") {
       {join_items("--type color=text"), "Did you mean \"colour\"?"},
       {join_items("--threads 0"), "--threads: expected 1 to"},
       {join_items("--memory lots"), "--memory: expected a size"},
+      {join_items("-o out.XLSX"), "which tenon cannot write"},
       {join_items("-o ''"), "--output: this is empty"},
       {join_items("--ledger ./orders.csv"), "the job uses ./orders.csv already"},
       {join_items("-o new.csv --ledger new.csv"), "the job uses new.csv already"},

@@ -123,6 +123,13 @@ TEST_CASE("what is not a store is never overwritten", "[store]") {
   CHECK(kept.read("m.csv") == "id\na\nz\n");
 }
 
+TEST_CASE("an output may not go inside a store", "[store]") {
+  const Kept kept;
+  succeed(kept, "tenon store build l.csv s --key id");
+  fail(kept, "tenon join m.csv s --key id -o s/tenon-store", 2, "inside the store");
+  succeed(kept, "tenon store verify s");
+}
+
 TEST_CASE("an unknown format is refused by name, and left alone", "[store]") {
   const Kept kept;
   kept.write("s/tenon-store", "tenon store, format 2\nanything\n");
