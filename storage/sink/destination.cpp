@@ -34,14 +34,21 @@ fs::path hidden_path(const fs::path& folder, const fs::path& target, std::string
   return folder / fmt::format("{}{:08x}{:08x}{}", hidden_prefix(target), random(), random(), suffix);
 }
 
-/// Removes the unfinished files of killed runs. A live run holds a lock on its own.
+/// Marks a file as a live run's for as long as it is open.
+bool hold(const File& file) { return ::flock(file.descriptor(), LOCK_SH | LOCK_NB) == 0; }
+
+/// Removes the hidden files of killed runs. An old output stays for as long as it is the only copy.
 void remove_abandoned_files(const fs::path& folder, const fs::path& target) {
+  constexpr int kFlags = O_NOFOLLOW | O_NONBLOCK;
   const std::string prefix = hidden_prefix(target);
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry); entry.increment(error)) {
     const std::string name = entry->path().filename();
-    if (!name.starts_with(prefix) || !name.ends_with(kNewSuffix)) continue;
-    const std::optional<File> file = File::try_open(entry->path(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK, name);
+    if (!name.starts_with(prefix)) continue;
+    if (!name.ends_with(kNewSuffix) && !(name.ends_with(kOldSuffix) && stamp_of(target))) continue;
+    // NFS locks only a file that is open for writing, which a read-only output cannot be.
+    std::optional<File> file = File::try_open(entry->path(), O_WRONLY | kFlags, name);
+    if (!file) file = File::try_open(entry->path(), O_RDONLY | kFlags, name);
     if (file && ::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) ::unlink(entry->path().c_str());
   }
 }
@@ -105,15 +112,17 @@ File Destination::open(const std::string& name, const fs::path& folder) {
 }
 
 File Destination::create_new_file(const std::string& name) {
-  std::optional<File> file = File::try_open(home_, O_TMPFILE | O_WRONLY, name);
-  if (!file || !stamp_of(descriptor_path(*file))) {
-    remove_abandoned_files(home_, target_);
-    const fs::path path = hidden_path(home_, target_, kNewSuffix);
-    file = File::try_open(path, O_CREAT | O_EXCL | O_WRONLY, name);
-    if (!file) throw_system_error("create", name);
-    hidden_ = path;
+  remove_abandoned_files(home_, target_);
+  std::optional<File> file = File::try_open(home_, O_TMPFILE | O_RDWR, name);
+  if (file && stamp_of(descriptor_path(*file))) {
+    hold(*file);
+  } else {
+    do {  // another run may take it for abandoned before it is held
+      hidden_ = hidden_path(home_, target_, kNewSuffix);
+      file = File::try_open(hidden_, O_CREAT | O_EXCL | O_RDWR, name);
+      if (!file) throw_system_error("create", name);
+    } while ((!hold(*file) && errno == EWOULDBLOCK) || (!stamp_of(hidden_) && errno == ENOENT));
   }
-  ::flock(file->descriptor(), LOCK_EX | LOCK_NB);
   copy_permissions(target_, *file);
   return std::move(*file);
 }
@@ -124,7 +133,7 @@ void Destination::prepare() {
   fs::create_directories(target_.parent_path(), error);
   if (error) throw SystemError(fmt::format("cannot create the folder of {}: {}", file_.name(), error.message()));
   if (!hidden_.empty()) return;
-  const fs::path path = hidden_path(home_, target_, kNewSuffix);
+  const fs::path path = hidden_path(target_.parent_path(), target_, kNewSuffix);
   if (::linkat(AT_FDCWD, descriptor_path(file_).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     throw_system_error("create", file_.name());
   }
@@ -133,6 +142,8 @@ void Destination::prepare() {
 
 void Destination::replace() {
   if (const auto old = stamp_of(target_); old && old->regular) {
+    old_ = File::try_open(target_, O_RDONLY, file_.name());
+    if (old_) hold(*old_);
     // A link keeps the target there throughout. Without links, it is absent between two renames.
     const fs::path path = hidden_path(target_.parent_path(), target_, kOldSuffix);
     if (::link(target_.c_str(), path.c_str()) != 0 && ::rename(target_.c_str(), path.c_str()) != 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -38,6 +39,7 @@ class Destination {
   std::filesystem::path home_;    ///< The nearest folder above `target_` that was there at the start.
   std::filesystem::path hidden_;  ///< The name of the new file, while it has one of its own.
   std::filesystem::path backup_;  ///< The name that keeps the old file, while it may be needed again.
+  std::optional<File> old_;       ///< Holds the lock on that file.
   bool replaced_ = false;
   File file_;
 };
