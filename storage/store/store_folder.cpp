@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <charconv>
 #include <chrono>
+#include <exception>
 #include <thread>
 #include <utility>
 
@@ -88,6 +89,20 @@ File open_next_pointer(const fs::path& folder) {
   return std::move(*file);
 }
 
+/// Makes a generation the current one, or none for 0. That is durable once the folder has been synced.
+void point_at(const fs::path& folder, uint64_t number) {
+  fs::path from = folder / kNextPointer;
+  fs::path to = folder / kPointer;
+  if (number == 0) {
+    std::swap(from, to);
+  } else {
+    File pointer = open_next_pointer(folder);
+    pointer.write(fmt::format("{}{}\n{}\n", kFormatLine, kStoreFormat, generation_name(number)));
+    pointer.sync();
+  }
+  if (::rename(from.c_str(), to.c_str()) != 0) throw_system_error("replace", (folder / kPointer).native());
+}
+
 }  // namespace
 
 bool is_store(const fs::path& folder) { return stamp_of(folder / kPointer).has_value(); }
@@ -135,6 +150,8 @@ void WriterLock::lock(const std::function<void()>& waiting) {
 
 WriterLock::~WriterLock() {
   try {
+    // After a failure, the disk may still point at a generation that is about to be deleted.
+    if (std::uncaught_exceptions() > 0) sync_folder(folder_);
     sweep();
     fs::remove(folder_ / kNextPointer);
     if (created_ && current_ == 0) fs::remove(folder_);
@@ -161,18 +178,22 @@ fs::path WriterLock::start_generation() {
 }
 
 void WriterLock::publish() {
-  const std::string name = generation_name(current_ + 1);
-  File pointer = open_next_pointer(folder_);
-  pointer.write(fmt::format("{}{}\n{}\n", kFormatLine, kStoreFormat, name));
-  pointer.sync();
-  sync_folder(folder_ / name);
+  sync_folder(folder_ / generation_name(current_ + 1));
   sync_folder(folder_);
-  if (::rename((folder_ / kNextPointer).c_str(), (folder_ / kPointer).c_str()) != 0) {
-    throw_system_error("replace", (folder_ / kPointer).native());
+  point_at(folder_, current_ + 1);
+  try {
+    sync_folder(folder_);
+    if (created_) sync_folder(folder_ / "..");
+  } catch (const SystemError& error) {
+    try {
+      point_at(folder_, current_);
+    } catch (const SystemError&) {
+      ++current_;
+      throw SystemError(fmt::format("{}. The store has changed, but a power cut may undo that.", error.what()));
+    }
+    throw;
   }
   ++current_;
-  sync_folder(folder_);
-  if (created_) sync_folder(folder_ / "..");
 }
 
 }  // namespace tenon
