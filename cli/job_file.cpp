@@ -29,8 +29,11 @@ std::string read_job_text(const std::string& path, size_t largest, std::string_v
   std::string text;
   for (char byte = 0; text.size() <= largest && file.get(byte);) text += byte;
   if (text.size() > largest) throw JobError(fmt::format("{} is too large for a job. {}", path, remedy));
-  if (!file.eof()) throw JobError(fmt::format("cannot read the job {}: {}", path, std::strerror(errno)));
-  return text;
+  if (file.eof()) return text;
+  const int cause = errno;
+  const std::string message = fmt::format("cannot read the job {}: {}", path, std::strerror(cause));
+  if (cause == EIO || cause == EMFILE || cause == ENFILE || cause == ENOMEM) throw SystemError(message);
+  throw JobError(message);
 }
 
 void add_job_file_flags(std::vector<Flag>& flags) {

@@ -1,6 +1,7 @@
 #include "parallel/with_context.hpp"
 
 #include <fmt/format.h>
+#include <oneapi/tbb/cache_aligned_allocator.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
@@ -12,6 +13,16 @@
 #include "core/value/parse.hpp"
 
 namespace tenon {
+namespace {
+
+/// oneTBB spins for ever if its heap cannot grow while it starts. Here, the same failure is an exception.
+void map_scheduler_heap() {
+  tbb::cache_aligned_allocator<char> heap;
+  // Small and large blocks come from different mappings.
+  for (const size_t size : {size_t{1}, 64 * kKiB}) heap.deallocate(heap.allocate(size), size);
+}
+
+}  // namespace
 
 Value start_time(const std::string& given) {
   if (given.empty()) {
@@ -25,6 +36,7 @@ Value start_time(const std::string& given) {
 }
 
 void with_context(const RunOptions& options, Ledger& ledger, const std::function<void(Context&)>& work) {
+  map_scheduler_heap();
   Context context(options, ledger);
   const auto threads = static_cast<int>(context.budget.threads());
   std::optional<tbb::global_control> more_than_cores;

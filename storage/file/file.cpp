@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -49,6 +50,11 @@ size_t transfer(const File& file, Direction direction, size_t size, Call call) {
     }
   }
   return done;
+}
+
+bool passes_size_limit(uint64_t size) {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
 }
 
 bool is_writable_disk(const char* folder) {
@@ -136,7 +142,10 @@ void File::write(std::string_view bytes) {
 
 void File::write_at(uint64_t offset, std::string_view bytes) {
   transfer(*this, Direction::write, bytes.size(), [&](size_t done) {
-    return ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    const ssize_t count = ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    // The kernel cuts a write at the limit, and past the page cache it then refuses it as unaligned.
+    if (count < 0 && errno == EINVAL && passes_size_limit(offset + bytes.size())) errno = EFBIG;
+    return count;
   });
 }
 // NOLINTEND(readability-make-member-function-const)
