@@ -8,6 +8,7 @@
 #include "core/base/names.hpp"
 #include "parallel/delivery.hpp"
 #include "parallel/distinct.hpp"
+#include "parallel/footprint.hpp"
 #include "parallel/lookup_preparation.hpp"
 #include "parallel/with_context.hpp"
 #include "storage/file/format.hpp"
@@ -18,11 +19,13 @@ namespace {
 
 constexpr size_t kLookupsPerChunk = 6;
 
-/// Opens every source, reads its header, and binds the job to what it finds.
-Execution open(const Job& job, const RunOptions& options, Context& context) {
+/// Opens every source, reads its header, and binds the job to what it finds. `shape` pays for them.
+Execution open(const Job& job, const RunOptions& options, Context& context, Lease& shape) {
   std::vector<std::unique_ptr<Feed>> feeds(job.lookups.size() + 1);
   const auto open_feed = [&](const SourceSpec& source, const ReadLimits& limits) {
-    return std::make_unique<Feed>(context, open_reader(source, job, limits));
+    auto feed = std::make_unique<Feed>(context, open_reader(source, job, limits));
+    shape.add(source_footprint(feed->reader().schema()), "this many sources and columns");
+    return feed;
   };
   for (size_t lookup = 0; lookup < job.lookups.size(); ++lookup)
     feeds[lookup + 1] = open_feed(job.lookups[lookup].source, context.read_limits());
@@ -38,7 +41,11 @@ Execution open(const Job& job, const RunOptions& options, Context& context) {
     inputs.insert(inputs.end(), feed->reader().parts().begin(), feed->reader().parts().end());
   }
   check_output_paths(job, inputs);
+  for (const OutputSpec& output : job.outputs) {
+    shape.add(output_footprint(output, job, schemas), "this many output columns");
+  }
   Mapping mapping = bind_job(job, schemas, start_time(options.now));
+  shape.add(batch_footprint(mapping, context), "this many lookups and expressions");
   mapping.most_computed_bytes = context.budget.token_bytes();
   feeds[kMainTable]->reader().use_columns(mapping.main.used);
   for (const BoundLookup& lookup : mapping.lookups) {
@@ -66,7 +73,8 @@ std::vector<std::unique_ptr<Sink>> open_sinks(const Job& job, Execution& executi
 
 void execute(const Job& job, const RunOptions& options, Context& context) {
   context.begin_phase("open");
-  Execution execution = open(job, options, context);
+  Lease shape(context.budget);
+  Execution execution = open(job, options, context, shape);
   context.ledger.warnings = execution.mapping.warnings;
   size_t reader_bytes = 0;  // only one source is read at a time
   for (const auto& feed : execution.feeds) reader_bytes = std::max(reader_bytes, feed->reader().memory_bytes());

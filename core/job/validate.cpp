@@ -12,6 +12,14 @@
 namespace tenon {
 namespace {
 
+// Of lookups, and of outputs. Each lookup deepens the stack, and has a number of 16 bits in a batch.
+constexpr size_t kMostOfAKind = 1000;
+
+void check_count(size_t count, std::string_view kind) {
+  if (count <= kMostOfAKind) return;
+  throw JobError(fmt::format("the job has {} {}, and the most is {}. Split it in two.", count, kind, kMostOfAKind));
+}
+
 /// The part of a job that a rule is about.
 class Subject {
  public:
@@ -97,6 +105,8 @@ void check_standard_input(const Job& job) {
 }  // namespace
 
 void validate(const Job& job) {
+  check_count(job.lookups.size(), "lookups");
+  check_count(job.outputs.size(), "outputs");
   for (const auto& [name, param] : job.params) check_param(name, param);
 
   Names tables;

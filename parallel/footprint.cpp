@@ -1,0 +1,58 @@
+#include "parallel/footprint.hpp"
+
+#include <algorithm>
+
+#include "core/flow/batch.hpp"
+
+namespace tenon {
+namespace {
+
+// The sample that a reader keeps of its first rows.
+constexpr size_t kSourceBytes = 32 * kKiB;
+// A column's name and type are held by its reader, its layout, the binder and the mapping.
+constexpr size_t kSourceColumnBytes = 256;
+constexpr size_t kSourceNameCopies = 4;
+// An output's column has a name, a type and, until they are merged, two pieces.
+constexpr size_t kOutputColumnBytes = 160;
+
+size_t name_bytes(const Schema& schema) {
+  size_t bytes = 0;
+  for (const std::string& name : schema.names) bytes += name.size();
+  return bytes;
+}
+
+size_t copy_footprint(const Schema& schema) { return schema.size() * kOutputColumnBytes + name_bytes(schema); }
+
+/// For an entry of `columns`. A star that is not plainly spelt counts as the widest table.
+size_t entry_footprint(const std::string& entry, const Job& job, std::span<const Schema> schemas) {
+  if (!entry.substr(0, entry.find_last_not_of(" \t\r\n") + 1).ends_with('*')) return kOutputColumnBytes;
+  for (size_t table = 0; table < schemas.size(); ++table) {
+    const std::string& name = table == kMainTable ? job.main.name : job.lookups[table - 1].source.name;
+    if (entry == name + ".*") return copy_footprint(schemas[table]);
+  }
+  return copy_footprint(*std::ranges::max_element(schemas, {}, &Schema::size));
+}
+
+}  // namespace
+
+size_t source_footprint(const Schema& schema) {
+  return kSourceBytes + schema.size() * kSourceColumnBytes + kSourceNameCopies * name_bytes(schema);
+}
+
+size_t output_footprint(const OutputSpec& output, const Job& job, std::span<const Schema> schemas) {
+  size_t bytes = 0;
+  for (const std::string& entry : output.columns) bytes += entry_footprint(entry, job, schemas);
+  if (!output.columns.empty()) return bytes;
+  for (const Schema& schema : schemas) bytes += copy_footprint(schema);
+  return bytes;
+}
+
+// Each lookup has a batch, and each batch has a place for every table and every slot.
+size_t batch_footprint(const Mapping& mapping, const Context& context) {
+  const size_t tables = mapping.lookups.size() + 1;
+  const size_t empty = tables * (tables * sizeof(Batch::Table) + mapping.slots.size() * sizeof(std::vector<Value>));
+  const size_t rows = context.batch_limits(mapping).rows * mapping.bytes_per_row();
+  return context.budget.tokens() * (empty + rows - std::min(rows, context.budget.token_bytes() / 4));
+}
+
+}  // namespace tenon
