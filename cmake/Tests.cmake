@@ -1,6 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/tests/faults/preload/")
 add_executable(tenon_tests ${test_sources})
 target_link_libraries(tenon_tests PRIVATE tenon_cli Catch2::Catch2)
 tenon_module_host(tenon_tests)
@@ -11,6 +12,13 @@ target_compile_options(tenon_tests PRIVATE -O0)
 # Only one file sees these paths, so the objects of all the others can be shared between checkouts.
 set_source_files_properties(tests/support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "TENON_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";TENON_BINARY=\"$<TARGET_FILE:tenon>\"")
+
+# The fault tests preload this into tenon. It is called before a sanitizer has started, so it has none itself.
+add_library(tenon_faults MODULE tests/faults/preload/inject.cpp)
+set_target_properties(tenon_faults PROPERTIES PREFIX "" COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
+target_compile_definitions(tenon_faults PRIVATE $<$<BOOL:${TENON_SANITIZE}>:TENON_SANITIZED>)
+target_link_libraries(tenon_faults PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(tenon_tests tenon_faults)
 
 list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR})
 include(Catch)

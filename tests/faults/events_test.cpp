@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+
+#include "tests/faults/workload.hpp"
+#include "tests/property/tuning.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tenon::test {
+namespace {
+
+constexpr int kSignalled = 128;  // what a shell adds to the number of a fatal signal
+constexpr const char* kKill = "kill -KILL $PPID";
+
+void require_each_old_or_new(const Workload& work, const Files& after) {
+  for (const auto& [name, bytes] : after) {
+    const std::string found = work.read(name).value();
+    REQUIRE((found == bytes || found == work.files_before().at(name)));
+  }
+}
+
+void require_next_run_tidies(const Workload& work, const Files& after) {
+  REQUIRE(shell(work, work.command()).status == 0);
+  REQUIRE((work.files() == after));
+}
+
+// The moments are spread over the time that a whole run takes. Whichever they hit, the same must hold.
+TEST_CASE("a signal at any moment leaves whole outputs and no scratch", "[faults]") {
+  const Workload work("spill", 60'000);
+  const Files after = work.files();
+  const auto start = std::chrono::steady_clock::now();
+  REQUIRE(work.attempt(work.command()).status == 0);
+  const std::chrono::duration<double> whole = std::chrono::steady_clock::now() - start;
+
+  Random random(from_environment("TENON_SEED", 1));
+  for (uint64_t left = from_environment("TENON_KILLS", 15); left > 0; --left) {
+    const int signal = random.pick({SIGKILL, SIGTERM, SIGINT});
+    const double seconds = whole.count() * static_cast<double>(1 + random.below(100)) / 100;
+    const Outcome outcome = work.attempt(
+        fmt::format("timeout --foreground --preserve-status -s {} {:.5f} {}", signal, seconds, work.command()));
+    INFO("signal " << signal << " after " << seconds << " s: " << outcome.err);
+    REQUIRE((outcome.status == kSignalled + signal || work.is_done()));
+    REQUIRE((signal == SIGKILL || work.is_done() || work.is_undone()));
+    require_each_old_or_new(work, after);
+    require_next_run_tidies(work, after);
+  }
+}
+
+TEST_CASE("what a kill leaves at any step of replacing outputs, the next run removes", "[faults]") {
+  const Workload work("spill");
+  const Files after = work.files();
+  size_t most_files = 0;
+  for (const bool named : {false, true}) {
+    for (const char* kind : {"name", "sync"}) {
+      work.sweep({kind, "shell", kKill, named}, [&](const Outcome& outcome) {
+        REQUIRE(outcome.status != 0);
+        most_files = std::max(most_files, work.files().size());
+        require_each_old_or_new(work, after);
+        require_next_run_tidies(work, after);
+      });
+    }
+  }
+  CHECK(most_files > after.size());
+}
+
+TEST_CASE("what a kill leaves at any rename in a store, the next writer removes", "[faults]") {
+  const Workload work(GENERATE("build", "patch"));
+  const size_t count = work.files().size();
+  work.sweep({"name", "shell", kKill}, [&](const Outcome& /*outcome*/) {
+    REQUIRE(work.is_undone());
+    REQUIRE(shell(work, work.command()).status == 0);
+    REQUIRE(work.is_done());
+    REQUIRE(work.files().size() == count);
+  });
+}
+
+TEST_CASE("a second run with the same outputs, at any step of the first, touches none of its files", "[faults]") {
+  const Workload work("spill");
+  const Files after = work.files();
+  const std::string second =
+      fmt::format("ls -A out > before; {} && ls -A out | cmp before - && echo spared", work.command());
+  for (const bool named : {false, true}) {
+    for (const char* kind : {"name", "sync"}) {
+      work.sweep({kind, "shell", second, named}, [&](const Outcome& outcome) {
+        REQUIRE(outcome.status == 0);
+        REQUIRE(outcome.out == "spared\n");
+        REQUIRE((work.files() == after));
+      });
+    }
+  }
+}
+
+TEST_CASE("scratch has no name, and only its user may read it", "[faults]") {
+  const Workload work("spill");
+  const std::string list = R"(find /proc/$PPID/fd -lname "*/scratch/*" -exec stat -L -c "%a %h" {} + | sort -u)";
+  const bool named = GENERATE(false, true);
+  // The first sync is an output's, when the answers are still in scratch.
+  CHECK(work.attempt("umask 0; " + work.faulty({"sync", "shell", list, named}, 1)).out == "600 0\n");
+}
+
+TEST_CASE("an input that is rewritten at any read gives its old result, its new one or an error", "[faults]") {
+  const Workload work("spill", 2000);
+  const std::string input = GENERATE("main.csv", "lookup.csv");
+  REQUIRE(shell(work, fmt::format("cp {0} first && sed 's/0000/1111/' {0} > second && cp second {0} && {1}", input,
+                                  work.command()))
+              .status == 0);
+  const Files changed = work.files();
+  // With an old time, the change shows however coarse the file system's clock is.
+  const std::string restore = fmt::format("cp first {0} && touch -d 2020-01-01 {0}", input);
+  REQUIRE(shell(work, restore).status == 0);
+  int refusals = 0;
+  work.sweep({"read", "shell", "dd conv=notrunc status=none bs=1M if=second of=" + input}, [&](const Outcome& outcome) {
+    if (outcome.status != 0 || work.files() != changed) work.require_done_or_refused(outcome);
+    refusals += outcome.err.find(input + " changed") != std::string::npos ? 1 : 0;
+    REQUIRE(shell(work, restore).status == 0);
+  });
+  CHECK(refusals > 0);
+}
+
+TEST_CASE("any limit on open files gives the result or a clean refusal", "[faults]") {
+  const Workload work(GENERATE("spill", "rebuild", "patch"));
+  // The test's own descriptors are inherited, so the least limit is the first at which the program can start.
+  int refusals = 0;
+  for (int limit = 4;; ++limit) {
+    const std::string limited = fmt::format("prlimit --nofile={} ", limit);
+    if (refusals == 0 && shell(work, limited + "tenon --version").status != 0 && limit < 64) continue;
+    const Outcome outcome = work.attempt(limited + work.command());
+    INFO(limit << ": " << outcome.err);
+    work.require_done_or_refused(outcome);
+    if (outcome.status == 0) break;
+    REQUIRE(++refusals < 64);
+  }
+  CHECK(refusals > 0);
+}
+
+TEST_CASE("a long output may run out of room, or lose its reader, at any point", "[faults]") {
+  constexpr size_t kOwnThreadBytes = size_t{8} << 20;  // from here on, another thread writes
+  const Workload work("spill", 330);
+  const auto write_job = [&](std::string_view path) {
+    work.write("join.toml", fmt::format("[main]\npath = 'main.csv'\n[[lookup]]\nname = 'l'\npath = 'lookup.csv'\n"
+                                        "join = 'cross'\n[[output]]\nname = 'all'\npath = '{}'\n[[output]]\n"
+                                        "name = 'none'\npath = 'out/rejects.csv'\nwhere = 'false'\n",
+                                        path));
+  };
+  const auto require_refusal = [&](const std::string& script, const std::string& message) {
+    const Outcome outcome = work.attempt(script);
+    INFO(script);
+    REQUIRE(outcome.status == 3);
+    REQUIRE_THAT(outcome.err, ContainsSubstring(message));
+    REQUIRE((work.files() == work.files_before()));
+  };
+  write_job("out/joined.csv");
+  REQUIRE(work.attempt(work.command()).status == 0);
+  const size_t size = work.read("out/joined.csv").value().size();
+  REQUIRE(size > kOwnThreadBytes + (size_t{1} << 20));
+
+  for (const size_t room : {kOwnThreadBytes, kOwnThreadBytes + 5000, size - 5000, size - 1}) {
+    require_refusal(fmt::format("prlimit --fsize={} {}", room, work.command()), "out/joined.csv: File too large");
+    require_refusal(work.faulty({"byte", "from"}, room), "out/joined.csv: No space left");
+  }
+  write_job("-");
+  require_refusal(fmt::format("({}; echo $? > status) | head -c {} > /dev/null; exit $(cat status)", work.command(),
+                              kOwnThreadBytes + 5000),
+                  "standard output: Broken pipe");
+}
+
+}  // namespace
+}  // namespace tenon::test

@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/json.hpp"
+#include "tests/support/shell.hpp"
+
+namespace tenon::test {
+namespace {
+
+constexpr size_t kMebibyte = size_t{1} << 20;
+
+/// Runs `job.toml` under the least cap, which must hold whether or not the job is refused.
+Outcome run_capped(const Folder& folder, std::string_view before = "") {
+  Outcome outcome = shell(folder, fmt::format("{} tenon run job.toml --memory 64MiB -q --ledger ledger.json", before));
+#ifndef __SANITIZE_ADDRESS__  // the sanitizer's own memory counts as resident
+  CHECK(std::stoul(json_at(folder.read("ledger.json").value(), "peak_memory")) <= 64 * kMebibyte);
+#endif
+  return outcome;
+}
+
+std::string job(std::string_view main, size_t lookups, size_t outputs) {
+  std::string text = fmt::format("[main]\nname = 'm'\npath = '{}'\n", main);
+  for (size_t n = 0; n < lookups; ++n) {
+    text += fmt::format("[[lookup]]\nname = 'l{}'\npath = 'table.csv'\nkey = {{ c0 = 'm.c0' }}\n", n);
+  }
+  for (size_t n = 0; n < outputs; ++n) {
+    text += fmt::format("[[output]]\nname = 'o{}'\npath = '/dev/null'\ncolumns = ['m.*']\n", n);
+  }
+  return text;
+}
+
+std::string table(size_t columns) {
+  std::string header = "c0";
+  std::string row = "1";
+  for (size_t n = 1; n < columns; ++n) {
+    header += fmt::format(",c{}", n);
+    row += ",x";
+  }
+  return header + '\n' + row + '\n';
+}
+
+TEST_CASE("a job of any shape runs or is refused within the least cap", "[limits]") {
+  struct Shape {
+    size_t columns;
+    size_t lookups;
+    size_t outputs;
+    int status;
+    std::string message;
+  };
+  const Shape shapes[] = {{50'000, 0, 1, 0, ""},
+                          {50'001, 0, 1, 1, "the most is 50000"},
+                          {2, 100, 100, 0, ""},
+                          {200, 50, 10, 0, ""},
+                          {2, 400, 1, 3, "--memory"},
+                          {2, 1001, 1, 2, "the most is 1000"},
+                          {2, 0, 1000, 3, "--memory"},
+                          {2, 0, 1001, 2, "the most is 1000"},
+                          {50'000, 100, 1, 3, "--memory"},
+                          {50'000, 0, 100, 3, "--memory"}};
+  for (const Shape& shape : shapes) {
+    INFO(shape.columns << " columns, " << shape.lookups << " lookups, " << shape.outputs << " outputs");
+    const Folder folder;
+    folder.write("table.csv", table(shape.columns));
+    folder.write("job.toml", job("table.csv", shape.lookups, shape.outputs));
+    const Outcome outcome = run_capped(folder);
+    CHECK(outcome.status == shape.status);
+    CHECK_THAT(outcome.err, ContainsSubstring(shape.message));
+  }
+}
+
+TEST_CASE("the least cap takes a row of 1 MiB, and refuses a longer one", "[limits]") {
+  const Folder folder;
+  folder.write("job.toml", job("table.csv", 1, 1));
+  folder.write("table.csv", "c0,c1\n1," + std::string(kMebibyte - 2, 'x') + '\n');
+  CHECK(run_capped(folder).status == 0);
+  folder.write("table.csv", "c0,c1\n1," + std::string(kMebibyte, 'x') + '\n');
+  const Outcome outcome = run_capped(folder);
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring("too long for the memory cap"));
+}
+
+TEST_CASE("an unclosed quote stops a pipe that never ends", "[limits]") {
+  const Folder folder;
+  folder.write("table.csv", table(2));
+  // The partitioned plan keeps a piped main flow in scratch, where the limit on file size would catch it.
+  const std::string plan = GENERATE("memory", "partitioned");
+  folder.write("start.csv", "c0,c1\n1,\"open\n");
+  folder.write("job.toml", job("-", 0, 1) + "[[lookup]]\nname = 'l'\npath = 'table.csv'\nkey = { c0 = 'm.c0' }\n" +
+                               fmt::format("plan = '{}'\n", plan));
+  const Outcome outcome = run_capped(folder, "yes 2,more | cat start.csv - | prlimit --fsize=4000000");
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring("quote"));
+}
+
+}  // namespace
+}  // namespace tenon::test

@@ -1,0 +1,118 @@
+// Preloaded into the real program, this makes its Nth call of one kind go wrong, whichever library makes the call.
+//
+//   TENON_FAULT="KIND N once"    fails the Nth call
+//   TENON_FAULT="KIND N from"    fails the Nth and every later one
+//   TENON_FAULT="KIND N shell"   runs $TENON_FAULT_SHELL before the Nth, which then goes ahead
+//   TENON_FAULT_MARK=FILE        is created if the Nth call is reached
+//   TENON_FAULT_NAMED=1          acts as a file system with no unnamed files
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+// Smaller blocks come from malloc's own heap, which Linux does not refuse.
+constexpr size_t kLargeBytes = size_t{128} << 10;
+
+struct Plan {
+  char kind[16] = "";
+  size_t nth = 0;
+  char action[16] = "";
+  bool named = false;
+} plan;
+
+std::atomic<size_t> calls = 0;
+
+[[gnu::constructor]] void read_plan() {
+  if (const char* const text = std::getenv("TENON_FAULT")) {
+    std::sscanf(text, "%15s %zu %15s", plan.kind, &plan.nth, plan.action);
+  }
+  plan.named = std::getenv("TENON_FAULT_NAMED") != nullptr;
+  unsetenv("TENON_FAULT");  // so that the shell's commands run unharmed
+}
+
+/// Counts a call as `weight` calls, and says whether it is to fail, with `error` in errno.
+bool fails(std::string_view kind, int error, size_t weight = 1) {
+  if (kind != plan.kind || weight == 0) return false;
+  const size_t before = calls.fetch_add(weight);
+  if (before + weight < plan.nth) return false;
+  const std::string_view action = plan.action;
+  if (before >= plan.nth && action != "from") return false;
+  if (const char* const mark = std::getenv("TENON_FAULT_MARK")) close(creat(mark, 0600));
+  if (action == "shell") {
+    if (std::system(std::getenv("TENON_FAULT_SHELL")) == -1) std::abort();
+    return false;
+  }
+  errno = error;
+  return true;
+}
+
+bool read_fails() { return fails("read", EIO); }
+bool sync_fails() { return fails("sync", EIO); }
+bool naming_fails() { return fails("name", EIO); }
+bool allocation_fails(size_t size) { return size >= kLargeBytes && fails("allocation", ENOMEM); }
+
+/// The kind `byte` counts the bytes, as a disk does. Standard error is spared, since it carries the message.
+bool write_fails(int file, size_t size) {
+  return file != STDERR_FILENO && (fails("write", ENOSPC) || fails("byte", ENOSPC, size));
+}
+
+bool open_fails(int flags) {
+  if (!plan.named || (flags & O_TMPFILE) != O_TMPFILE) return false;
+  errno = EOPNOTSUPP;
+  return true;
+}
+
+}  // namespace
+
+// The label gives a function the library's symbol without meeting the library's declaration of it.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define INJECT(Result, name, parameters, arguments, faulty, failure)             \
+  extern "C" Result inject_##name parameters __asm__(#name);                     \
+  Result inject_##name parameters {                                              \
+    using Call = Result(*) parameters;                                           \
+    static constinit std::atomic<Call> next = nullptr;                           \
+    if (next == nullptr) next = reinterpret_cast<Call>(dlsym(RTLD_NEXT, #name)); \
+    return (faulty) ? (failure) : next.load() arguments;                         \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// clang-format off
+INJECT(ssize_t, read, (int f, void* p, size_t n), (f, p, n), read_fails(), -1)
+INJECT(ssize_t, pread, (int f, void* p, size_t n, off_t at), (f, p, n, at), read_fails(), -1)
+INJECT(size_t, fread_unlocked, (void* p, size_t s, size_t n, FILE* f), (p, s, n, f), read_fails(), 0)
+
+INJECT(ssize_t, write, (int f, const void* p, size_t n), (f, p, n), write_fails(f, n), -1)
+INJECT(ssize_t, pwrite, (int f, const void* p, size_t n, off_t at), (f, p, n, at), write_fails(f, n), -1)
+INJECT(ssize_t, sendfile, (int f, int in, off_t* at, size_t n), (f, in, at, n), write_fails(f, n), -1)
+INJECT(ssize_t, copy_file_range, (int in, off_t* from, int f, off_t* to, size_t n, unsigned how),
+       (in, from, f, to, n, how), write_fails(f, n), -1)
+
+INJECT(int, fsync, (int f), (f), sync_fails(), -1)
+INJECT(int, fdatasync, (int f), (f), sync_fails(), -1)
+INJECT(int, sync_file_range, (int f, off_t at, off_t n, unsigned how), (f, at, n, how), sync_fails(), -1)
+
+INJECT(int, rename, (const char* a, const char* b), (a, b), naming_fails(), -1)
+INJECT(int, link, (const char* a, const char* b), (a, b), naming_fails(), -1)
+INJECT(int, linkat, (int f, const char* a, int g, const char* b, int how), (f, a, g, b, how), naming_fails(), -1)
+INJECT(int, mkdir, (const char* a, mode_t mode), (a, mode), naming_fails(), -1)
+INJECT(int, open, (const char* a, int flags, mode_t mode), (a, flags, mode), open_fails(flags), -1)
+
+INJECT(void*, mmap, (void* p, size_t n, int rights, int flags, int f, off_t at), (p, n, rights, flags, f, at),
+       allocation_fails(n), MAP_FAILED)
+// A sanitizer has its own heap, which must see every call.
+#ifndef TENON_SANITIZED
+INJECT(void*, malloc, (size_t n), (n), allocation_fails(n), nullptr)
+INJECT(void*, realloc, (void* p, size_t n), (p, n), allocation_fails(n), nullptr)
+INJECT(void*, aligned_alloc, (size_t step, size_t n), (step, n), allocation_fails(n), nullptr)
+INJECT(int, posix_memalign, (void** p, size_t step, size_t n), (p, step, n), allocation_fails(n), ENOMEM)
+#endif
+// clang-format on

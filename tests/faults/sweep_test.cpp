@@ -1,0 +1,39 @@
+#include <cstdlib>
+
+#include "tests/faults/workload.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tenon::test {
+namespace {
+
+void sweep_all(const Fault& fault) {
+  const std::string name = GENERATE("spill", "rebuild", "patch", "build", "merge");
+  if ((name == "build" || name == "merge") && std::getenv("TENON_LONG_SWEEP") == nullptr) return;
+  const Workload work(name);
+  int refusals = 0;
+  work.sweep(fault, [&](const Outcome& outcome) {
+    // RocksDB's default options map a cache, which tenon never uses, and abort where that fails.
+    if (outcome.err.starts_with("Anonymous mmap for RocksDB HyperClockCache failed")) {
+      REQUIRE((work.is_undone() || work.is_done()));
+      return;
+    }
+    work.require_done_or_refused(outcome);
+    refusals += outcome.status != 0 ? 1 : 0;
+  });
+  CHECK(refusals > 0);
+}
+
+TEST_CASE("any read may fail", "[faults]") { sweep_all({"read"}); }
+
+TEST_CASE("any write may fail", "[faults]") { sweep_all({"write"}); }
+
+TEST_CASE("the disk may fill at any write", "[faults]") { sweep_all({"write", "from"}); }
+
+TEST_CASE("any sync may fail", "[faults]") { sweep_all({"sync"}); }
+
+TEST_CASE("any rename, link or new folder may fail", "[faults]") { sweep_all({"name"}); }
+
+TEST_CASE("any large allocation may fail", "[faults]") { sweep_all({"allocation"}); }
+
+}  // namespace
+}  // namespace tenon::test

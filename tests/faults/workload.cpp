@@ -1,0 +1,129 @@
+#include "tests/faults/workload.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tests/support/catch.hpp"
+
+namespace tenon::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kJoin = R"([main]
+name = 'm'
+path = 'main.csv'
+[[lookup]]
+name = 'l'
+path = 'lookup.csv'
+key = { id = 'm.id' }
+join = 'inner'
+plan = 'partitioned'
+[[output]]
+name = 'joined'
+path = 'out/joined.csv'
+[[output]]
+name = 'rejects'
+path = 'out/rejects.csv'
+catch = ['unmatched']
+)";
+
+std::string table(std::string_view column, size_t rows, size_t step, std::string_view value) {
+  std::string text = fmt::format("id,{}\n", column);
+  for (size_t row = 0; row < rows; ++row) text += fmt::format("{},{}{:040}\n", row * step, value, row);
+  return text;
+}
+
+}  // namespace
+
+Workload::Workload(std::string_view name, size_t rows) : name_(name) {
+  write("main.csv", table("note", rows, 2, "main"));
+  write("lookup.csv", table("value", rows, 1, "old"));
+  write("changes.csv", table("value", name == "patch" ? 5 : rows, 2, "new"));
+  write("join.toml", kJoin);
+  write("export.toml", "[main]\npath = 'out/store'\n[[output]]\nname = 'all'\npath = '-'\n");
+
+  std::string setup = "true";
+  if (name == "spill") {
+    setup = "echo old | tee out/joined.csv > out/rejects.csv";
+    command_ = "tenon run join.toml";
+  } else if (name.ends_with("build")) {
+    if (name == "rebuild") setup = "tenon store build lookup.csv out/store --key id";
+    command_ = "tenon store build changes.csv out/store --key id";
+  } else {
+    setup = "tenon merge out/store lookup.csv --key id --at 2027-01-01 --create";
+    command_ = "tenon merge out/store changes.csv --key id --at 2027-01-02";
+  }
+  command_ += " --memory 64MiB --temp scratch --quiet";
+
+  REQUIRE(shell(*this, "mkdir out scratch && " + setup).status == 0);
+  before_ = files();
+  result_before_ = result();
+  const Outcome unharmed = shell(*this, command_);
+  INFO(unharmed.err);
+  REQUIRE(unharmed.status == 0);
+  after_ = result();
+  REQUIRE((after_ != result_before_));
+}
+
+std::string Workload::faulty(const Fault& fault, size_t nth) const {
+  return fmt::format(
+      "TENON_FAULT='{} {} {}' TENON_FAULT_SHELL='{}' TENON_FAULT_MARK=reached {}"
+      "ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$(command -v tenon)_faults.so {}",
+      fault.kind, nth, fault.action, fault.script, fault.named ? "TENON_FAULT_NAMED=1 " : "", command_);
+}
+
+Outcome Workload::attempt(std::string_view script) const {
+  if (files() != before_ || before_.empty()) {
+    fs::remove_all(path() / "out");
+    fs::create_directory(path() / "out");
+    for (const auto& [name, bytes] : before_) write(name, bytes);
+  }
+  Outcome outcome = shell(*this, script);
+  REQUIRE(fs::is_empty(path() / "scratch"));
+  return outcome;
+}
+
+void Workload::sweep(const Fault& fault, const std::function<void(const Outcome&)>& check) const {
+  for (size_t nth = 1;; ++nth) {
+    const std::string script = faulty(fault, nth);
+    const Outcome outcome = attempt(script);
+    INFO(script << "\nstatus " << outcome.status << ": " << outcome.err);
+    if (!fs::remove(path() / "reached")) {
+      REQUIRE(nth > 1);
+      REQUIRE(outcome.status == 0);
+      return;
+    }
+    check(outcome);
+  }
+}
+
+Files Workload::files() const {
+  Files found;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path() / "out")) {
+    if (entry.is_regular_file()) found[entry.path().lexically_relative(path())] = read_file(entry.path()).value();
+  }
+  return found;
+}
+
+std::string Workload::result() const {
+  if (name_ == "spill") return read("out/joined.csv").value() + read("out/rejects.csv").value();
+  const Outcome rows = shell(*this, "tenon store verify out/store >&2 && tenon run export.toml");
+  return fmt::format("{}\n{}", rows.status, rows.out);
+}
+
+void Workload::require_done_or_refused(const Outcome& outcome) const {
+  if (outcome.status == 0) {
+    REQUIRE(is_done());
+    return;
+  }
+  REQUIRE(outcome.status == 3);
+  const auto is_named = [&](const char* place) { return outcome.err.find(place) != std::string::npos; };
+  const auto places = {".csv", "join.toml", "out/", "/out:", "scratch", "--memory"};
+  REQUIRE(std::ranges::any_of(places, is_named));
+  // A build opens the store that it has finished, and that can fail as any reader can.
+  REQUIRE((files() == before_ || (name_.ends_with("build") && is_done())));
+}
+
+}  // namespace tenon::test
