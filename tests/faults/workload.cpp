@@ -70,7 +70,7 @@ Workload::Workload(std::string_view name, size_t rows) : name_(name) {
 std::string Workload::faulty(const Fault& fault, size_t nth) const {
   return fmt::format(
       "TENON_FAULT='{} {} {}' TENON_FAULT_SHELL='{}' TENON_FAULT_MARK=reached {}"
-      "ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$(command -v tenon)_faults.so {}",
+      "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$(command -v tenon)_faults.so {}",
       fault.kind, nth, fault.action, fault.script, fault.named ? "TENON_FAULT_NAMED=1 " : "", command_);
 }
 
