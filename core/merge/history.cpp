@@ -40,6 +40,13 @@ const Fact* newest_values(std::span<const Fact> versions, std::span<const Fact> 
   return outdated ? &versions.back() : newest;
 }
 
+/// An empty version counts, since it records a key that was deleted as it began. An inverted one records nothing.
+const Bound& next_start(std::span<const Fact> versions, const Point& time, const Bound& otherwise) {
+  auto next = std::ranges::partition_point(versions, [&](const Fact& version) { return version.from.point <= time; });
+  while (next != versions.end() && next->from.point > next->until.point) ++next;
+  return next == versions.end() ? otherwise : next->from;
+}
+
 }  // namespace
 
 std::optional<Objection> History::merge(std::span<Fact> facts, MergeCounts& counts) {
@@ -82,7 +89,7 @@ std::optional<Objection> History::apply_all(Facts existing, Facts changes, Merge
     Effect effect = Effect::unchanged;
     if (previous == nullptr || previous->from.point != change.from.point) {
       while (next != existing.end() && (is_empty(*next) || next->from.point <= change.from.point)) keep(*next++);
-      effect = apply(change, next == existing.end() ? rules_.open_end : next->from);
+      effect = apply(change, next_start(existing, change.from.point, rules_.open_end));
       previous = &change;
     } else if (!say_the_same(*previous, change)) {
       return Objection{Objection::Is::conflict, &change, previous};

@@ -42,6 +42,12 @@ MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledg
     throw JobError(fmt::format("there is no dimension {}. Check the path, or pass --create to start one.",
                                spec.dimension.paths.front()));
   }
+  if (std::error_code absent; is_new && std::filesystem::is_regular_file(spec.output, absent) &&
+                              !std::filesystem::is_empty(spec.output, absent)) {
+    throw JobError(
+        fmt::format("there is no dimension {}, and a new one would replace {}. Check the path, or remove that file.",
+                    spec.dimension.paths.front(), spec.output));
+  }
   MergeCounts counts;
   with_context(options, ledger, [&](Context& context) {
     context.begin_phase("open");

@@ -61,6 +61,14 @@ void check_layout(const MergeSpec& spec, const MergePlan& plan, const StoreLayou
 
 MergePlan bind_stored(const MergeSpec& spec, const Manifest& manifest, Schema changes, Value now) {
   const Schema stored = schema_of(manifest);
+  for (const auto& [name, spelling] : spec.types) {
+    const auto column = find_name(name, stored.names);
+    if (!column || !stored.types[*column].declared) continue;
+    const std::string kept = to_string(stored.types[*column]);
+    if (kept == to_string(parse_type(spelling))) continue;
+    throw JobError(fmt::format("the store {} holds {} as {}, not {}. Give --type as the store has it.",
+                               spec.dimension.paths.front(), quote(name), kept, spelling));
+  }
   for (const StoreColumn& part : manifest.layout.key) {
     const auto column = find_name(part.name, changes.names);
     if (column && part.type.empty()) changes.types[*column] = {.declared = false};  // as the store reads it

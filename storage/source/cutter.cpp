@@ -26,7 +26,8 @@ Cutter::Cutter(Lookahead text, std::string name, const Layout& layout, const Rea
       syntax_(layout.syntax),
       most_bytes_(std::min(limits.row_bytes, kMaxRowBytes) + kLineEndBytes),
       chunk_bytes_(std::clamp<size_t>(limits.chunk_bytes, 1, most_bytes_)),
-      width_(layout.names.size()) {}
+      width_(layout.names.size()),
+      crlf_(layout.line_end == "\r\n") {}
 
 bool Cutter::next(Bytes& raw) {
   raw.clear();
@@ -34,7 +35,7 @@ bool Cutter::next(Bytes& raw) {
     const bool more = fill(raw, size);
     if (!more && !fault_) {
       if (raw.empty()) return false;
-      if (!raw.view().ends_with('\n')) raw.push_back('\n');
+      if (!raw.view().ends_with('\n')) raw.append(crlf_ && !raw.view().ends_with('\r') ? "\r\n" : "\n");
     }
     if (const size_t whole = whole_rows_size(raw.view(), syntax_)) {
       const size_t taken = limit_rows(raw.view().substr(0, whole));

@@ -37,6 +37,7 @@ class Cutter {
   size_t most_bytes_;
   size_t chunk_bytes_;
   size_t width_;
+  bool crlf_;
   std::exception_ptr fault_;  ///< Thrown once the rows before it have been returned.
 };
 

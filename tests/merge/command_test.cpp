@@ -64,6 +64,34 @@ TEST_CASE("merge creates a dimension, keeps it in place and says what it did", "
   CHECK(folder.read("new.csv").value() == expected);
 }
 
+TEST_CASE("a new dimension never replaces a file", "[merge]") {
+  Warehouse().check_refused("dd.csv c.csv -o d.csv --key id --at 2027-02-01 --create", 2, "would replace d.csv");
+}
+
+TEST_CASE("a merge may not read a store's column as another type", "[merge]") {
+  const Warehouse folder;
+  folder.write("e.csv", kHeader + std::string("1,Oslo,1/2/2027,\n"));
+  static_cast<void>(folder.succeed(
+      "tenon store build e.csv s --key id --from valid_from --until valid_to --type 'valid_from=date(M/d/yyyy)'"));
+  folder.write("c.csv", "id,city,valid_from\n1,Bern,3/2/2027\n");
+  folder.check_refused("s c.csv --key id --at-column valid_from --type 'valid_from=date(d/M/yyyy)'", 2,
+                       "as date(M/d/yyyy), not date(d/M/yyyy)");
+}
+
+TEST_CASE("a late change ends where its key was deleted", "[merge]") {
+  const Warehouse folder;
+  const std::string deleted = kHeader + std::string("1,Oslo,2027-03-01,2027-03-01\n");
+  folder.write("d.csv", deleted);
+  CHECK(folder.merged("--at 2027-02-01 --late") == deleted + "1,Bern,2027-02-01,2027-03-01\n");
+}
+
+TEST_CASE("a last line with no end gets the file's own", "[merge]") {
+  const Warehouse folder;
+  const std::string rows = "id,city,valid_from,valid_to\r\n2,Rome,2027-01-03,";
+  folder.write("d.csv", rows);
+  CHECK(folder.merged("--at 2027-02-01") == rows + "\r\n1,Bern,2027-02-01,\r\n");
+}
+
 TEST_CASE("merge keeps every byte that it has no reason to change", "[merge]") {
   const Warehouse folder;
   const std::string above = "\xef\xbb\xbfStaff\r\n\r\n\"id\"; city; valid_from; valid_to; now;\r\n";
