@@ -20,7 +20,9 @@ inline char* copy_padded(char* to, std::string_view from) {
   constexpr size_t kStep = 32;
   size_t done = 0;
   do {
-    std::memcpy(to + done, from.data() + done, kStep);
+    char step[kStep];  // the padding of `from` may run into `to`, where both are in one arena
+    std::memcpy(step, from.data() + done, kStep);
+    std::memcpy(to + done, step, kStep);
     done += kStep;
   } while (done < from.size());
   return to + from.size();
