@@ -17,13 +17,17 @@ inline constexpr size_t kPadding = 64;
 
 /// Copies in whole vectors and returns the end of the copy. Both sides need `kPadding`, and must not overlap.
 inline char* copy_padded(char* to, std::string_view from) {
-  constexpr size_t kStep = 32;
+  using Vector = char __attribute__((vector_size(16)));
   size_t done = 0;
   do {
-    char step[kStep];  // the padding of `from` may run into `to`, where both are in one arena
-    std::memcpy(step, from.data() + done, kStep);
-    std::memcpy(to + done, step, kStep);
-    done += kStep;
+    // Loaded before they are stored, as the padding of `from` may run into `to` where both are in one arena.
+    Vector first;
+    Vector second;
+    std::memcpy(&first, from.data() + done, sizeof first);
+    std::memcpy(&second, from.data() + done + sizeof first, sizeof second);
+    std::memcpy(to + done, &first, sizeof first);
+    std::memcpy(to + done + sizeof first, &second, sizeof second);
+    done += sizeof first + sizeof second;
   } while (done < from.size());
   return to + from.size();
 }
