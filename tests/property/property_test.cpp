@@ -11,7 +11,7 @@
 namespace tenon::test {
 namespace {
 
-constexpr uint64_t kDefaultJobs = 300;  // enough to meet every setting, and quick under the sanitizers
+constexpr uint64_t kDefaultJobs = 300;  // enough to meet every setting
 
 /// One way to run a job, which must not change its result.
 struct Variant {

@@ -98,7 +98,8 @@ INJECT(ssize_t, copy_file_range, (int in, off_t* from, int f, off_t* to, size_t 
 
 INJECT(int, fsync, (int f), (f), sync_fails(), -1)
 INJECT(int, fdatasync, (int f), (f), sync_fails(), -1)
-INJECT(int, sync_file_range, (int f, off_t at, off_t n, unsigned how), (f, at, n, how), sync_fails(), -1)
+// With no flags this syncs nothing. RocksDB probes for the call so, and Debian's build asserts that the probe works.
+INJECT(int, sync_file_range, (int f, off_t at, off_t n, unsigned how), (f, at, n, how), how != 0 && sync_fails(), -1)
 
 INJECT(int, rename, (const char* a, const char* b), (a, b), naming_fails(), -1)
 INJECT(int, link, (const char* a, const char* b), (a, b), naming_fails(), -1)
