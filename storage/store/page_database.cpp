@@ -6,6 +6,7 @@
 #include <rocksdb/table.h>
 #include <rocksdb/version.h>
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -83,6 +84,7 @@ struct PageDatabase::State {
   std::unique_ptr<rocksdb::DB> db;
   std::mutex mutex;
   std::vector<std::string> new_tables;
+  std::vector<rocksdb::ExternalSstFileInfo> finished_tables;
 
   void check(const rocksdb::Status& status) const {
     if (status.ok()) return;
@@ -103,6 +105,26 @@ struct PageDatabase::State {
                    : rocksdb::DB::OpenForReadOnly(options, path, families, &handles, &opened));
     db = std::unique_ptr<rocksdb::DB>(std::move(opened));  // NOLINT(performance-move-const-arg)
     check(db->DestroyColumnFamilyHandle(handles.front()));
+  }
+
+  void finish(rocksdb::SstFileWriter& table) {
+    rocksdb::ExternalSstFileInfo finished;
+    check(table.Finish(&finished));
+    const std::lock_guard lock(mutex);
+    finished_tables.push_back(std::move(finished));
+  }
+
+  // RocksDB 7.8 reads a table to learn its first and last keys, and ingests it with none if that read fails.
+  void check_ingested() const {
+    std::vector<rocksdb::LiveFileMetaData> live;
+    db->GetLiveFilesMetaData(&live);
+    for (const rocksdb::ExternalSstFileInfo& table : finished_tables) {
+      const auto is_it = [&](const rocksdb::LiveFileMetaData& other) {
+        return other.size == table.file_size && other.smallestkey == table.smallest_key &&
+               other.largestkey == table.largest_key;
+      };
+      if (std::ranges::none_of(live, is_it)) check(rocksdb::Status::IOError("cannot read back", table.file_path));
+    }
   }
 
   // Changes gather above the bottom level, which is rewritten only once they are half its size.
@@ -140,6 +162,7 @@ void PageDatabase::ingest() {
   how.move_files = true;
   how.write_global_seqno = false;
   if (!state_->new_tables.empty()) state_->check(state_->db->IngestExternalFile(state_->new_tables, how));
+  state_->check_ingested();
   state_->compact();
   state_->check(state_->db->Close());
   state_->db.reset();
@@ -197,7 +220,7 @@ PageDatabase::Writer::~Writer() = default;
 PageDatabase::Writer::Table& PageDatabase::Writer::table() {
   PageDatabase::State& database = *database_.state_;
   if (table_ && table_->FileSize() < kMostTableBytes) return *table_;
-  if (table_) database.check(table_->Finish());
+  if (table_) database.finish(*table_);
   table_ = std::make_unique<Table>(database.options);
   const std::lock_guard lock(database.mutex);
   database.new_tables.push_back(database.path / fmt::format("new-{}", database.new_tables.size()));
@@ -218,7 +241,7 @@ void PageDatabase::Writer::put(PageKey key, std::string_view value) {
 
 void PageDatabase::Writer::finish() {
   write_erased(std::nullopt);
-  if (table_) database_.state_->check(table_->Finish());
+  if (table_) database_.state_->finish(*table_);
   table_.reset();
 }
 

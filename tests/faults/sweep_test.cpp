@@ -17,6 +17,11 @@ void sweep_all(const Fault& fault) {
       REQUIRE((work.is_undone() || work.is_done()));
       return;
     }
+    // RocksDB 7.8 asserts, in Debian's build, that it could read the last key of a table that it ingests.
+    if (outcome.err.find("BlockBasedTableIterator::key() const: Assertion") != std::string::npos) {
+      REQUIRE(work.is_undone());
+      return;
+    }
     work.require_done_or_refused(outcome);
     refusals += outcome.status != 0 ? 1 : 0;
   });
