@@ -55,9 +55,9 @@ void refuse_inside_store(const OutputSpec& output, const Job& job) {
 /// Delimited text under one of these names would only mislead whoever opens it.
 void refuse_other_format(const OutputSpec& output) {
   const std::string extension = std::filesystem::path(output.path).extension();
-  static const std::vector<std::string> others{".xlsx", ".xls",  ".ods", ".json", ".jsonl",
-                                               ".xml",  ".avro", ".orc", ".zip"};
-  if (output.format != Format::by_extension || !find_name(extension, others)) return;
+  static const std::vector<std::string> kOthers{".xlsx", ".xls",  ".ods", ".json", ".jsonl",
+                                                ".xml",  ".avro", ".orc", ".zip"};
+  if (output.format != Format::by_extension || !find_name(extension, kOthers)) return;
   throw JobError(fmt::format("output {} ends in {}, which tenon cannot write. End it in .csv, .tsv or .parquet.",
                              output.name, extension));
 }
