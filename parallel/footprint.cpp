@@ -57,6 +57,10 @@ size_t batch_footprint(const Mapping& mapping, const Context& context) {
   return context.budget.tokens() * (empty + rows - std::min(rows, context.budget.token_bytes() / 4));
 }
 
+void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes) {
+  lease.add(budget.tokens() * state_bytes, "these regular expressions");
+}
+
 void lease_formats(Lease& lease, const Budget& budget, std::span<const Reader* const> readers,
                    std::span<const OutputSpec> outputs) {
   size_t reader_bytes = 0;

@@ -19,6 +19,9 @@ namespace tenon {
 /// For the batches of all the chunks in flight, beyond what their tokens' shares allow for.
 [[nodiscard]] size_t batch_footprint(const Mapping& mapping, const Context& context);
 
+/// Adds to `lease` a copy, for each chunk in flight, of what expressions keep: their `state_bytes`.
+void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes);
+
 /// Adds to `lease` what it takes to read these sources one at a time, and the libraries that they or `outputs` load.
 /// Throws JobError where the cap is below the least for one of their formats.
 void lease_formats(Lease& lease, const Budget& budget, std::span<const Reader* const> readers,

@@ -29,6 +29,8 @@ std::span<const Slot> Expression::slots() const { return program_->slots; }
 
 size_t Expression::bytes_per_row() const { return Machine::bytes_per_row(program_->root); }
 
+size_t Expression::state_bytes() const { return Machine::state_bytes(program_->root); }
+
 ColumnEntry parse_column_entry(std::string_view entry, std::string_view place) {
   const SourceText source{entry, place};
   std::vector<Token> tokens = tokenize(source);

@@ -52,6 +52,8 @@ class Expression {
   [[nodiscard]] std::span<const Slot> slots() const;
   /// The bytes that an Evaluator holds for each row of a batch, apart from text.
   [[nodiscard]] size_t bytes_per_row() const;
+  /// The most that an Evaluator keeps from batch to batch, for its regular expressions.
+  [[nodiscard]] size_t state_bytes() const;
 
  private:
   friend class Evaluator;

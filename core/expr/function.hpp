@@ -42,6 +42,8 @@ struct Parameter {
   std::optional<std::string_view> fallback{};
   /// Throws JobError if `call` could never use this constant text.
   void (*check)(std::string_view text, const Node& call) = nullptr;
+  /// The most that `call` keeps of this argument from batch to batch, where that can be much.
+  size_t (*state_bytes)(const Node& call) = nullptr;
 };
 
 /// One form of a function or operator. Of the forms of one name, the first that fits the arguments is used.

@@ -35,7 +35,7 @@ constexpr Parameter kSameTime{.name = "time", .kinds = kTime.kinds, .shared = tr
 constexpr Parameter kSameValue{.name = "value", .kinds = kAny.kinds, .shared = true};
 constexpr Parameter kOrderedValue{.name = "value", .kinds = kAny.kinds, .shared = true, .ordered = true};
 
-constexpr Parameter kRegex{.name = "regex", .kinds = {Kind::text}, .check = check_regex};
+constexpr Parameter kRegex{.name = "regex", .kinds = {Kind::text}, .check = check_regex, .state_bytes = regex_bytes};
 constexpr Parameter kZone{.name = "zone", .kinds = {Kind::text}, .check = check_zone};
 constexpr Parameter kReadingPattern{.name = "pattern", .kinds = {Kind::text}, .check = check_reading_pattern};
 constexpr Parameter kWritingPattern{.name = "pattern", .kinds = {Kind::text}, .check = check_writing_pattern};
@@ -67,6 +67,7 @@ constexpr int64_t option(Enum value) {
 
 // The checker types three forms itself: `?:`, `now`, and the last `+`, which joins text.
 // It takes the first form of `float` to widen a number.
+// A form for text precedes those for a time or an ip. Constant text would fit those too, and be read as no column is.
 const std::vector<Function> kFunctions{
     // Operators
     {"?:", {kBool, many(kAny)}, Kind::null, choose, 0, kLazy},
@@ -110,18 +111,18 @@ const std::vector<Function> kFunctions{
     {"float", {kText}, Kind::floating, read_text, option(Kind::floating)},
     {"bool", {kBool}, Kind::boolean, identity},
     {"bool", {kText}, Kind::boolean, read_text, option(Kind::boolean)},
-    {"ip", {kIp}, Kind::ip, identity},
     {"ip", {kText}, Kind::ip, read_text, option(Kind::ip)},
-    {"date", {kTime}, Kind::date, to_date},
+    {"ip", {kIp}, Kind::ip, identity},
     {"date", {kText}, Kind::date, read_text, option(Kind::date)},
     {"date", {kText, kReadingPattern}, Kind::date, read_text, option(Kind::date)},
+    {"date", {kTime}, Kind::date, to_date},
     {"date", {kInt, kInt, kInt}, Kind::date, make_date},
-    {"timestamp", {kTimestamp}, Kind::timestamp, identity},
     {"timestamp", {kText}, Kind::timestamp, read_text, option(Kind::timestamp)},
     {"timestamp", {kText, kReadingPattern}, Kind::timestamp, read_text, option(Kind::timestamp)},
-    {"instant", {kInstant}, Kind::instant, identity},
+    {"timestamp", {kTimestamp}, Kind::timestamp, identity},
     {"instant", {kText}, Kind::instant, read_text, option(Kind::instant)},
     {"instant", {kText, kReadingPattern}, Kind::instant, read_text, option(Kind::instant)},
+    {"instant", {kInstant}, Kind::instant, identity},
     {"is_int", {kText}, Kind::boolean, is_readable, option(Kind::integer)},
     {"is_decimal", {kText}, Kind::boolean, is_readable, option(Kind::decimal)},
     {"is_date", {kText}, Kind::boolean, is_readable, option(Kind::date)},

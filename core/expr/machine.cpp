@@ -35,6 +35,16 @@ size_t Machine::bytes_per_row(const Node& root) {
   return count_registers(root) * (sizeof(Value) + 2 * sizeof(uint32_t));
 }
 
+size_t Machine::state_bytes(const Node& node) {
+  if (!node.is_call()) return 0;
+  size_t bytes = 0;
+  for (const Parameter& parameter : node.function->parameters) {
+    if (parameter.state_bytes != nullptr) bytes += parameter.state_bytes(node);
+  }
+  for (const Node& argument : node.arguments) bytes += state_bytes(argument);
+  return bytes;
+}
+
 std::span<const Value> Machine::run(Inputs& inputs, Selection rows, Arena& arena, std::vector<Failure>& failures) {
   if (root_.role == Node::Role::slot) return inputs.read(root_.slot);
   inputs_ = &inputs;

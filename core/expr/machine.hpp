@@ -39,6 +39,7 @@ class Machine {
                                            std::vector<Failure>& failures);
 
   [[nodiscard]] static size_t bytes_per_row(const Node& root);
+  [[nodiscard]] static size_t state_bytes(const Node& node);
 
  private:
   friend class Call;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/base/names.hpp"
 #include "core/mapping/binder.hpp"
@@ -99,6 +100,27 @@ void warn_of_idle_catches(Mapping& mapping) {
   }
 }
 
+/// Adds up `measure` over every expression.
+size_t total(const Mapping& mapping, size_t (Expression::*measure)() const) {
+  size_t sum = 0;
+  const auto add = [&](const std::optional<Expression>& expression) {
+    if (expression) sum += std::invoke(measure, *expression);
+  };
+  add(mapping.main.where);
+  for (const BoundLookup& lookup : mapping.lookups) {
+    add(lookup.source.where);
+    add(lookup.condition);
+    if (lookup.range) add(lookup.range->at.expression);
+    for (const Operand& operand : lookup.probe_key) add(operand.expression);
+  }
+  for (const BoundVar& var : mapping.vars) add(var.expression);
+  for (const BoundOutput& output : mapping.outputs) {
+    add(output.where);
+    for (const ComputedColumn& column : output.computed) add(column.expression);
+  }
+  return sum;
+}
+
 }  // namespace
 
 bool BoundOutput::takes(Fate fate) const {
@@ -115,23 +137,19 @@ bool Mapping::reads(SlotInfo::What what) const {
 
 size_t Mapping::bytes_per_row() const {
   constexpr size_t kProbeBytes = 256;  // a probe, its answer and the places of its row
-  const auto of = [](const std::optional<Expression>& expression) {
-    return expression ? expression->bytes_per_row() : 0;
-  };
   const auto fans_out = [](const BoundLookup& lookup) { return lookup.spec.match == Match::all; };
   const size_t batches = 2 + static_cast<size_t>(std::ranges::count_if(lookups, fans_out));
-  size_t bytes = batches * (slots.size() * sizeof(Value) + lookups.size() * sizeof(uint64_t)) + of(main.where);
+  size_t bytes = batches * (slots.size() * sizeof(Value) + lookups.size() * sizeof(uint64_t));
   for (const BoundLookup& lookup : lookups) {
-    bytes += kProbeBytes + lookup.width * sizeof(uint32_t) + of(lookup.condition) + of(lookup.source.where);
-    for (const Operand& operand : lookup.probe_key) bytes += sizeof(std::string_view) + of(operand.expression);
+    bytes += kProbeBytes + lookup.width * sizeof(uint32_t) + lookup.probe_key.size() * sizeof(std::string_view);
   }
-  for (const BoundVar& var : vars) bytes += var.expression.bytes_per_row();
   for (const BoundOutput& output : outputs) {
-    bytes += of(output.where) + output.pieces.size() * sizeof(std::string_view);
-    for (const ComputedColumn& column : output.computed) bytes += kProbeBytes / 4 + column.expression.bytes_per_row();
+    bytes += output.pieces.size() * sizeof(std::string_view) + output.computed.size() * (kProbeBytes / 4);
   }
-  return bytes;
+  return bytes + total(*this, &Expression::bytes_per_row);
 }
+
+size_t Mapping::state_bytes() const { return total(*this, &Expression::state_bytes); }
 
 Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now) {
   Mapping mapping;

@@ -133,6 +133,8 @@ struct Mapping {
   [[nodiscard]] bool reads(SlotInfo::What what) const;
   /// Roughly the working memory that one row of a batch takes, apart from its text.
   [[nodiscard]] size_t bytes_per_row() const;
+  /// The most that one worker's expressions keep from batch to batch.
+  [[nodiscard]] size_t state_bytes() const;
 };
 
 /// `schemas` holds the main flow's and then each lookup's. Throws JobError.

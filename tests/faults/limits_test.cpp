@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "tests/property/tuning.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/in_process.hpp"
 #include "tests/support/json.hpp"
@@ -106,6 +107,27 @@ TEST_CASE("a job of any length or depth runs or is refused within the least cap"
     const Outcome outcome = run_capped(folder);
     CHECK(outcome.status == ending.status);
     CHECK_THAT(outcome.err, ContainsSubstring(ending.message));
+  }
+}
+
+TEST_CASE("regular expressions that fill their memory run or are refused within the least cap", "[limits]") {
+  const Folder folder;
+  Random random(1);
+  std::string rows = "c0,c1\n";
+  for (size_t row = 0; row < 3000; ++row) {
+    for (size_t letter = 0; letter < 100; ++letter) rows += random.pick({'a', 'b'});
+    rows += fmt::format(",[ab]*a[ab]{{{}}}c|{}\n", 14 + row % 3, row / 10);
+  }
+  folder.write("table.csv", rows);
+  // Each letter more doubles the states of these, and no row matches.
+  const auto run_with = [&](std::string_view regex, size_t count) {
+    const std::string test = repeated(fmt::format("regex_contains(c0, {}) || ", regex), count);
+    folder.write("job.toml", job("table.csv", 0, 1) + fmt::format("where = '{}false'", test));
+    return run_capped(folder);
+  };
+  for (const auto& [regex, fitting] : {std::pair(R"("[ab]*a[ab]{15}c")", size_t{40}), std::pair("c1", size_t{1})}) {
+    CHECK(run_with(regex, fitting).status == 0);
+    CHECK_THAT(run_with(regex, 10 * fitting).err, ContainsSubstring("these regular expressions; raise --memory"));
   }
 }
 

@@ -79,7 +79,8 @@ TEST_CASE("conversions are strict") {
       {"text(1.50) + text(true) + text(null)", "1.50true"},
       {R"(date("31/01/2024", "dd/MM/yyyy"))", "2024-01-31"},
       {R"(date("2024-02-30"))", "!"},
-      {R"(date("2024-02-29 23:59:59"))", "2024-02-29"},
+      {R"(date(timestamp("2024-02-29 23:59:59")))", "2024-02-29"},
+      {R"(date("2024-02-29 23:59:59"))", "!"},  // as a column with that text would
       {"date(2024, 2, 29)", "2024-02-29"},
       {"date(2023, 2, 29)", "!"},
       {R"(timestamp(date("2024-01-31")))", "2024-01-31 00:00:00"},

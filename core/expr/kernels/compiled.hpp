@@ -19,6 +19,9 @@ class Compiled {
   /// Throws JobError where the text is wrong.
   using Compile = std::shared_ptr<const T> (*)(std::string_view text, const Node& call);
 
+  /// The ordinary entries that it remembers: enough for a lookup of rules, and a bound where every row differs.
+  static constexpr size_t kMostWeight = 128;
+
   Compiled(Call& call, Compile compile) : call_(call), compile_(compile), cache_(call.state<Cache>()) {}
 
   /// `use(compiled text)`; or null, with the row failed, where the text does not compile.
@@ -35,8 +38,6 @@ class Compiled {
     size_t weight = 0;
   };
 
-  static constexpr size_t kMaxWeight = 128;  // enough for a lookup of rules, and a bound where every row differs
-
   /// How many ordinary entries' memory it may take.
   static size_t weight_of([[maybe_unused]] const T& compiled) {
     if constexpr (requires { compiled.weight(); }) {
@@ -50,10 +51,11 @@ class Compiled {
     last_ = nullptr;
     auto entry = cache_.entries.find(text);
     if (entry == cache_.entries.end()) {
-      if (cache_.weight >= kMaxWeight) cache_ = {};
       try {
-        entry = cache_.entries.emplace(text, compile_(text, call_.node())).first;
-        cache_.weight += weight_of(*entry->second);
+        std::shared_ptr<const T> compiled = compile_(text, call_.node());
+        if (cache_.weight + weight_of(*compiled) > kMostWeight) cache_ = {};
+        cache_.weight += weight_of(*compiled);
+        entry = cache_.entries.emplace(text, std::move(compiled)).first;
       } catch (const JobError& error) {
         std::string_view cause = error.what();
         if (cause.ends_with('.')) cause.remove_suffix(1);

@@ -93,6 +93,7 @@ void regex_test(Call& call);  ///< Whether all of the text must match.
 void regex_extract(Call& call);
 void regex_replace(Call& call);
 void check_regex(std::string_view text, const Node& call);
+size_t regex_bytes(const Node& call);
 
 // time.cpp
 enum class TimePart : uint8_t {

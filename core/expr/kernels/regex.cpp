@@ -14,10 +14,13 @@
 namespace tenon::kernels {
 namespace {
 
-/// Each thread has its own copy of a regex, so RE2's default of 8 MiB would add up.
-constexpr int64_t kMaxRegexBytes = 2 * kMiB;
-/// A thread keeps many regexes that come from the data, and RE2 fills whatever it is allowed with states.
-constexpr int64_t kComputedRegexBytes = 64 * kKiB;
+// RE2 fills whatever memory it is allowed with states, and each worker has its own copy of a regex. So a regex gets
+// the least allowance that suits it, in steps between these two.
+constexpr int64_t kLeastRegexBytes = 32 * kKiB;
+constexpr int64_t kMostRegexBytes = 2 * kMiB;
+constexpr int64_t kAllowanceStep = 4;
+// Room for two or three states for each instruction, which is more than an ordinary regex reaches.
+constexpr int64_t kBytesPerInstruction = 4 * kKiB;
 
 constexpr size_t kAsciiCount = 128;
 
@@ -42,7 +45,7 @@ class Regex {
   }
 
   [[nodiscard]] const RE2& engine() const { return engine_; }
-  [[nodiscard]] size_t weight() const { return static_cast<size_t>(engine_.options().max_mem() / kComputedRegexBytes); }
+  [[nodiscard]] size_t weight() const { return static_cast<size_t>(engine_.options().max_mem() / kLeastRegexBytes); }
 
   /// Looks for the first match at or after `from`, and fills `groups`. RE2 is quicker the fewer it is asked for.
   bool find(std::string_view text, size_t from, std::span<re2::StringPiece> groups) const {
@@ -76,16 +79,18 @@ class Regex {
   std::array<bool, kAsciiCount> members_{};
 };
 
-/// Whether a regex is accepted does not depend on where it came from.
+/// A worker keeps many regexes that come from the data, so those get only what they need to compile.
 std::shared_ptr<const Regex> compile_regex(std::string_view text, const Node& call) {
-  if (!call.arguments[1].is_constant()) {
-    auto small = std::make_shared<const Regex>(text, kComputedRegexBytes);
-    if (small->engine().ok()) return small;
+  const int64_t instruction_bytes = call.arguments[1].is_constant() ? kBytesPerInstruction : 0;
+  for (int64_t bytes = kLeastRegexBytes;; bytes *= kAllowanceStep) {
+    auto regex = std::make_shared<const Regex>(text, bytes);
+    const RE2& engine = regex->engine();
+    const bool is_most = bytes >= kMostRegexBytes;
+    if (engine.ok() && (is_most || engine.ProgramSize() * instruction_bytes <= bytes)) return regex;
+    if (is_most) {
+      throw JobError(fmt::format("{} is not a regular expression in RE2's syntax: {}.", quote(text), engine.error()));
+    }
   }
-  auto regex = std::make_shared<const Regex>(text, kMaxRegexBytes);
-  if (regex->engine().ok()) return regex;
-  throw JobError(
-      fmt::format("{} is not a regular expression in RE2's syntax: {}.", quote(text), regex->engine().error()));
 }
 
 /// Holds the groups of the latest match.
@@ -199,5 +204,12 @@ void regex_replace(Call& call) {
 }
 
 void check_regex(std::string_view text, const Node& call) { compile_regex(text, call); }
+
+size_t regex_bytes(const Node& call) {
+  const Node& regex = call.arguments[1];
+  const size_t weight =
+      regex.is_constant() ? compile_regex(regex.value.text(), call)->weight() : Compiled<Regex>::kMostWeight;
+  return weight * kLeastRegexBytes;
+}
 
 }  // namespace tenon::kernels
