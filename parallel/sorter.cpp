@@ -1,6 +1,8 @@
 #include "parallel/sorter.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <tuple>
 
 #include "core/base/codec.hpp"
@@ -110,7 +112,7 @@ void Sorter::Cursor::open(size_t bucket) {
   const Partitioner& records = sorter_.records_;
   const Partitioner::Totals totals = records.totals(bucket);
   if (records.holds()) return sort(records.held(bucket), totals.rows);
-  const auto cost = [](const auto& sized) { return sized.bytes + sized.rows * sizeof(Entry); };
+  const auto cost = [](const auto& sized) { return sized.bytes + sized.rows * kBytesPerEntry; };
   if (cost(totals) <= memory_) return load(records.pages(bucket));
 
   // A page's buffer may grow to twice its size.
@@ -144,19 +146,41 @@ void Sorter::Cursor::load(Pages pages) {
 }
 
 void Sorter::Cursor::sort(std::span<const std::string_view> pages, size_t rows) {
-  if (entries_.size() < rows * sizeof(Entry)) entries_.ensure((rows + rows / 16) * sizeof(Entry));
+  unread_ = {};
+  if (rows == 0) return;
+  if (entries_.size() < rows * kBytesPerEntry) entries_.ensure((rows + rows / 16) * kBytesPerEntry);
   const std::span entries(entries_.as<Entry>(), rows);
+  const std::span sorted(entries.data() + rows, rows);
+  const std::span bins(entries_.as<uint32_t>() + 2 * rows * sizeof(Entry) / sizeof(uint32_t), rows);
+  uint64_t least = UINT64_MAX;
+  uint64_t most = 0;
   auto entry = entries.begin();
   for (const std::string_view page : pages) {
     for (const char* in = page.data(); in != page.data() + page.size(); ++entry) {
       entry->record = in;
       entry->order = get_item(in).order;
+      least = std::min(least, entry->order);
+      most = std::max(most, entry->order);
     }
   }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
-    return a.order != b.order ? a.order < b.order : item_at(a.record).tie < item_at(b.record).tie;
-  });
-  unread_ = entries;
+
+  // Counting puts even orders into bins of one or two, which leaves little to compare.
+  const auto shift = std::bit_width((most - least) / rows);
+  const auto bin_of = [&](const Entry& of) -> uint32_t& { return bins[(of.order - least) >> shift]; };
+  std::ranges::fill(bins, 0);
+  for (const Entry& each : entries) ++bin_of(each);
+  std::exclusive_scan(bins.begin(), bins.end(), bins.begin(), uint32_t{0});
+  for (const Entry& each : entries) sorted[bin_of(each)++] = each;
+  uint32_t begin = 0;
+  for (const uint32_t end : bins) {
+    if (end - begin > 1) {
+      std::sort(sorted.data() + begin, sorted.data() + end, [](const Entry& a, const Entry& b) {
+        return a.order != b.order ? a.order < b.order : item_at(a.record).tie < item_at(b.record).tie;
+      });
+    }
+    begin = end;
+  }
+  unread_ = sorted;
 }
 
 std::optional<Sorter::Item> Sorter::Cursor::next() {

@@ -44,6 +44,7 @@ class Sorter {
       uint64_t order;
       const char* record;
     };
+    static constexpr size_t kBytesPerEntry = 2 * sizeof(Entry) + sizeof(uint32_t);  // as found, sorted, and a bin
 
     void load(std::span<const Partitioner::Page> pages);
     void sort(std::span<const std::string_view> pages, size_t rows);

@@ -39,10 +39,18 @@ std::string_view encode_guide(std::span<const GuideEntry> entries) {
 
 std::string train_dictionary(std::string_view samples, size_t page_bytes) {
   if (samples.size() < kLeastSampleRatio * kDictionaryBytes) return {};
-  const std::vector<size_t> sizes(samples.size() / page_bytes, page_bytes);
+  // Rows of one table are so alike that any of them serve as well as those that zstd's trainer would search out.
+  std::string content;
+  std::string rest;
+  const size_t stride = samples.size() / kDictionaryBytes;
+  for (size_t page = 0; page < samples.size() / page_bytes; ++page) {
+    (page % stride == 0 ? content : rest) += samples.substr(page * page_bytes, page_bytes);
+  }
+  const std::vector<size_t> sizes(rest.size() / page_bytes, page_bytes);
   std::string dictionary(kDictionaryBytes, '\0');
-  const size_t size = ZDICT_trainFromBuffer(dictionary.data(), dictionary.size(), samples.data(), sizes.data(),
-                                            static_cast<unsigned>(sizes.size()));
+  const size_t size = ZDICT_finalizeDictionary(dictionary.data(), dictionary.size(), content.data(), content.size(),
+                                               rest.data(), sizes.data(), static_cast<unsigned>(sizes.size()),
+                                               {.compressionLevel = kLevel, .notificationLevel = 0, .dictID = 0});
   dictionary.resize(ZDICT_isError(size) != 0 ? 0 : size);
   return dictionary;
 }
