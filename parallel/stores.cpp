@@ -83,7 +83,10 @@ std::shared_ptr<const Store> keep_store(Context& context, const Job& job, const 
                                         const BoundLookup& lookup, Feed& feed) {
   const std::filesystem::path folder = job.folder / lookup.spec.source.store;
   const auto digest = [&] { return digest_source(job, mapping, lookup, feed.reader().parts()); };
-  if (std::shared_ptr<const Store> store = find_fresh(folder, digest())) return store;
+  if (std::shared_ptr<const Store> store = find_fresh(folder, digest())) {
+    tidy_store(folder);
+    return store;
+  }
 
   const std::unique_ptr<WriterLock> lock = lock_store(context, folder);
   if (std::shared_ptr<const Store> store = find_fresh(folder, digest())) return store;  // another run has built it
@@ -100,6 +103,7 @@ std::shared_ptr<const Store> build_store(const Job& job, const RunOptions& optio
     Lease lease(context.budget);
     lease_formats(lease, context.budget, std::array<const Reader*, 1>{&feed.reader()});
     Mapping mapping = bind_alone(feed.reader().schema(), spec);
+    lease_regexes(lease, context.budget, mapping.state_bytes());
     mapping.lookups.front().spec.source = spec.source;
     store = keep_store(context, job, mapping, mapping.lookups.front(), feed);
   });

@@ -12,6 +12,7 @@
 
 #include "core/base/codec.hpp"
 #include "storage/store/store_folder.hpp"
+#include "storage/store/table_tails.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -80,6 +81,8 @@ rocksdb::Options make_options(bool writable, size_t tables) {
 
 struct PageDatabase::State {
   std::filesystem::path path;
+  std::shared_ptr<TableTails> tails = std::make_shared<TableTails>();
+  std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(tails);
   rocksdb::Options options;
   std::unique_ptr<rocksdb::DB> db;
   std::mutex mutex;
@@ -109,12 +112,14 @@ struct PageDatabase::State {
 
   void finish(rocksdb::SstFileWriter& table) {
     rocksdb::ExternalSstFileInfo finished;
+    const uint64_t last_block = table.FileSize();  // a block is written only once a key comes that is not in it
     check(table.Finish(&finished));
     const std::lock_guard lock(mutex);
+    tails->note(finished.file_path, last_block, finished.file_size);
     finished_tables.push_back(std::move(finished));
   }
 
-  // RocksDB 7.8 reads a table to learn its first and last keys, and ingests it with none if that read fails.
+  // RocksDB 7.8 reads a table to learn its first key, and ingests it with no keys if that read fails.
   void check_ingested() const {
     std::vector<rocksdb::LiveFileMetaData> live;
     db->GetLiveFilesMetaData(&live);
@@ -152,6 +157,7 @@ PageDatabase::PageDatabase(const std::filesystem::path& generation, bool writabl
     : state_(std::make_unique<State>()) {
   state_->path = generation;
   state_->options = make_options(writable, tables);
+  state_->options.env = state_->env.get();
   state_->open(writable);
 }
 

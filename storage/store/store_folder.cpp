@@ -210,4 +210,14 @@ void WriterLock::publish() {
   ++current_;
 }
 
+void tidy_store(const fs::path& folder) {
+  constexpr ptrdiff_t kOwnEntries = 2;  // the pointer, and its generation
+  std::error_code unlisted;
+  if (std::ranges::distance(fs::directory_iterator(folder, unlisted)) <= kOwnEntries) return;
+  try {
+    const WriterLock lock(folder, [] { throw Cancelled(); });
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a later run tries again
+  }
+}
+
 }  // namespace tenon

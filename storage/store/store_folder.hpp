@@ -57,4 +57,8 @@ class WriterLock {
   uint64_t current_ = 0;  // 0 for none
 };
 
+/// Deletes what a killed writer left beside a store's current generation. Does nothing where a writer is at work, or
+/// the store cannot be changed.
+void tidy_store(const std::filesystem::path& folder);
+
 }  // namespace tenon

@@ -24,27 +24,31 @@ void require_each_old_or_new(const Workload& work, const Files& after) {
 
 void require_next_run_tidies(const Workload& work, const Files& after) {
   REQUIRE(shell(work, work.command()).status == 0);
-  REQUIRE((work.files() == after));
+  REQUIRE(work.is_done());
+  REQUIRE(work.files().size() == after.size());
 }
 
 // The moments are spread over the time that a whole run takes. Whichever they hit, the same must hold.
-TEST_CASE("a signal at any moment leaves whole outputs and no scratch", "[faults]") {
-  const Workload work("spill", 60'000);
+TEST_CASE("a signal at any moment leaves whole outputs and stores, and no scratch", "[faults]") {
+  const std::string name = GENERATE("spill", "build", "rebuild", "merge", "patch");
+  const Workload work(name, name == "spill" ? 60'000 : 20'000);
   const Files after = work.files();
   const auto start = std::chrono::steady_clock::now();
   REQUIRE(work.attempt(work.command()).status == 0);
   const std::chrono::duration<double> whole = std::chrono::steady_clock::now() - start;
 
   Random random(from_environment("TENON_SEED", 1));
-  for (uint64_t left = from_environment("TENON_KILLS", 15); left > 0; --left) {
+  for (uint64_t left = from_environment("TENON_KILLS", 10); left > 0; --left) {
     const int signal = random.pick({SIGKILL, SIGTERM, SIGINT});
     const double seconds = whole.count() * static_cast<double>(1 + random.below(100)) / 100;
     const Outcome outcome = work.attempt(
         fmt::format("timeout --foreground --preserve-status -s {} {:.5f} {}", signal, seconds, work.command()));
-    INFO("signal " << signal << " after " << seconds << " s: " << outcome.err);
-    REQUIRE((outcome.status == kSignalled + signal || work.is_done()));
-    REQUIRE((signal == SIGKILL || work.is_done() || work.is_undone()));
-    require_each_old_or_new(work, after);
+    INFO(name << ", signal " << signal << " after " << seconds << " s: " << outcome.err);
+    if (name == "spill" && signal == SIGKILL && outcome.status == kSignalled + signal) {
+      require_each_old_or_new(work, after);
+    } else {
+      REQUIRE((work.is_done() || (outcome.status == kSignalled + signal && work.is_undone())));
+    }
     require_next_run_tidies(work, after);
   }
 }
@@ -66,15 +70,15 @@ TEST_CASE("what a kill leaves at any step of replacing outputs, the next run rem
   CHECK(most_files > after.size());
 }
 
-TEST_CASE("what a kill leaves at any rename in a store, the next writer removes", "[faults]") {
-  const Workload work(GENERATE("build", "patch"));
-  const size_t count = work.files().size();
-  work.sweep({"name", "shell", kKill}, [&](const Outcome& /*outcome*/) {
-    REQUIRE(work.is_undone());
-    REQUIRE(shell(work, work.command()).status == 0);
-    REQUIRE(work.is_done());
-    REQUIRE(work.files().size() == count);
-  });
+TEST_CASE("what a kill leaves at any step of replacing a store, the next run removes", "[faults]") {
+  const Workload work(GENERATE("build", "rebuild", "patch"));
+  const Files after = work.files();
+  for (const char* kind : {"name", "sync"}) {
+    work.sweep({kind, "shell", kKill}, [&](const Outcome& /*outcome*/) {
+      REQUIRE((work.is_undone() || work.is_done()));
+      require_next_run_tidies(work, after);
+    });
+  }
 }
 
 TEST_CASE("a second run with the same outputs, at any step of the first, touches none of its files", "[faults]") {

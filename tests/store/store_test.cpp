@@ -238,20 +238,6 @@ TEST_CASE("long histories are narrowed by time without changing any answer or re
   }
 }
 
-TEST_CASE("a killed build leaves the old store or the new one", "[store]") {
-  const Folder folder;
-  folder.write("old.csv", table(30000, "old"));
-  folder.write("new.csv", table(30000, "new"));
-  folder.write("job.toml", export_job("s"));
-  for (size_t milliseconds = 1; milliseconds < 600; milliseconds += 1 + milliseconds / 4) {
-    const std::string kill = fmt::format("timeout -s KILL 0.{:03} tenon store build", milliseconds);
-    succeed(folder, fmt::format("rm -rf s; {} old.csv s --key id; tenon store build old.csv s --key id", kill));
-    succeed(folder, fmt::format("{} new.csv s --key id; tenon store verify s", kill));
-    const std::string rows = succeed(folder, "tenon run job.toml");
-    CHECK((rows == folder.read("old.csv") || rows == folder.read("new.csv")));
-  }
-}
-
 TEST_CASE("readers beside writers see one state or another", "[store]") {
   const Folder folder;
   folder.write("a.csv", table(5000, "a"));
