@@ -1,7 +1,9 @@
 find_package(Catch2 REQUIRED)
 
-include(${CMAKE_CURRENT_LIST_DIR}/Fuzz.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Races.cmake)
+if(NOT TENON_RACES)
+  include(${CMAKE_CURRENT_LIST_DIR}/Fuzz.cmake)
+endif()
 if(TENON_FUZZ OR TENON_RACES)
   return()
 endif()

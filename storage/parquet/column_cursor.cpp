@@ -14,8 +14,8 @@
 namespace tenon {
 namespace {
 
-using parquet::Encoding;
-using parquet::PageType;
+using Encoding = PageHeader::Encoding;
+using PageType = PageHeader::Type;
 using parquet::ParquetException;
 
 const uint8_t* bytes_of(std::string_view text) { return reinterpret_cast<const uint8_t*>(text.data()); }
@@ -88,7 +88,7 @@ void ColumnCursor::next_batch() {
 
 void ColumnCursor::next_page() {
   const PageHeader& header = pages_.next_page();
-  if (header.type == PageType::DICTIONARY_PAGE) {
+  if (header.type == PageType::dictionary) {
     read_dictionary(header);
     return;
   }
@@ -98,17 +98,17 @@ void ColumnCursor::next_page() {
   if (descriptor_.max_definition_level() > 0) {
     const std::string_view levels = pages_.read_levels(levels_);
     const auto size = static_cast<int32_t>(levels.size());
-    if (header.type == PageType::DATA_PAGE_V2) {
+    if (header.type == PageType::second_data) {
       level_decoder_.SetDataV2(size, 1, rows, bytes_of(levels));
     } else {
-      level_decoder_.SetData(header.level_encoding, 1, rows, bytes_of(levels), size);
+      level_decoder_.SetData(for_arrow(header.level_encoding), 1, rows, bytes_of(levels), size);
     }
   }
 
   decode_ = nullptr;
-  if (header.encoding == Encoding::PLAIN && type_.physical != parquet::Type::BOOLEAN) {
+  if (header.encoding == Encoding::plain && type_.physical != parquet::Type::BOOLEAN) {
     add_values_ = &ColumnCursor::add_plain;
-  } else if (header.encoding == Encoding::PLAIN_DICTIONARY || header.encoding == Encoding::RLE_DICTIONARY) {
+  } else if (header.encoding == Encoding::plain_dictionary || header.encoding == Encoding::rle_dictionary) {
     if (!code_decoder_) throw ParquetException("its dictionary is missing");
     const std::string_view codes = pages_.peek(pages_.left());
     code_decoder_->SetData(rows, bytes_of(codes), static_cast<int>(codes.size()));
@@ -121,7 +121,7 @@ void ColumnCursor::next_page() {
 
 void ColumnCursor::read_dictionary(const PageHeader& header) {
   if (code_decoder_ || type_.physical == parquet::Type::BOOLEAN ||
-      (header.encoding != Encoding::PLAIN && header.encoding != Encoding::PLAIN_DICTIONARY)) {
+      (header.encoding != Encoding::plain && header.encoding != Encoding::plain_dictionary)) {
     throw ParquetException("it has a dictionary that it cannot have");
   }
   code_decoder_ = parquet::MakeDictDecoder<parquet::Int32Type>(nullptr, &pool_);

@@ -24,7 +24,7 @@ class Decoder {
 
  public:
   Decoder(const parquet::ColumnDescriptor& column, const PageHeader& header, std::string_view values, PagePool& pool)
-      : decoder_(parquet::MakeTypedDecoder<Physical>(header.encoding, &column, &pool)),
+      : decoder_(parquet::MakeTypedDecoder<Physical>(for_arrow(header.encoding), &column, &pool)),
         rows_(header.values),
         values_(values),
         width_(static_cast<size_t>(column.type_length())),
@@ -90,7 +90,7 @@ std::function<std::string_view(size_t)> open_decoder(const parquet::ColumnDescri
       return open(parquet::BooleanType());
     case parquet::Type::INT32:
       // DuckDB takes differences in 64 bits, so they can need 33, which Arrow's decoder for 32 refuses.
-      if (header.encoding == parquet::Encoding::DELTA_BINARY_PACKED) return open(parquet::Int64Type(), int32_t{});
+      if (header.encoding == PageHeader::Encoding::delta) return open(parquet::Int64Type(), int32_t{});
       return open(parquet::Int32Type());
     case parquet::Type::INT64:
       return open(parquet::Int64Type());

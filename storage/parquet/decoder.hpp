@@ -10,6 +10,10 @@
 
 namespace tenon {
 
+[[nodiscard]] inline parquet::Encoding::type for_arrow(PageHeader::Encoding encoding) {
+  return static_cast<parquet::Encoding::type>(encoding);
+}
+
 /// Has Arrow decode the `values` of a page, which must outlive the result. Each call of that gives from one to so many
 /// of them in plain encoding, with a byte for a bool. They are padded, and last until the next call.
 /// Both throw ParquetException for damage or an unknown encoding.

@@ -64,7 +64,7 @@ uint64_t text_bytes(const parquet::ColumnChunkMetaData& chunk, const ColumnType&
 /// What to allow for each use of a dictionary of byte arrays: its mean entry, or more if one is far above that.
 uint64_t entry_bytes(PageStream pages) {
   const PageHeader& header = pages.next_page();
-  if (header.type != parquet::PageType::DICTIONARY_PAGE || header.values == 0) return 0;
+  if (header.type != PageHeader::Type::dictionary || header.values == 0) return 0;
   uint64_t longest = 0;
   for (size_t entry = 0; entry < header.values; ++entry) {
     const char* length = pages.peek(sizeof(uint32_t)).data();

@@ -1,17 +1,14 @@
 #include "storage/parquet/page_header.hpp"
 
-#include <parquet/exception.h>
-
 #include <algorithm>
 #include <limits>
 
 namespace tenon {
 namespace {
 
-using parquet::Encoding;
-using parquet::PageType;
+using PageType = PageHeader::Type;
 
-[[noreturn]] void refuse() { throw parquet::ParquetException("the header of a page cannot be read"); }
+[[noreturn]] void refuse() { throw PageHeader::Damaged(); }
 
 /// Reads Thrift's compact protocol. Past the end it finds zeros, which end every struct.
 class Thrift {
@@ -45,10 +42,9 @@ class Thrift {
     return static_cast<size_t>(size);
   }
 
-  /// A number above `last` stands for `last`.
   template <typename Enum>
-  [[nodiscard]] Enum choice(Enum last) {
-    return static_cast<Enum>(std::min<size_t>(size(), last));
+  [[nodiscard]] Enum choice() {
+    return static_cast<Enum>(std::min(size(), static_cast<size_t>(Enum::unknown)));
   }
 
  private:
@@ -93,17 +89,17 @@ using Wire = Thrift::Wire;
 // The numbers of fields below are those of parquet.thrift.
 
 /// Reads DataPageHeader, DictionaryPageHeader or DataPageHeaderV2.
-void read_details(Thrift& in, PageHeader& header, PageType::type type) {
-  const bool second = type == PageType::DATA_PAGE_V2;
+void read_details(Thrift& in, PageHeader& header, PageType type) {
+  const bool second = type == PageType::second_data;
   in.fields([&](int64_t id, Wire wire) {
     if (second && id == 7) header.is_packed = wire != Wire::no;
     if (wire != Wire::i32) return false;
     if (id == 1) {
       header.values = in.size();
     } else if (id == (second ? 4 : 2)) {
-      header.encoding = in.choice(Encoding::UNDEFINED);
-    } else if (id == 3 && type == PageType::DATA_PAGE) {
-      header.level_encoding = in.choice(Encoding::UNDEFINED);
+      header.encoding = in.choice<PageHeader::Encoding>();
+    } else if (id == 3 && type == PageType::data) {
+      header.level_encoding = in.choice<PageHeader::Encoding>();
     } else if (second && (id == 5 || id == 6)) {
       (id == 5 ? header.definition_bytes : header.repetition_bytes) = in.size();
     } else {
@@ -120,15 +116,15 @@ std::optional<PageHeader> read_page_header(std::string_view bytes) {
   PageHeader header;
   in.fields([&](int64_t id, Wire wire) {
     if (wire == Wire::i32 && id == 1) {
-      header.type = in.choice(PageType::UNDEFINED);
+      header.type = in.choice<PageType>();
     } else if (wire == Wire::i32 && (id == 2 || id == 3)) {
       (id == 2 ? header.plain_bytes : header.packed_bytes) = in.size();
     } else if (wire == Wire::i32 && id == 4) {
       header.checksum = static_cast<uint32_t>(in.number());
     } else if (wire == Wire::record && id == 5) {
-      read_details(in, header, PageType::DATA_PAGE);
+      read_details(in, header, PageType::data);
     } else if (wire == Wire::record && (id == 7 || id == 8)) {
-      read_details(in, header, id == 7 ? PageType::DICTIONARY_PAGE : PageType::DATA_PAGE_V2);
+      read_details(in, header, id == 7 ? PageType::dictionary : PageType::second_data);
     } else {
       return false;
     }

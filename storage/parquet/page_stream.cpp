@@ -15,7 +15,7 @@ namespace tenon {
 namespace {
 
 using parquet::Compression;
-using parquet::PageType;
+using PageType = PageHeader::Type;
 using parquet::ParquetException;
 
 constexpr size_t kUsualHeaderBytes = 256;  // more only where statistics hold long values
@@ -49,7 +49,7 @@ PageStream::PageStream(const ParquetInput& input, const parquet::ColumnChunkMeta
 const PageHeader& PageStream::next_page() {
   do {
     read_header();
-  } while (header_.type == PageType::INDEX_PAGE || header_.type == PageType::UNDEFINED);
+  } while (header_.type == PageType::index || header_.type == PageType::unknown);
   if (header_.checksum) verify_checksum(*header_.checksum);
   const size_t levels = header_.repetition_bytes + header_.definition_bytes;
   next_ = body_ += levels;
@@ -65,7 +65,11 @@ void PageStream::read_header() {
   for (uint64_t size = kUsualHeaderBytes; !header; size *= 4) {
     const size_t count = std::min(size, room);
     input_.read(page_end_, {window_.hold(count), count});
-    header = read_page_header({window_.data(), count});
+    try {
+      header = read_page_header({window_.data(), count});
+    } catch (const PageHeader::Damaged& error) {
+      throw ParquetException(error.what());
+    }
     if (header ? header->bytes + header->packed_bytes > room : count == room) {
       throw ParquetException("a page runs past the end of its column");
     }
@@ -88,11 +92,11 @@ void PageStream::verify_checksum(uint32_t expected) const {
 
 std::string_view PageStream::read_levels(PageBuffer& levels) {
   size_t size = header_.definition_bytes;
-  if (header_.type == PageType::DATA_PAGE_V2) {
+  if (header_.type == PageType::second_data) {
     input_.read(body_ - size, {levels.hold(size), size});
     return {levels.data(), size};
   }
-  if (header_.level_encoding == parquet::Encoding::RLE) {
+  if (header_.level_encoding == PageHeader::Encoding::rle) {
     const char* length = peek(sizeof(uint32_t)).data();
     size = sizeof(uint32_t) + get_fixed<uint32_t>(length);
   } else {

@@ -1,5 +1,7 @@
 #include "tests/fuzz/target.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -10,9 +12,14 @@
 #include "core/value/point.hpp"
 
 namespace tenon::fuzz {
+namespace {
+
+std::string_view current_input;
+
+}  // namespace
 
 void broken(const char* file, int line, const char* condition) {
-  std::fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, condition);
+  fmt::print(stderr, "{}:{}: this does not hold: {}\nfor the input {:?}\n", file, line, condition, current_input);
   std::abort();
 }
 
@@ -54,6 +61,7 @@ std::string checked_text(const Value& value, Kind kind) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's own name
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
+  tenon::fuzz::current_input = {bytes, size};
   tenon::fuzz::try_input(tenon::fuzz::Input({bytes, size}));
   return 0;
 }

@@ -8,7 +8,7 @@
 #include "core/value/type.hpp"
 #include "core/value/value.hpp"
 
-/// Aborts unless the condition holds. libFuzzer then saves the input.
+/// Aborts, and prints the input, unless the condition holds.
 #define HOLDS(...) ((__VA_ARGS__) ? void() : ::tenon::fuzz::broken(__FILE__, __LINE__, #__VA_ARGS__))
 
 namespace tenon::fuzz {
