@@ -21,7 +21,7 @@ tenon_layer(core
   absl::time FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::re2
   PkgConfig::utf8proc simdjson::simdjson tomlplusplus::tomlplusplus tenon::xxhash)
 tenon_layer(storage
-  tenon_core ${CMAKE_DL_LIBS} Iconv::Iconv PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
+  tenon_core ${CMAKE_DL_LIBS} Iconv::Iconv PkgConfig::isal PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
 tenon_layer(parallel tenon_storage TBB::tbb)
 tenon_layer(cli tenon_parallel CLI11::CLI11 pugixml::pugixml)
 target_compile_definitions(tenon_cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")

@@ -13,6 +13,7 @@ dependencies:
   - cli11
   - fast_float
   - fmt
+  - isa-l
   - libabseil
   - libarrow
   - libhwy

@@ -348,9 +348,10 @@ void SliceIndex::find(std::span<const std::string_view> keys, Found& found) cons
       probe.slot = probe.bucket->likeliest(probe.hash);
       const auto members = std::bit_cast<uint64_t>(members_) + (probe.slot & kPlaceMask) * sizeof(Record);
       const uint64_t address = (probe.slot & kSeveral) != 0 ? members : probe.slot;
-      // Prefetching null would walk the page tables for every miss.
-      std::bit_cast<Record>(address != 0 ? address : std::bit_cast<uint64_t>(&ring))
-          .prefetch(probe.shard->record_bytes);
+      // A miss may go on into the next bucket. Prefetching null instead would walk the page tables.
+      const Bucket* const onward = probe.bucket + probe.bucket->count() / Bucket::kSlots;
+      std::bit_cast<Record>(address != 0 ? address : std::bit_cast<uint64_t>(onward))
+          .prefetch(address != 0 ? probe.shard->record_bytes : 0);
     }
     if (const size_t i = lead - 2 * kLag; i < count) {
       const InFlight& probe = ring[i % ring.size()];

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "core/base/names.hpp"
 #include "core/rows/cell.hpp"
@@ -30,8 +32,8 @@ Encoder::Encoder(const OutputSpec& output, const Schema& schema)
       names_(schema.names),
       delimiter_(dialect_.delimiter.value_or(format_of(output.path).delimiter)),
       null_(dialect_.nulls.empty() ? std::string() : dialect_.nulls.front()),
-      respells_(delimiter_ != ',' || dialect_.quote != '"' || dialect_.line_end != "\n" || !null_.empty() ||
-                schema.has_empty_text) {
+      respells_(delimiter_ != ',' || dialect_.quote != '"' || dialect_.line_end != "\n" || !null_.empty()),
+      has_empty_text_(schema.has_empty_text) {
   for (const char byte : {delimiter_, dialect_.quote.value_or(delimiter_), '\r', '\n'}) {
     special_[static_cast<uint8_t>(byte)] = true;
   }
@@ -53,7 +55,7 @@ Bytes Encoder::preamble() const {
 }
 
 void Encoder::encode(Bytes& rows, Rows& work) const {
-  if (respells_) {
+  if (respells_ || (has_empty_text_ && rows.view().find(R"("")") != std::string_view::npos)) {
     work.width = names_.size();
     work.text.swap(rows);
     work.find_cells();
@@ -71,13 +73,37 @@ void Encoder::respell(const Rows& rows, Bytes& out) const {
   const size_t fixed_bytes = rows.width * (max_cell_bytes(0) + null_.size()) + dialect_.line_end.size();
   for (size_t row = 0, count = rows.size(); row < count; ++row) {
     char* end = out.room(max_cell_bytes(rows.row(row).size()) + fixed_bytes);
-    for (size_t column = 0; column < rows.width; ++column) {
-      end = write_field(end, rows.cell(row, column), column, arena);
-      *end++ = delimiter_;
+    if (null_.empty() && write_plain_row(end, rows.row(row))) {
+      end += rows.row(row).size() + 1;
+    } else {
+      for (size_t column = 0; column < rows.width; ++column) {
+        end = write_field(end, rows.cell(row, column), column, arena);
+        *end++ = delimiter_;
+      }
     }
     out.end_at(std::ranges::copy(dialect_.line_end, end - 1).out);
     arena.clear();
   }
+}
+
+/// Changes only the delimiters, a vector at a time. Returns false if some cell has quotes or would need them.
+bool Encoder::write_plain_row(char* out, std::string_view row) const {
+  using Vector = signed char __attribute__((vector_size(16)));
+  constexpr Vector kLanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const Vector delimiter = Vector{} + static_cast<signed char>(delimiter_);
+  const Vector quote = Vector{} + static_cast<signed char>(dialect_.quote.value_or('"'));
+  Vector special{};
+  for (size_t at = 0; at < row.size(); at += sizeof(Vector)) {
+    Vector bytes;
+    std::memcpy(&bytes, row.data() + at, sizeof bytes);
+    const Vector commas = bytes == ',';
+    const Vector inside = kLanes < static_cast<signed char>(std::min(row.size() - at, sizeof bytes));
+    special |= ((bytes == '"') | (bytes == quote) | (bytes == delimiter)) & ~commas & inside;
+    bytes = (delimiter & commas) | (bytes & ~commas);
+    std::memcpy(out + at, &bytes, sizeof bytes);
+  }
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(special);
+  return (halves[0] | halves[1]) == 0;
 }
 
 char* Encoder::write_field(char* out, std::string_view cell, size_t column, Arena& arena) const {

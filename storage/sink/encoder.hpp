@@ -29,6 +29,7 @@ class Encoder {
 
  private:
   void respell(const Rows& rows, Bytes& out) const;
+  [[nodiscard]] bool write_plain_row(char* out, std::string_view row) const;
   char* write_field(char* out, std::string_view cell, size_t column, Arena& arena) const;
   [[nodiscard]] bool needs_quotes(std::string_view text) const;
   void transcode(std::string_view text, bool with_mark, Bytes& out) const;
@@ -40,6 +41,7 @@ class Encoder {
   std::string null_;
   std::array<bool, 256> special_{};  ///< The bytes that a field can hold only inside quotes.
   bool respells_;
+  bool has_empty_text_;  ///< Canonical text tells that from null by quotes, which an output drops.
 };
 
 }  // namespace tenon

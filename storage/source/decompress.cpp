@@ -1,16 +1,15 @@
 #include "storage/source/decompress.hpp"
 
 #include <fmt/format.h>
+#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
 #include <limits>
 #include <new>
+#include <optional>
 
 #include "core/base/bytes.hpp"
 #include "tenon/error.hpp"
@@ -70,34 +69,47 @@ class Decompressor : public Stream {
   std::string damage_;     ///< Reported once the bytes before it have been read.
 };
 
+/// Uses ISA-L, which inflates at over twice the speed of zlib.
 class Gunzip final : public Decompressor {
  public:
   Gunzip(std::unique_ptr<Stream> source, std::string name) : Decompressor(std::move(source), std::move(name)) {
-    constexpr int kGzipWrapper = 16;
-    if (inflateInit2(&state_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
+    start_member();
   }
-  Gunzip(const Gunzip&) = delete;
-  Gunzip& operator=(const Gunzip&) = delete;
-  ~Gunzip() override { inflateEnd(&state_); }
 
  private:
+  void start_member() {
+    isal_inflate_init(&state_);
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    isal_gzip_header_init(&header_.emplace());
+  }
+
   Step step(std::string_view input, std::span<char> output) override {
-    const auto room = static_cast<uInt>(std::min<size_t>(output.size(), std::numeric_limits<uInt>::max()));
-    state_.next_in = reinterpret_cast<const Bytef*>(input.data());
-    state_.avail_in = static_cast<uInt>(input.size());
-    state_.next_out = reinterpret_cast<Bytef*>(output.data());
+    const auto room = static_cast<uint32_t>(std::min<size_t>(output.size(), std::numeric_limits<uint32_t>::max()));
+    state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));  // it is only read
+    state_.avail_in = static_cast<uint32_t>(input.size());
+    state_.next_out = reinterpret_cast<uint8_t*>(output.data());
     state_.avail_out = room;
-    const int status = inflate(&state_, Z_NO_FLUSH);
-    if (status == Z_MEM_ERROR) throw std::bad_alloc();
+    // Left to `isal_inflate`, a header that lies across two inputs loses its flags.
+    int status = header_ ? isal_read_gzip_header(&state_, &*header_) : ISAL_DECOMP_OK;
+    if (status == ISAL_DECOMP_OK) {
+      header_.reset();
+      status = isal_inflate(&state_);
+    }
     const Step done{.read = input.size() - state_.avail_in,
                     .written = room - state_.avail_out,
-                    .ended_member = status == Z_STREAM_END,
-                    .damage = status == Z_DATA_ERROR ? state_.msg : nullptr};
-    if (done.ended_member) inflateReset(&state_);
+                    .ended_member = status == ISAL_DECOMP_OK && state_.block_state == ISAL_BLOCK_FINISH,
+                    .damage = status < 0 ? describe(status) : nullptr};
+    if (done.ended_member) start_member();
     return done;
   }
 
-  z_stream state_{};
+  [[nodiscard]] const char* describe(int fault) const {
+    if (header_) return "it has no gzip header where one belongs";
+    return fault == ISAL_INCORRECT_CHECKSUM ? "it fails its checksum" : "it has an invalid block";
+  }
+
+  inflate_state state_{};
+  std::optional<isal_gzip_header> header_;  ///< While it is being read.
 };
 
 class Unzstd final : public Decompressor {

@@ -119,6 +119,23 @@ TEST_CASE("compressed files") {
   }
 }
 
+TEST_CASE("a gzip header may be longer than any read, and its checksum counts") {
+  constexpr size_t kFlagsAt = 3;
+  constexpr size_t kFixedBytes = 10;
+  constexpr char kNameAndComment = 8 | 16;
+  const Folder folder;
+  std::string packed = gzip("k\n1\n");
+  packed[kFlagsAt] = kNameAndComment;
+  packed.insert(kFixedBytes, std::string(kMiB, 'n') + '\0' + "comment" + '\0');
+  folder.write("a.gz", packed);
+  CHECK(read_pass(*open_paths(folder, {"a.gz"})).text == "k\n1\n");
+
+  packed = gzip("k,v\n" + numbered_rows(50'000));
+  packed[packed.size() - 2 * sizeof(uint32_t)] ^= 1;
+  folder.write("a.gz", packed);
+  CHECK_THAT(read_pass(*open_paths(folder, {"a.gz"})).error, ContainsSubstring("fails its checksum"));
+}
+
 TEST_CASE("a zstd window must fit the memory cap") {
   using namespace std::string_literals;
   const Folder folder;
