@@ -5,12 +5,14 @@
 #include <cstdlib>
 #include <exception>
 #include <new>
+#include <string_view>
 #include <system_error>
 
 namespace tenon {
 namespace {
 
 constexpr const char* kNoMemory = "the system has no more memory to give. Set --memory to what it can spare.";
+constexpr const char* kNoThread = "the system cannot start another thread. Raise its limits, or pass --threads 1.";
 
 }  // namespace
 
@@ -35,6 +37,8 @@ Error current_failure() {
   } catch (const std::system_error& error) {
     return {system_status, error.what()};
   } catch (const std::exception& error) {
+    // oneTBB has no type of exception for this.
+    if (std::string_view(error.what()).starts_with("pthread_create")) return {system_status, kNoThread};
     return {system_status, std::string("this is a bug in tenon: ") + error.what()};
   }
 }

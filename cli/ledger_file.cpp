@@ -9,6 +9,8 @@
 
 #include "cli/report/report.hpp"
 #include "cli/terminal.hpp"
+#include "storage/sink/destination.hpp"
+#include "storage/store/store_folder.hpp"
 
 namespace tenon {
 namespace {
@@ -70,6 +72,10 @@ LedgerFiles::LedgerFiles(const Arguments& arguments, const Job* job)
     if (path.empty()) continue;
     if (std::ranges::any_of(used, [&](const fs::path& pattern) { return names_file(pattern, path); })) {
       throw JobError(fmt::format("--{}: the job uses {} already; choose another file", file->kind, path.string()));
+    }
+    if (const auto store = store_around(resolve_links(path))) {
+      throw JobError(fmt::format("--{}: {} is inside the store {}; choose another file", file->kind, path.string(),
+                                 store->string()));
     }
     used.push_back(path);
     // A job that cannot be read does not say which files are its own.

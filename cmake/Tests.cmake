@@ -36,7 +36,8 @@ catch_discover_tests(tenon_tests)
 if(TARGET PkgConfig::parquet)
   file(GLOB parquet_test_sources CONFIGURE_DEPENDS tests/parquet/*.cpp)
   add_executable(tenon_parquet_tests ${parquet_test_sources}
-    tests/support/folder.cpp tests/support/main.cpp tests/support/paths.cpp tests/support/shell.cpp)
+    tests/support/folder.cpp tests/support/json.cpp tests/support/main.cpp tests/support/paths.cpp
+    tests/support/shell.cpp)
   target_link_libraries(tenon_parquet_tests PRIVATE tenon_parallel Catch2::Catch2 PkgConfig::parquet)
   target_compile_options(tenon_parquet_tests PRIVATE -O0)
   add_dependencies(tenon_parquet_tests tenon)

@@ -1,6 +1,10 @@
 #include "parallel/feed.hpp"
 
+#include <fmt/format.h>
+
 #include "parallel/file_order.hpp"
+#include "storage/source/endless_row.hpp"
+#include "storage/source/parts.hpp"
 
 namespace tenon {
 
@@ -32,12 +36,16 @@ bool Feed::next(Chunk& chunk) {
     spooled.spool->read(spooled.page, chunk.raw);
     return true;
   }
-  if (fault_) std::rethrow_exception(fault_);
+  if (fault_) {
+    chunk.part = faulty_part_;
+    std::rethrow_exception(fault_);
+  }
   try {
     ended_ = ended_ || !reader_->next(chunk);
     if (!ended_ && again_) spool(chunk);
   } catch (...) {
     fault_ = std::current_exception();
+    faulty_part_ = chunk.part;
     throw;
   }
   return !ended_;
@@ -50,8 +58,21 @@ void Feed::spool(const Chunk& chunk) {
   ++next_spooled_;
 }
 
+bool Feed::starts_part(const Chunk& chunk) const {
+  return place_.starts.empty() || place_.starts.back().part != chunk.part;
+}
+
+void Feed::fail(const Chunk& chunk, const std::exception_ptr& fault) const {
+  try {
+    std::rethrow_exception(fault);
+  } catch (const EndlessRow& row) {
+    throw DataError(fmt::format("{} line {}: {}", describe(reader_->parts()[chunk.part]),
+                                starts_part(chunk) ? reader_->first_line(chunk.part) : place_.line, row.what()));
+  }
+}
+
 void Feed::number(Chunk& chunk) {
-  if (place_.starts.empty() || place_.starts.back().part != chunk.part) {
+  if (starts_part(chunk)) {
     place_.line = reader_->first_line(chunk.part);
     place_.starts.push_back({chunk.part, place_.ordinals, place_.line});
   }

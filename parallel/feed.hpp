@@ -34,6 +34,8 @@ class Feed {
   [[nodiscard]] bool next(Chunk& chunk);
   void decode(Chunk& chunk) const { reader_->decode(chunk); }
   void number(Chunk& chunk);
+  /// Throws a chunk's fault once its turn has come, with the line if it is one that ended the source.
+  [[noreturn]] void fail(const Chunk& chunk, const std::exception_ptr& fault) const;
 
   [[nodiscard]] std::optional<double> fraction_read() const;
   /// Of the chunks numbered in this pass.
@@ -57,6 +59,7 @@ class Feed {
   };
 
   void spool(const Chunk& chunk);
+  [[nodiscard]] bool starts_part(const Chunk& chunk) const;
 
   Context& context_;
   std::unique_ptr<Reader> reader_;
@@ -72,6 +75,7 @@ class Feed {
   std::vector<Spooled> spooled_;
   size_t next_spooled_ = 0;
   std::exception_ptr fault_;  // what ended the source, to end later passes alike
+  uint32_t faulty_part_ = 0;
 };
 
 }  // namespace tenon

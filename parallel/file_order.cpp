@@ -43,15 +43,15 @@ class FileOrderReader final : public OrdinalReader {
         chunk_bytes_(context.read_limits().chunk_bytes),
         step_(UINT64_MAX / (manifest.next_ordinal + 1)),
         lease_(context.budget),
-        // It lasts through the run, beside the lookups. A held record's entry is no larger than the record.
+        // It lasts through the run, beside the lookups.
         memory_(std::min(context.budget.workspace(), context.budget.spare()) / 4),
-        sorter_(context, text_bytes_ + manifest.rows * kRecordBytes, memory_ / 2),
+        sorter_(context, text_bytes_ + manifest.rows * kRecordBytes, memory_),
         cursor_(sorter_, memory_) {
     context.begin_phase("sort the store");
     Feed feed(context, std::move(reader));
     run_pass(context, feed, {.make_worker = [&] { return std::make_unique<SortWorker>(sorter_, step_); }});
     sorter_.finish();
-    lease_.add(std::min<uint64_t>(memory_, sorter_.held_bytes() + 3 * sorter_.bytes()), "reading a store in order");
+    lease_.add(std::min<uint64_t>(memory_, sorter_.held_bytes() + 4 * sorter_.bytes()), "reading a store in order");
   }
 
   // A chunk spans the ordinals up to its last row. The first of a part begins where the part does.

@@ -16,6 +16,11 @@ constexpr size_t kSourceColumnBytes = 256;
 constexpr size_t kSourceNameCopies = 4;
 // An output's column has a name, a type and, until they are merged, two pieces.
 constexpr size_t kOutputColumnBytes = 160;
+// A merge gives every column of both sides a slot, and describes its store or its output too.
+constexpr size_t kMergeSourceCopies = 5;
+// Regexes are far faster where all of them and their states can be kept, so they get up to this share of what is spare.
+constexpr size_t kRegexShare = 4;
+constexpr size_t kMostRegexScale = 16;
 
 size_t name_bytes(const Schema& schema) {
   size_t bytes = 0;
@@ -49,6 +54,8 @@ size_t output_footprint(const OutputSpec& output, const Job& job, std::span<cons
   return bytes;
 }
 
+size_t merge_footprint(const Schema& schema) { return kMergeSourceCopies * source_footprint(schema); }
+
 // Each lookup has a batch, and each batch has a place for every table and every slot.
 size_t batch_footprint(const Mapping& mapping, const Context& context) {
   const size_t tables = mapping.lookups.size() + 1;
@@ -57,8 +64,11 @@ size_t batch_footprint(const Mapping& mapping, const Context& context) {
   return context.budget.tokens() * (empty + rows - std::min(rows, context.budget.token_bytes() / 4));
 }
 
-void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes) {
-  lease.add(budget.tokens() * state_bytes, "these regular expressions");
+size_t lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes) {
+  const size_t least = budget.tokens() * state_bytes;
+  const size_t scale = std::clamp<size_t>(budget.spare() / kRegexShare / (least + 1), 1, kMostRegexScale);
+  lease.add(least * scale, "these regular expressions");
+  return scale;
 }
 
 void lease_formats(Lease& lease, const Budget& budget, std::span<const Reader* const> readers,

@@ -16,11 +16,15 @@ namespace tenon {
 /// For the descriptions of an output's columns, at most. `schemas` holds the main flow's and then each lookup's.
 [[nodiscard]] size_t output_footprint(const OutputSpec& output, const Job& job, std::span<const Schema> schemas);
 
+/// For the descriptions of both sides of a merge, and for their batches. `schema` is that of the changes.
+[[nodiscard]] size_t merge_footprint(const Schema& schema);
+
 /// For the batches of all the chunks in flight, beyond what their tokens' shares allow for.
 [[nodiscard]] size_t batch_footprint(const Mapping& mapping, const Context& context);
 
-/// Adds to `lease` a copy, for each chunk in flight, of what expressions keep: their `state_bytes`.
-void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes);
+/// Adds to `lease` a copy, for each chunk in flight, of what expressions keep: their `state_bytes`, times the scale
+/// that it returns.
+[[nodiscard]] size_t lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes);
 
 /// Adds to `lease` what it takes to read these sources one at a time, and the libraries that they or `outputs` load.
 /// Throws JobError where the cap is below the least for one of their formats.

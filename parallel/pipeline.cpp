@@ -129,7 +129,7 @@ class Pipeline {
       run_now(token.deferred);
       token.attempt([&] { token.done = token.worker->work(true); });
     }
-    if (token.error) std::rethrow_exception(token.error);
+    if (token.error) feed_.fail(token.chunk, token.error);
   }
 
   void finish(Token& token) {

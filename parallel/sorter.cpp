@@ -206,8 +206,9 @@ void Sorter::write(Block& block, uint64_t order, std::string_view tie, std::stri
 
 void Sorter::add(Block& block, Deferred& deferred) {
   bytes_ += block.bytes.size();
+  rows_ += block.items.size();
   records_.add(block, deferred);
-  if (records_.held_bytes() > most_held_) records_.spill(deferred);
+  if (records_.holds() && records_.held_bytes() + rows_ * kBytesPerEntry > most_held_) records_.spill(deferred);
 }
 
 void Sorter::sample(const std::function<bool(std::string_view)>& visit) const {

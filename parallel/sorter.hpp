@@ -17,6 +17,12 @@ namespace tenon {
 ///
 /// It is fastest where orders are spread evenly over all 64 bits. Equal records come out in no set order.
 class Sorter {
+  struct Entry {
+    uint64_t order;
+    const char* record;
+  };
+  static constexpr size_t kBytesPerEntry = 2 * sizeof(Entry) + sizeof(uint32_t);  // as found, sorted, and a bin
+
  public:
   /// Records ascend by `order`, and then by `tie`. Both views are padded.
   struct Item {
@@ -40,11 +46,6 @@ class Sorter {
 
    private:
     class Merger;
-    struct Entry {
-      uint64_t order;
-      const char* record;
-    };
-    static constexpr size_t kBytesPerEntry = 2 * sizeof(Entry) + sizeof(uint32_t);  // as found, sorted, and a bin
 
     void load(std::span<const Partitioner::Page> pages);
     void sort(std::span<const std::string_view> pages, size_t rows);
@@ -57,7 +58,8 @@ class Sorter {
     std::unique_ptr<Merger> merger_;
   };
 
-  /// Records stay in memory unless they pass `held_bytes`. Adding takes up to half of what is spare besides.
+  /// Records stay in memory unless they and the room to sort them pass `held_bytes`. Adding takes up to half of what
+  /// is spare besides.
   Sorter(Context& context, std::optional<uint64_t> expected_bytes, size_t held_bytes);
 
   /// Appends a record whose payload is `head` and then `text`. All three views must be padded.
@@ -79,6 +81,7 @@ class Sorter {
   size_t most_held_;
   Partitioner records_;
   uint64_t bytes_ = 0;
+  uint64_t rows_ = 0;
 };
 
 }  // namespace tenon

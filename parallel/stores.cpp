@@ -71,12 +71,15 @@ void verify(Context& context, const std::shared_ptr<const Store>& store) {
 
 }  // namespace
 
-std::unique_ptr<WriterLock> lock_store(Context& context, const std::filesystem::path& folder) {
-  bool waiting = false;
-  return std::make_unique<WriterLock>(folder, [&] {
-    if (!std::exchange(waiting, true)) context.begin_phase("wait for the store's writer");
+std::function<void()> report_waiting(Context& context) {
+  return [&context, waiting = false]() mutable {
+    if (!std::exchange(waiting, true)) context.begin_phase("wait for another writer");
     context.report(0, std::nullopt);
-  });
+  };
+}
+
+std::unique_ptr<WriterLock> lock_store(Context& context, const std::filesystem::path& folder) {
+  return std::make_unique<WriterLock>(folder, report_waiting(context));
 }
 
 std::shared_ptr<const Store> keep_store(Context& context, const Job& job, const Mapping& mapping,
@@ -103,7 +106,7 @@ std::shared_ptr<const Store> build_store(const Job& job, const RunOptions& optio
     Lease lease(context.budget);
     lease_formats(lease, context.budget, std::array<const Reader*, 1>{&feed.reader()});
     Mapping mapping = bind_alone(feed.reader().schema(), spec);
-    lease_regexes(lease, context.budget, mapping.state_bytes());
+    mapping.state_scale = lease_regexes(lease, context.budget, mapping.state_bytes());
     mapping.lookups.front().spec.source = spec.source;
     store = keep_store(context, job, mapping, mapping.lookups.front(), feed);
   });

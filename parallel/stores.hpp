@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "parallel/feed.hpp"
@@ -12,6 +13,9 @@ namespace tenon {
 [[nodiscard]] inline bool is_kept_as_store(const SourceSpec& source) {
   return !source.store.empty() && (!source.paths.empty() || !source.database.empty() || source.rows);
 }
+
+/// What to call while a lock is another's: it shows the wait, and throws if the run is cancelled.
+[[nodiscard]] std::function<void()> report_waiting(Context& context);
 
 /// Takes the writer's lock, and shows that it is waiting if it has to.
 [[nodiscard]] std::unique_ptr<WriterLock> lock_store(Context& context, const std::filesystem::path& folder);

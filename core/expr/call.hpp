@@ -34,6 +34,7 @@ class Call {
   [[nodiscard]] std::span<const Operand> operands() const { return operands_; }
   [[nodiscard]] std::span<Value> result() const { return result_; }
   [[nodiscard]] Arena& arena() const { return *machine_.arena_; }
+  [[nodiscard]] size_t state_scale() const { return machine_.inputs_->state_scale(); }
 
   /// Sets each row's result to `compute(row)`.
   template <class Compute>

@@ -24,6 +24,9 @@ class Inputs {
 
   /// The slot's value for every row. The span and its text, which is padded, last as long as the batch.
   [[nodiscard]] virtual std::span<const Value> read(Slot slot) = 0;
+
+  /// How many times its `state_bytes` an expression may keep. It is the same for every batch.
+  [[nodiscard]] virtual size_t state_scale() const { return 1; }
 };
 
 /// A row on which an expression failed. The message gives the expression, the cause and the values.

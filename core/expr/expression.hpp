@@ -52,7 +52,7 @@ class Expression {
   [[nodiscard]] std::span<const Slot> slots() const;
   /// The bytes that an Evaluator holds for each row of a batch, apart from text.
   [[nodiscard]] size_t bytes_per_row() const;
-  /// The most that an Evaluator keeps from batch to batch, for its regular expressions.
+  /// The most that an Evaluator keeps from batch to batch for its regular expressions, at a `state_scale` of 1.
   [[nodiscard]] size_t state_bytes() const;
 
  private:

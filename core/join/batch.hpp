@@ -50,6 +50,7 @@ class Batch final : public Inputs {
 
   [[nodiscard]] size_t size() const override { return states.size(); }
   [[nodiscard]] std::span<const Value> read(Slot slot) override;
+  [[nodiscard]] size_t state_scale() const override { return mapping_.state_scale; }
   /// Reads a column, and lists the rows where it is not of its type.
   void check(Slot slot, std::vector<uint32_t>& invalid);
   /// The place for the values of a slot that the batch cannot read for itself.

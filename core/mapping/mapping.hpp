@@ -128,12 +128,13 @@ struct Mapping {
   std::vector<BoundOutput> outputs;
   std::vector<std::string> warnings;
   size_t most_computed_bytes = SIZE_MAX;  ///< Of text, for one batch. Whoever runs the job sets it from the cap.
+  size_t state_scale = 1;  ///< How many times `state_bytes` a worker may keep. That is set from the cap too.
 
   [[nodiscard]] bool catches(Fate fate) const;
   [[nodiscard]] bool reads(SlotInfo::What what) const;
   /// Roughly the working memory that one row of a batch takes, apart from its text.
   [[nodiscard]] size_t bytes_per_row() const;
-  /// The most that one worker's expressions keep from batch to batch.
+  /// The least room that one worker's expressions need for what they keep from batch to batch.
   [[nodiscard]] size_t state_bytes() const;
 };
 

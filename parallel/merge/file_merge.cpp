@@ -174,6 +174,7 @@ MergeCounts merge_file(Context& context, const MergeSpec& spec, bool is_new, Val
   lease_formats(lease, context.budget, readers, std::vector<OutputSpec>{{.path = output_path(spec)}});
 
   const Schema& schema = changes->reader().schema();
+  lease.add(merge_footprint(schema), "this many columns");
   MergePlan plan = bind_merge(spec, is_new ? new_dimension(spec, schema) : dimension->reader().schema(), schema, now);
   if (is_new) check_reads_back(spec, plan.dimension.schema(), format_of(output_path(spec)).format);
   Target target = open_target(context, spec, plan, dimension.get(), *changes);

@@ -5,8 +5,11 @@
 #include "core/base/names.hpp"
 #include "parallel/merge/file_merge.hpp"
 #include "parallel/merge/store_merge.hpp"
+#include "parallel/stores.hpp"
 #include "parallel/with_context.hpp"
 #include "storage/file/format.hpp"
+#include "storage/file/lock.hpp"
+#include "storage/sink/destination.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -28,14 +31,15 @@ bool is_for_store(const MergeSpec& spec, file_type type) {
   return spec.output.empty() && !find_name(path.extension().native(), extensions);
 }
 
-}  // namespace
-
-bool writes_standard_output(const MergeSpec& spec) {
-  return output_path(spec) == kStandardStream && !is_for_store(spec, type_of_dimension(spec));
+/// Whether the dimension is a file that the merge will replace.
+bool is_in_place(const MergeSpec& spec) {
+  const file_type type = type_of_dimension(spec);
+  return (type == file_type::regular || (type == file_type::not_found && spec.create)) &&
+         output_path(spec) != kStandardStream &&
+         resolve_links(spec.output) == resolve_links(spec.dimension.paths.front());
 }
 
-MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledger) {
-  validate(spec);
+MergeCounts merge_into_either(Context& context, const MergeSpec& spec, Value now) {
   const file_type type = type_of_dimension(spec);
   const bool is_new = type == file_type::not_found;
   if (is_new && !spec.create) {
@@ -48,11 +52,23 @@ MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledg
         fmt::format("there is no dimension {}, and a new one would replace {}. Check the path, or remove that file.",
                     spec.dimension.paths.front(), spec.output));
   }
+  return is_for_store(spec, type) ? merge_store(context, spec, now) : merge_file(context, spec, is_new, now);
+}
+
+}  // namespace
+
+bool writes_standard_output(const MergeSpec& spec) {
+  return output_path(spec) == kStandardStream && !is_for_store(spec, type_of_dimension(spec));
+}
+
+MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledger) {
+  validate(spec);
   MergeCounts counts;
   with_context(options, ledger, [&](Context& context) {
     context.begin_phase("open");
-    const Value now = start_time(options.now);
-    counts = is_for_store(spec, type) ? merge_store(context, spec, now) : merge_file(context, spec, is_new, now);
+    std::optional<UpdateLock> lock;
+    if (is_in_place(spec)) lock.emplace(resolve_links(spec.output), report_waiting(context));
+    counts = merge_into_either(context, spec, start_time(options.now));
   });
   return counts;
 }

@@ -104,6 +104,7 @@ MergeCounts merge_store(Context& context, const MergeSpec& spec, Value now) {
   changes.put_in_file_order();
   Lease lease(context.budget);
   lease_formats(lease, context.budget, std::array<const Reader*, 1>{&changes.reader()});
+  lease.add(merge_footprint(changes.reader().schema()), "this many columns");
   StoreUpdate store(context, spec.dimension.paths.front());
   const bool is_new = !store.exists();
   const Schema& schema = changes.reader().schema();

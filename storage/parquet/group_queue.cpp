@@ -129,7 +129,8 @@ uint64_t GroupQueue::page_bytes() const {
 bool GroupQueue::advance_any(Lock& lock) {
   if (waiting_bytes_ >= limits_.ahead_bytes) return false;
   for (Group& group : groups_) {
-    for (Lane& lane : group.lanes) {
+    for (size_t left = group.lanes.size(); left > 0; --left) {
+      Lane& lane = group.lanes[group.lanes_seen++ % group.lanes.size()];
       if (lane.busy || lane.fault || lane.blocks.size() >= kBlocksAhead || lane.rows_read == group.size.rows) continue;
       advance(group, lane, lock);
       return true;

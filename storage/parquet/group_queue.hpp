@@ -77,6 +77,7 @@ class GroupQueue {
     uint64_t chunk_rows = 0;
     uint64_t rows_taken = 0;
     std::vector<Lane> lanes;
+    size_t lanes_seen = 0;  ///< Each search for a lane to advance goes on from the last, as there may be thousands.
   };
 
   using Lock = std::unique_lock<std::mutex>;

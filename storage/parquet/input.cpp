@@ -36,10 +36,10 @@ std::shared_ptr<const File> SeekablePart::open() const {
   return copy_ ? copy_ : std::make_shared<File>(File::open(part_.path));
 }
 
-ParquetInput::ParquetInput(const SeekablePart& part, PagePool& page_pool)
+ParquetInput::ParquetInput(const SeekablePart& part, PagePool& page_pool, size_t memory_cap)
     : name(describe(part.part())), pool(page_pool), file_(part.open()), stamp_(part.stamp()) {
   try {
-    read_footer();
+    read_footer(memory_cap);
     columns = columns_of(*footer);
   } catch (const parquet::ParquetException& error) {
     throw DataError(fmt::format("{} cannot be read as Parquet: {}. Check that it is whole, or set `format`.", name,
@@ -63,7 +63,7 @@ void ParquetInput::read(uint64_t offset, std::span<char> buffer) const {
   if (count < buffer.size()) throw parquet::ParquetException("the file ends too soon");
 }
 
-void ParquetInput::read_footer() {
+void ParquetInput::read_footer(size_t memory_cap) {
   std::array<char, sizeof(uint32_t) + kParquetMagic.size()> tail{};
   if (size() >= tail.size()) read(size() - tail.size(), tail);
   const char* in = tail.data();
@@ -71,6 +71,11 @@ void ParquetInput::read_footer() {
   const std::string_view magic(in, kParquetMagic.size());
   if (magic == kEncryptedMagic) throw DataError(fmt::format("{} is encrypted. Write it again without that.", name));
   if (magic != kParquetMagic || length > size() - tail.size()) throw parquet::ParquetException("it has no footer");
+  if (length * kFooterGrowth > memory_cap / 2) {
+    throw SystemError(fmt::format(
+        "the memory cap of {}MiB is too small for the footer of {}; raise --memory, or divide it into several files",
+        memory_cap / kMiB, name));
+  }
   PageBuffer bytes(pool);
   read(size() - tail.size() - length, {bytes.hold(length), length});
   footer = parse_footer({bytes.data(), length});

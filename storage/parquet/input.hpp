@@ -31,6 +31,9 @@ class SeekablePart {
   FileStamp stamp_;
 };
 
+/// How much larger a footer is once it is parsed, at most.
+inline constexpr size_t kFooterGrowth = 14;
+
 /// A Parquet file with its footer read. Any number of threads may read its pages.
 class ParquetInput {
  public:
@@ -40,8 +43,9 @@ class ParquetInput {
     std::shared_ptr<const ColumnType> type;  ///< Null for a nested column, and for a type that Arrow does not know.
   };
 
-  /// `page_pool` must outlive this. Throws DataError for a footer that cannot be read.
-  ParquetInput(const SeekablePart& part, PagePool& page_pool);
+  /// `page_pool` must outlive this. Throws DataError for a footer that cannot be read, and SystemError for one
+  /// that would take over half the cap.
+  ParquetInput(const SeekablePart& part, PagePool& page_pool, size_t memory_cap);
 
   [[nodiscard]] uint64_t size() const { return stamp_.size; }
   /// Fills `buffer`. Throws SystemError if the file has changed, and ParquetException if it ends first.
@@ -54,7 +58,7 @@ class ParquetInput {
   std::vector<Column> columns;
 
  private:
-  void read_footer();
+  void read_footer(size_t memory_cap);
 
   std::shared_ptr<const File> file_;
   FileStamp stamp_;

@@ -1,7 +1,7 @@
 #include "storage/parquet/page_stream.hpp"
 
 #include <arrow/util/compression.h>
-#include <arrow/util/crc32.h>
+#include <isa-l/crc.h>
 #include <parquet/exception.h>
 
 #include <algorithm>
@@ -85,7 +85,7 @@ void PageStream::verify_checksum(uint32_t expected) const {
   for (uint64_t at = body_; at < page_end_; at += piece.size()) {
     const size_t count = std::min<uint64_t>(piece.size(), page_end_ - at);
     input_.read(at, {piece.data(), count});
-    checksum = arrow::internal::crc32(checksum, piece.data(), count);
+    checksum = crc32_gzip_refl(checksum, reinterpret_cast<const unsigned char*>(piece.data()), count);
   }
   if (checksum != expected) throw ParquetException("a page fails its checksum");
 }

@@ -100,7 +100,8 @@ class PageWriter {
   explicit PageWriter(ColumnPages& pages)
       : pages_(pages),
         writer_(parquet::PageWriter::Open(std::make_shared<BytesStream>(pages.bytes), kOutputCodec, nullptr, -1, -1,
-                                          arrow::system_memory_pool())) {}
+                                          arrow::system_memory_pool(), /*buffered_row_group=*/false, nullptr, nullptr,
+                                          /*page_write_checksum_enabled=*/true)) {}
 
   void write(const Dictionary& dictionary) {
     pages_.uncompressed_bytes =

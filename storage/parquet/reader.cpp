@@ -27,7 +27,7 @@ constexpr size_t kPageShare = 4;    // the pages of all open row groups
 constexpr size_t kAheadShare = 64;  // cells that wait for their chunk
 constexpr size_t kFixedShare = 32;  // the most byte arrays in a row group that is cut without a look at it
 
-constexpr size_t kFooterGrowth = 10;  // how much larger a footer is once it is parsed
+constexpr size_t kColumnBytes = 12 * kKiB;  // what it takes to read a column, apart from its pages
 
 /// A pass can leave columns out only if chunks are cut without looking at them. So once a first pass has asked for
 /// that, every row group whose byte arrays could all be in one chunk at a pinch is cut at fixed rows. The others are
@@ -145,6 +145,7 @@ class ParquetReader final : public Reader {
     const Sizes& all = sizes();
     const size_t ahead = std::min<size_t>(limits_.memory_cap / kAheadShare, 2 * all.text_bytes);
     return all.page_bytes + ahead + all.fixed_bytes +
+           static_cast<size_t>(std::ranges::count(used_, true)) * kColumnBytes +
            footer_bytes_ * kFooterGrowth * std::min(parts_.size(), groups_open());
   }
 
@@ -159,7 +160,7 @@ class ParquetReader final : public Reader {
 
   /// `common` has the types that hold the values of every part so far.
   void examine(const Part& part, std::vector<std::shared_ptr<const ColumnType>>& common) {
-    const ParquetInput input(files_.emplace_back(part, limits_.temp), pool_);
+    const ParquetInput input(files_.emplace_back(part, limits_.temp), pool_, limits_.memory_cap);
     rows_ += static_cast<uint64_t>(input.footer->num_rows());
     footer_bytes_ = std::max<size_t>(footer_bytes_, input.footer->size());
     if (orders_.empty()) schema_.names = input.names;
@@ -217,7 +218,7 @@ class ParquetReader final : public Reader {
     Sizes all;
     uint64_t largest = footer_bytes_;
     for (size_t part = 0; part < parts_.size(); ++part) {
-      const ParquetInput input(files_[part], pool_);
+      const ParquetInput input(files_[part], pool_, limits_.memory_cap);
       const std::vector<UsedColumn> columns = used_columns(part, used_);
       try {
         for (int group = 0; group < input.footer->num_row_groups(); ++group) {
@@ -239,7 +240,7 @@ class ParquetReader final : public Reader {
   void open_groups() {
     try {
       while (!fault_ && part_ < parts_.size() && queue_.size() < groups_open()) {
-        if (!input_) input_ = std::make_shared<const ParquetInput>(files_[part_], pool_);
+        if (!input_) input_ = std::make_shared<const ParquetInput>(files_[part_], pool_, limits_.memory_cap);
         if (group_ == input_->footer->num_row_groups()) {
           input_.reset();
           ++part_;

@@ -22,7 +22,8 @@ namespace {
 // A row group ends with the row that brings its plain columns to this size. Two must fit under the least cap.
 constexpr size_t kGroupBytes = 8 * kMiB;
 constexpr size_t kGroupMemory = 5 * kGroupBytes / 2;  // its columns, its pages and the work of making them
-constexpr size_t kShareMultiple = 5;                  // `WriteLimits` are sized for frames of delimited text
+constexpr size_t kColumnMemory = 8 * kKiB;  // what Arrow takes to describe a column, in the schema and in a footer
+constexpr size_t kShareMultiple = 5;        // `WriteLimits` are sized for frames of delimited text
 
 // Columns can take several times the room of their text, so more than this is split a piece at a time, in order.
 constexpr size_t kPieceBytes = kMiB;
@@ -170,7 +171,8 @@ class ParquetSink final : public Sink {
   }
 
   [[nodiscard]] size_t memory_bytes() const override {
-    return max_groups_ * kGroupMemory + Footer::kHeldBytes + writer_.memory_bytes();
+    return max_groups_ * kGroupMemory + splitter_.types().size() * kColumnMemory + Footer::kHeldBytes +
+           writer_.memory_bytes();
   }
 
   [[nodiscard]] Destination* destination() override { return &destination_; }

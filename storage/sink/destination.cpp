@@ -9,10 +9,11 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
-#include <tuple>
 #include <utility>
 
 #include "storage/file/format.hpp"
+#include "storage/file/lock.hpp"
+#include "storage/file/permissions.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -23,12 +24,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kDraftPrefix = ".draft.";
 constexpr std::string_view kNewSuffix = ".new";
 constexpr std::string_view kOldSuffix = ".old";
-constexpr mode_t kPermissionBits = 0777;
-
-std::string hidden_prefix(const fs::path& target) {
-  constexpr size_t kNameBytes = 200;  // leaves room for the rest within the 255 that a name may have
-  return fmt::format(".{}.tenon-", target.filename().string().substr(0, kNameBytes));
-}
 
 fs::path hidden_path(const fs::path& folder, const fs::path& target, std::string_view suffix) {
   std::random_device random;
@@ -61,18 +56,6 @@ fs::path descriptor_path(const File& file) { return fmt::format("/proc/self/fd/{
 bool names_open_stream(std::string_view path) {
   return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
          path.starts_with("/proc/self/fd/");
-}
-
-void copy_permissions(const fs::path& from, const File& to) {
-  struct stat old {};
-  if (::stat(from.c_str(), &old) != 0) return;
-  // Only root may give a file away, and others only to their own groups.
-  if (::fchown(to.descriptor(), old.st_uid, old.st_gid) != 0) {
-    std::ignore = ::fchown(to.descriptor(), static_cast<uid_t>(-1), old.st_gid);
-  }
-  if (::fchmod(to.descriptor(), old.st_mode & kPermissionBits) != 0 && errno != EPERM && errno != ENOTSUP) {
-    throw_system_error("set the permissions of", to.name());
-  }
 }
 
 }  // namespace
@@ -118,19 +101,21 @@ File Destination::open(const std::string& name, const fs::path& folder) {
 
 File Destination::create_new_file(const std::string& name) {
   remove_abandoned_files(home_, target_);
-  std::optional<File> file = File::try_open(home_, O_TMPFILE | O_RDWR, name);
+  const std::string filename = target_.filename();
+  const fs::path old =
+      filename.starts_with(kDraftPrefix) ? target_.parent_path() / filename.substr(kDraftPrefix.size()) : target_;
+  const unsigned mode = stamp_of(old) ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  std::optional<File> file = File::try_open(home_, O_TMPFILE | O_RDWR, name, mode);
   if (file && stamp_of(descriptor_path(*file))) {
     hold(*file);
   } else {
     do {  // another run may take it for abandoned before it is held
       hidden_ = hidden_path(home_, target_, kNewSuffix);
-      file = File::try_open(hidden_, O_CREAT | O_EXCL | O_RDWR, name);
+      file = File::try_open(hidden_, O_CREAT | O_EXCL | O_RDWR, name, mode);
       if (!file) throw_system_error("create", name);
     } while ((!hold(*file) && errno == EWOULDBLOCK) || (!stamp_of(hidden_) && errno == ENOENT));
   }
-  const std::string filename = target_.filename();
-  const bool is_draft = filename.starts_with(kDraftPrefix);
-  copy_permissions(is_draft ? target_.parent_path() / filename.substr(kDraftPrefix.size()) : target_, *file);
+  copy_permissions(old, *file);
   return std::move(*file);
 }
 
@@ -158,9 +143,9 @@ void Destination::replace() {
     }
     backup_ = path;
   }
+  replacement_ = file_.stamp();
   if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_system_error("replace", file_.name());
   hidden_.clear();
-  replaced_ = true;
 }
 
 void Destination::sync_folders() const {
@@ -169,10 +154,12 @@ void Destination::sync_folders() const {
 }
 
 void Destination::roll_back() noexcept {
+  const std::optional<FileStamp> target = stamp_of(target_);
+  const bool is_own = target && replacement_ && target->same_file(*replacement_);
   if (backup_.empty()) {
-    if (replaced_) ::unlink(target_.c_str());
-  } else if (::rename(backup_.c_str(), target_.c_str()) == 0) {
-    ::unlink(backup_.c_str());  // renaming one link of a file to another leaves both
+    if (is_own) ::unlink(target_.c_str());
+  } else if ((target && !is_own) || ::rename(backup_.c_str(), target_.c_str()) == 0) {
+    ::unlink(backup_.c_str());  // the target is the old file again, or another run's
   }
 }
 

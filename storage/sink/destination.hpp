@@ -37,12 +37,12 @@ class Destination {
   void sync_folders() const;
   void roll_back() noexcept;
 
-  std::filesystem::path target_;  ///< Empty where the output is written directly.
-  std::filesystem::path home_;    ///< The nearest folder above `target_` that was there at the start.
-  std::filesystem::path hidden_;  ///< The name of the new file, while it has one of its own.
-  std::filesystem::path backup_;  ///< The name that keeps the old file, while it may be needed again.
-  std::optional<File> old_;       ///< Holds the lock on that file.
-  bool replaced_ = false;
+  std::filesystem::path target_;          ///< Empty where the output is written directly.
+  std::filesystem::path home_;            ///< The nearest folder above `target_` that was there at the start.
+  std::filesystem::path hidden_;          ///< The name of the new file, while it has one of its own.
+  std::filesystem::path backup_;          ///< The name that keeps the old file, while it may be needed again.
+  std::optional<File> old_;               ///< Holds the lock on that file.
+  std::optional<FileStamp> replacement_;  ///< Of the new file, once it may be at `target_`.
   File file_;
 };
 

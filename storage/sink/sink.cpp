@@ -46,11 +46,9 @@ std::optional<FileStamp> regular_file_of(const Part& input) {
 
 void refuse_inside_store(const OutputSpec& output, const Job& job) {
   if (output.path == kStandardStream) return;
-  for (std::filesystem::path folder = resolve_links(job.folder / output.path); folder.has_relative_path();) {
-    folder = folder.parent_path();
-    if (!is_store(folder)) continue;
+  if (const auto store = store_around(resolve_links(job.folder / output.path))) {
     throw JobError(
-        fmt::format("output {} is inside the store {}. Give it another `path`.", output.name, folder.string()));
+        fmt::format("output {} is inside the store {}. Give it another `path`.", output.name, store->string()));
   }
 }
 

@@ -8,22 +8,21 @@
 #include "core/base/names.hpp"
 #include "core/rows/scan.hpp"
 #include "storage/source/decode.hpp"
+#include "storage/source/endless_row.hpp"
 #include "storage/source/split.hpp"
-#include "tenon/error.hpp"
 
 namespace tenon {
 namespace {
 
 constexpr size_t kLineEndBytes = 2;
 constexpr size_t kMaxRowBytes = 1024 * kMiB;  // positions have 32 bits, and quoting can double a row
-constexpr size_t kExcerptBytes = 200;         // enough to recognise a row by
 
 size_t most_bytes(const ReadLimits& limits) { return std::min(limits.row_bytes, kMaxRowBytes) + kLineEndBytes; }
 
 }  // namespace
 
-Cutter::Cutter(Lookahead text, std::string name, const Layout& layout, const ReadLimits& limits)
-    : text_(std::move(text)), name_(std::move(name)), layout_(layout), limits_(limits) {}
+Cutter::Cutter(Lookahead text, const Layout& layout, const ReadLimits& limits)
+    : text_(std::move(text)), layout_(layout), limits_(limits) {}
 
 size_t Cutter::chunk_bytes(const ReadLimits& limits) {
   return std::clamp<size_t>(limits.chunk_bytes, 1, most_bytes(limits));
@@ -45,14 +44,14 @@ bool Cutter::next(Bytes& raw) {
       return true;
     }
     if (fault_) std::rethrow_exception(fault_);
-    if (!more) {
-      give_up_on_open_quote(raw.view());
-      return true;
-    }
-    if (size == most_bytes(limits_)) {
-      give_up_on_long_row(raw);
-      return true;
-    }
+    if (more && size == most_bytes(limits_)) throw EndlessRow(explain_long_row(raw.view()));
+    if (more) continue;
+    const bool on_last_line = raw.view().find_first_of("\r\n") > raw.view().find_last_not_of("\r\n");
+    if (on_last_line) return true;  // it hides no other row, so it is merely malformed
+    throw EndlessRow(
+        fmt::format("a quote in the row that begins {} is never closed, so the rows after it cannot be read. Close "
+                    "it, or set `quote = false` if quotes are ordinary text in this file.",
+                    quote(raw.view())));
   }
 }
 
@@ -76,28 +75,10 @@ bool Cutter::fill(Bytes& raw, size_t size) {
     }
     return true;
   } catch (const DataError&) {
-    end_with(std::current_exception());
+    fault_ = std::current_exception();
+    text_ = Lookahead(nullptr);
     return false;
   }
-}
-
-void Cutter::end_with(std::exception_ptr fault) {
-  fault_ = std::move(fault);
-  text_ = Lookahead(nullptr);
-}
-
-void Cutter::give_up_on_long_row(Bytes& raw) {
-  raw.resize(std::min({raw.view().find_first_of("\r\n"), raw.size(), kExcerptBytes}));
-  end_with(std::make_exception_ptr(DataError(fmt::format("{}: {}", name_, explain_long_row(raw.view())))));
-}
-
-void Cutter::give_up_on_open_quote(std::string_view row) {
-  const bool on_last_line = row.find_first_of("\r\n") > row.find_last_not_of("\r\n");
-  if (on_last_line) return;  // it hides no other row
-  end_with(std::make_exception_ptr(DataError(
-      fmt::format("{}: a quote in the row that begins {} is never closed, so the rows after it cannot be read. Close "
-                  "it, or set `quote = false` if quotes are ordinary text in this file.",
-                  name_, quote(row)))));
 }
 
 }  // namespace tenon

@@ -42,11 +42,8 @@ void add_malformed(Chunk& chunk) {
   chunk.rows.append_null_row();
 }
 
-bool is_start_of_long_row(std::string_view raw) { return !raw.empty() && !is_line_end(raw.back()); }
-
 std::string explain_fault(const Layout& layout, const Chunk& chunk, size_t fault) {
   const std::string_view raw = chunk.raw.view();
-  if (is_start_of_long_row(raw)) return explain_long_row(raw);
   SplitRow row;
   split_row(raw.substr(chunk.origins[chunk.malformed[fault]].begin), layout.syntax, row);
   return layout.explain_fault(row);
@@ -235,13 +232,7 @@ void decode_delimited(const Layout& layout, Chunk& chunk) {
   if (could_be_canonical(layout) && adopt(chunk)) return;
 
   chunk.rows.reset(layout.names.size());
-  const std::string_view raw = chunk.raw.view();
   chunk.explain = [&layout](const Chunk& decoded, size_t fault) { return explain_fault(layout, decoded, fault); };
-  if (is_start_of_long_row(raw)) {
-    chunk.origins.push_back({.line = chunk.lines++, .begin = 0, .end = static_cast<uint32_t>(raw.size())});
-    add_malformed(chunk);
-    return;
-  }
   Rewriter(layout, chunk).run();
   if (!layout.order.empty()) reorder_columns(chunk.rows, layout.order);
 }

@@ -166,7 +166,7 @@ class DelimitedReader final : public Reader {
       throw JobError(fmt::format("{} cannot be cut into shards, because its `encoding` is {}. Convert it to UTF-8.",
                                  name, layout.encoding));
     } else {
-      cutter_.emplace(std::move(input.text), name, layout, limits_);
+      cutter_.emplace(std::move(input.text), layout, limits_);
     }
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "storage/source/parts.hpp"
 #include "storage/source/split.hpp"
 
 namespace tenon {
@@ -36,7 +35,6 @@ FileCutter::FileCutter(const Part& part, const FileStamp& stamp, const Layout& l
                        Span span, bool may_guess)
     : file_(File::open(part.path)),
       stamp_(stamp),
-      name_(describe(part)),
       layout_(layout),
       limits_(limits),
       end_(span.end),
@@ -56,13 +54,12 @@ size_t FileCutter::read_at(uint64_t offset, std::span<char> buffer) const {
 uint64_t FileCutter::bytes_left() const { return std::max(std::min(end_, stamp_.size), offset_) - offset_; }
 
 void FileCutter::cut_in_order(size_t least_chunks) {
-  cutter_.emplace(Lookahead(std::make_unique<SpanStream>(*this)), name_, layout_, limits_);
+  cutter_.emplace(Lookahead(std::make_unique<SpanStream>(*this)), layout_, limits_);
   chunks_before_guessing_ = least_chunks;
 }
 
 bool FileCutter::next(Chunk& chunk) {
-  if (cutter_ && may_guess_ && chunks_before_guessing_ == 0 && !cutter_->has_given_up() &&
-      bytes_left() >= kLeastStretchChunks * step_) {
+  if (cutter_ && may_guess_ && chunks_before_guessing_ == 0 && bytes_left() >= kLeastStretchChunks * step_) {
     cutter_.reset();
     stretch_begin_ = confirmed_ = offset_;
     guessed_wrong_ = false;

@@ -53,7 +53,6 @@ class FileCutter {
 
   File file_;
   FileStamp stamp_;
-  std::string name_;
   const Layout& layout_;
   ReadLimits limits_;
   uint64_t end_;

@@ -172,9 +172,9 @@ void PageDatabase::ingest() {
   state_->compact();
   state_->check(state_->db->Close());
   state_->db.reset();
-  for (const auto& entry : std::filesystem::directory_iterator(state_->path)) {
-    const std::string name = entry.path().filename();
-    if (!is_table(name) && name != "CURRENT" && !name.starts_with("MANIFEST-")) std::filesystem::remove(entry.path());
+  for (const std::filesystem::path& file : list_folder(state_->path)) {
+    const std::string name = file.filename();
+    if (!is_table(name) && name != "CURRENT" && !name.starts_with("MANIFEST-")) std::filesystem::remove(file);
   }
 }
 

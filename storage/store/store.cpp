@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/hash.hpp"
+#include "storage/file/permissions.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -91,18 +92,21 @@ void StoreDraft::publish(Manifest manifest) {
   const std::span<const Manifest::StoredFile> old_files =
       base_ != nullptr ? base_->manifest().files : std::span<const Manifest::StoredFile>();
   manifest.files.clear();
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const std::string name = entry.path().filename();
-    File file = File::open(entry.path());
-    file.sync();
+  const fs::path old_manifest = lock_.current_generation() / kManifest;
+  for (const fs::path& path : list_folder(path_)) {
+    const std::string name = path.filename();
     const auto old = std::ranges::find(old_files, name, &Manifest::StoredFile::name);
     const bool shared = old != old_files.end() && PageDatabase::is_table(name);
+    File file = File::open(path);
+    copy_permissions(old_manifest, file);
+    file.sync();
     manifest.files.push_back(shared ? *old : Manifest::StoredFile{name, file.size(), checksum_of(std::move(file))});
   }
 
   const fs::path path = path_ / kManifest;
   std::optional<File> file = File::try_open(path, O_WRONLY | O_CREAT | O_EXCL, path.string());
   if (!file) throw_system_error("create", path.native());
+  copy_permissions(old_manifest, *file);
   file->write(encode_manifest(manifest));
   file->sync();
   lock_.publish();

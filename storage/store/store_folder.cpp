@@ -6,12 +6,11 @@
 
 #include <cerrno>
 #include <charconv>
-#include <chrono>
-#include <exception>
-#include <thread>
 #include <utility>
 
 #include "core/base/names.hpp"
+#include "storage/file/lock.hpp"
+#include "storage/file/permissions.hpp"
 #include "storage/store/store_site.hpp"
 #include "tenon/error.hpp"
 
@@ -26,7 +25,6 @@ constexpr std::string_view kNextPointer = "tenon-store.next";
 constexpr std::string_view kFormatLine = "tenon store, format ";
 constexpr std::string_view kGeneration = "generation-";
 constexpr size_t kMostPointerBytes = 256;
-constexpr std::chrono::milliseconds kLockPoll{10};  // a blocking wait could not be interrupted tidily
 
 std::string generation_name(uint64_t number) { return fmt::format("{}{}", kGeneration, number); }
 
@@ -61,17 +59,6 @@ std::optional<File> open_folder(const fs::path& path) {
   return File::try_open(path, O_RDONLY | O_DIRECTORY, path.string());
 }
 
-/// Returns false where `LOCK_NB` meets another holder.
-bool take_lock(const File& file, int operation) {
-  while (::flock(file.descriptor(), operation) != 0) {
-    if (errno == EWOULDBLOCK) return false;
-    // A shared file system may have no locks. No writer on this machine can then delete what is being read.
-    if (operation == LOCK_SH && (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP)) break;
-    if (errno != EINTR) throw_system_error("lock", file.name());
-  }
-  return true;
-}
-
 [[noreturn]] void refuse_foreign(const fs::path& folder) {
   throw JobError(fmt::format(
       "{} is not a tenon store, so it is left as it is. Name a new or empty folder for the store.", folder.string()));
@@ -100,6 +87,7 @@ void point_at(const fs::path& folder, uint64_t number) {
     std::swap(from, to);
   } else {
     File pointer = open_next_pointer(folder);
+    copy_permissions(to, pointer);
     pointer.write(fmt::format("{}{}\n{}\n", kFormatLine, kStoreFormat, generation_name(number)));
     pointer.sync();
   }
@@ -110,6 +98,25 @@ void point_at(const fs::path& folder, uint64_t number) {
 
 bool is_store(const fs::path& folder) { return stamp_of(folder / kPointer).has_value(); }
 
+std::optional<fs::path> store_around(fs::path path) {
+  while (path.has_relative_path()) {
+    path = path.parent_path();
+    if (is_store(path)) return path;
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code fault;
+  for (fs::directory_iterator entry(folder, fault); !fault && entry != fs::end(entry); entry.increment(fault)) {
+    paths.push_back(entry->path());
+  }
+  errno = fault.value();
+  if (fault) throw_system_error("list", folder.native());
+  return paths;
+}
+
 void check_store_site(const fs::path& folder) {
   if (!stamp_of(folder)) {
     if (errno == ENOTDIR) throw_system_error("create", folder.native());
@@ -117,7 +124,7 @@ void check_store_site(const fs::path& folder) {
   }
   // In the order in which a first build passes through them, as one may be under way.
   const bool fits =
-      fs::is_directory(folder) && (fs::is_empty(folder) || stamp_of(folder / kNextPointer) || is_store(folder));
+      fs::is_directory(folder) && (list_folder(folder).empty() || stamp_of(folder / kNextPointer) || is_store(folder));
   if (!fits) refuse_foreign(folder);
 }
 
@@ -141,31 +148,22 @@ std::optional<Generation> hold_generation(const fs::path& folder) {
   return std::nullopt;
 }
 
+// A first build that fails takes its folder away, maybe from under a writer that is waiting for it.
 WriterLock::WriterLock(fs::path folder, const std::function<void()>& waiting) : folder_(std::move(folder)) {
-  lock(waiting);
+  const auto open = [this] {
+    if (stamp_of(folder_) && !fs::is_directory(folder_)) refuse_foreign(folder_);
+    created_ |= make_folders(folder_);
+    std::optional<File> opened = open_folder(folder_);
+    if (!opened && errno != ENOENT) throw_system_error("open", folder_.native());
+    return opened;
+  };
+  lock_ = wait_for_lock(folder_, open, waiting);
   check_store_site(folder_);
   current_ = read_pointer(folder_);
 }
 
-// A first build that fails takes its folder away, maybe from under a writer that is waiting for it.
-void WriterLock::lock(const std::function<void()>& waiting) {
-  for (;; std::this_thread::sleep_for(kLockPoll)) {
-    if (stamp_of(folder_) && !fs::is_directory(folder_)) refuse_foreign(folder_);
-    created_ |= make_folders(folder_);
-    lock_ = open_folder(folder_);
-    if (!lock_ && errno != ENOENT) throw_system_error("open", folder_.native());
-    if (lock_ && take_lock(*lock_, LOCK_EX | LOCK_NB)) {
-      const std::optional<FileStamp> stamp = stamp_of(folder_);
-      if (stamp && stamp->same_file(lock_->stamp())) return;
-    }
-    waiting();
-  }
-}
-
 WriterLock::~WriterLock() {
   try {
-    // After a failure, the disk may still point at a generation that is about to be deleted.
-    if (std::uncaught_exceptions() > 0) sync_folder(folder_);
     sweep();
     fs::remove(folder_ / kNextPointer);
     if (created_ && current_ == 0) fs::remove(folder_);
@@ -174,13 +172,17 @@ WriterLock::~WriterLock() {
 }
 
 void WriterLock::sweep() const {
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    const uint64_t number = generation_number(entry.path().filename().native());
+  for (const fs::path& path : list_folder(folder_)) {
+    const uint64_t number = generation_number(path.filename().native());
     if (number == 0 || number == current_) continue;
-    const std::optional<File> lock = open_folder(entry.path());
-    if (lock && take_lock(*lock, LOCK_EX | LOCK_NB)) fs::remove_all(entry.path());
+    const std::optional<File> lock = open_folder(path);
+    if (!lock || !take_lock(*lock, LOCK_EX | LOCK_NB)) continue;
+    sync_folder(folder_);  // after a failure or a kill, the pointer on the disk may still name it
+    fs::remove_all(path);
   }
 }
+
+fs::path WriterLock::current_generation() const { return folder_ / generation_name(current_); }
 
 fs::path WriterLock::start_generation() {
   open_next_pointer(folder_);
@@ -188,6 +190,7 @@ fs::path WriterLock::start_generation() {
   sweep();
   fs::path path = folder_ / generation_name(current_ + 1);
   if (!make_folders(path)) throw_damaged(folder_, generation_name(current_ + 1) + " is in use, but was never current");
+  copy_permissions(current_generation(), File::open(path));
   return path;
 }
 
@@ -211,10 +214,9 @@ void WriterLock::publish() {
 }
 
 void tidy_store(const fs::path& folder) {
-  constexpr ptrdiff_t kOwnEntries = 2;  // the pointer, and its generation
-  std::error_code unlisted;
-  if (std::ranges::distance(fs::directory_iterator(folder, unlisted)) <= kOwnEntries) return;
+  constexpr size_t kOwnEntries = 2;  // the pointer, and its generation
   try {
+    if (list_folder(folder).size() <= kOwnEntries) return;
     const WriterLock lock(folder, [] { throw Cancelled(); });
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a later run tries again
   }

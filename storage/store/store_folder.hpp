@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "storage/file/file.hpp"
 
@@ -15,6 +16,12 @@ inline constexpr uint64_t kStoreFormat = 1;
 
 /// Whether `folder` holds a store, of any format and whether or not it is sound.
 [[nodiscard]] bool is_store(const std::filesystem::path& folder);
+
+/// The store that an absolute path, with no links in it, lies inside.
+[[nodiscard]] std::optional<std::filesystem::path> store_around(std::filesystem::path path);
+
+/// Throws SystemError that names the folder.
+[[nodiscard]] std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
 
 /// Throws the SystemError that says a store is damaged.
 [[noreturn]] void throw_damaged(const std::filesystem::path& folder, std::string_view cause);
@@ -41,14 +48,15 @@ class WriterLock {
   ~WriterLock();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  /// It does not exist before the first build.
+  [[nodiscard]] std::filesystem::path current_generation() const;
 
-  /// Makes an empty folder for the next generation.
+  /// Makes an empty folder for the next generation, with the permissions of the current one.
   [[nodiscard]] std::filesystem::path start_generation();
   /// Makes that generation the current one. Its files must have been synced.
   void publish();
 
  private:
-  void lock(const std::function<void()>& waiting);
   void sweep() const;
 
   std::filesystem::path folder_;

@@ -30,7 +30,7 @@ void require_next_run_tidies(const Workload& work, const Files& after) {
 
 // The moments are spread over the time that a whole run takes. Whichever they hit, the same must hold.
 TEST_CASE("a signal at any moment leaves whole outputs and stores, and no scratch", "[faults]") {
-  const std::string name = GENERATE("spill", "build", "rebuild", "merge", "patch");
+  const std::string name = GENERATE("spill", "file merge", "build", "rebuild", "merge", "patch");
   const Workload work(name, name == "spill" ? 60'000 : 20'000);
   const Files after = work.files();
   const auto start = std::chrono::steady_clock::now();
@@ -39,7 +39,7 @@ TEST_CASE("a signal at any moment leaves whole outputs and stores, and no scratc
 
   Random random(from_environment("TENON_SEED", 1));
   for (uint64_t left = from_environment("TENON_KILLS", 10); left > 0; --left) {
-    const int signal = random.pick({SIGKILL, SIGTERM, SIGINT});
+    const int signal = random.pick({SIGKILL, SIGTERM, SIGINT, SIGHUP});
     const double seconds = whole.count() * static_cast<double>(1 + random.below(100)) / 100;
     const Outcome outcome = work.attempt(
         fmt::format("timeout --foreground --preserve-status -s {} {:.5f} {}", signal, seconds, work.command()));
@@ -49,8 +49,40 @@ TEST_CASE("a signal at any moment leaves whole outputs and stores, and no scratc
     } else {
       REQUIRE((work.is_done() || (outcome.status == kSignalled + signal && work.is_undone())));
     }
+    REQUIRE((signal == SIGKILL || work.files() == work.files_before() || work.files().size() == after.size()));
     require_next_run_tidies(work, after);
   }
+}
+
+TEST_CASE("a signal ends a run that is waiting for a pipe", "[faults]") {
+  const Workload work("spill");
+  const std::string more = GENERATE("true", "kill -HUP $!");
+  const Outcome outcome = work.attempt(
+      fmt::format("rm main.csv && mkfifo main.csv && {{ {} & }} && exec 3> main.csv && kill -TERM $! && {} && wait $!",
+                  work.command(), more));
+  CHECK((outcome.status == kSignalled + SIGTERM || outcome.status == kSignalled + SIGHUP));
+  CHECK((work.files() == work.files_before()));
+}
+
+TEST_CASE("a run that fails leaves the outputs that another has put in place meanwhile", "[faults]") {
+  const Workload work("spill");
+  const Files after = work.files();
+  work.sweep({"sync", "shell-once", work.command()}, [&](const Outcome& outcome) {
+    REQUIRE(outcome.status == 3);
+    REQUIRE((work.files() == after));
+  });
+}
+
+TEST_CASE("a generation is not deleted before the pointer that left it is synced", "[faults]") {
+  const Workload work("rebuild");
+  int both_left = 0;
+  work.sweep({"sync", "shell", kKill}, [&](const Outcome& /*outcome*/) {
+    if (!work.is_done()) return;
+    ++both_left;
+    REQUIRE(shell(work, work.faulty({"sync", "from"}, 1) + " && rm reached && ls out/store").out ==
+            "generation-1\ngeneration-2\ntenon-store\n");
+  });
+  CHECK(both_left > 0);
 }
 
 TEST_CASE("what a kill leaves at any step of replacing outputs, the next run removes", "[faults]") {

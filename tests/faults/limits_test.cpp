@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "tests/property/tuning.hpp"
+#include "tests/property/random.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/in_process.hpp"
 #include "tests/support/json.hpp"
@@ -70,6 +70,18 @@ TEST_CASE("a job of any shape runs or is refused within the least cap", "[limits
   }
 }
 
+TEST_CASE("a merge of any width runs or is refused within the least cap", "[limits]") {
+  const auto [columns, status] = GENERATE(Catch::Generators::table<size_t, int>({{10'000, 0}, {49'990, 3}}));
+  const Folder folder;
+  folder.write("table.csv", table(columns));
+  for (const char* target : {"store", "-o file.csv file.csv"}) {
+    const Outcome outcome =
+        shell(folder, fmt::format("tenon merge {} table.csv --key c0 --at 1 --create --memory 64MiB", target));
+    CHECK(outcome.status == status);
+    CHECK_THAT(outcome.err, ContainsSubstring(status == 0 ? "1 row added" : "this many columns; raise --memory"));
+  }
+}
+
 std::string repeated(std::string_view part, size_t count) {
   std::string text;
   while (count-- > 0) text += part;
@@ -131,6 +143,19 @@ TEST_CASE("regular expressions that fill their memory run or are refused within 
   }
 }
 
+TEST_CASE("a regular expression of any size is used or refused within the least cap", "[limits]") {
+  const auto [regex, count, status] = GENERATE(Catch::Generators::table<std::string, size_t, int>(
+      {{"a", 30'000, 0}, {"a", 300'000, 1}, {R"(\pL)", 30, 0}, {R"(\pL)", 5000, 1}}));
+  const Folder folder;
+  std::string rows = "c0,c1\n";
+  for (size_t row = 0; row < 20; ++row) rows += fmt::format("x,{}{}\n", row, repeated(regex, count));
+  folder.write("table.csv", rows);
+  folder.write("job.toml", job("table.csv", 0, 1) + "where = 'regex_contains(c0, c1)'");
+  const Outcome outcome = run_capped(folder);
+  CHECK(outcome.status == status);
+  CHECK_THAT(outcome.err, ContainsSubstring(status == 0 ? "" : "is too large"));
+}
+
 TEST_CASE("more pages of scratch than the least cap can index are refused", "[limits]") {
   const Folder folder;
   folder.write("table.csv", "c0,c1\n" + repeated("1,x\n", 1'000'000));
@@ -160,6 +185,22 @@ TEST_CASE("an unclosed quote early in a file of 10 GB is refused", "[limits]") {
   const Outcome outcome = run_capped(folder);
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, ContainsSubstring("quote"));
+}
+
+TEST_CASE("a row with no end is reported with its line, and cannot be set aside", "[limits]") {
+  const Folder folder;
+  const size_t before = GENERATE(0, 200'000);
+  folder.write("a.csv", table(2));
+  folder.write("b.csv", "c0,c1\n" + repeated("1,x\n", before) + "2,\"open\n" + repeated("3,y\n", GENERATE(1, 500'000)));
+  REQUIRE(shell(folder, GENERATE("true", "gzip b.csv")).status == 0);
+  folder.write("table.csv", table(2));
+  folder.write("job.toml",
+               job("[ab].csv*", 0, 1) + GENERATE("", "catch = 'malformed'\n") +
+                   "[[lookup]]\nname = 'l'\npath = 'table.csv'\nkey = { c0 = 'm.c0' }\nplan = 'partitioned'\n");
+  const Outcome outcome = run_capped(folder);
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring(fmt::format(" line {}: ", before + 2)) && ContainsSubstring("b.csv") &&
+                              ContainsSubstring("never closed") && !ContainsSubstring("catch"));
 }
 
 TEST_CASE("an unclosed quote stops a pipe that never ends", "[limits]") {

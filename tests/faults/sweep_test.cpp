@@ -7,8 +7,14 @@ namespace tenon::test {
 namespace {
 
 void sweep_all(const Fault& fault) {
-  const std::string name = GENERATE("spill", "cramped spill", "rebuild", "patch", "build", "merge");
-  if ((name == "build" || name == "merge") && std::getenv("TENON_LONG_SWEEP") == nullptr) return;
+  std::vector<std::string> names{"spill", "cramped spill", "rebuild", "patch", "file merge"};
+  if (std::getenv("TENON_LONG_SWEEP") != nullptr) {
+    names.insert(names.end(), {"build", "merge", "compressed", "direct"});
+    if (shell(Folder(), "test -e \"$(dirname \"$(command -v tenon)\")/modules/parquet.so\"").status == 0)
+      names.emplace_back("parquet");
+  }
+  const std::string name = GENERATE_COPY(from_range(names));
+  INFO(name);
   const Workload work(name);
   int refusals = 0;
   work.sweep(fault, [&](const Outcome& outcome) {

@@ -11,23 +11,63 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Its blanks are the main flow's path, the lookup's settings, and the paths of the two outputs.
 constexpr std::string_view kJoin = R"([main]
 name = 'm'
-path = 'main.csv'
+path = '{}'
 [[lookup]]
 name = 'l'
-path = 'lookup.csv'
-key = { id = 'm.id' }
+{}
+key = {{ id = 'm.id' }}
 join = 'inner'
-plan = 'partitioned'
 [[output]]
 name = 'joined'
-path = 'out/joined.csv'
+path = 'out/{}'
 [[output]]
 name = 'rejects'
-path = 'out/rejects.csv'
+path = 'out/{}'
 catch = ['unmatched']
 )";
+
+struct Recipe {
+  std::string setup;
+  std::string command;
+  std::string job{};
+  int mebibytes = 64;
+};
+
+Recipe join_recipe(std::string_view main, std::string_view lookup, std::string_view joined, std::string_view rejects,
+                   std::string_view setup = "true") {
+  return {fmt::format("echo old | tee out/{} > out/{} && {}", joined, rejects, setup), "run join.toml",
+          fmt::format(kJoin, main, lookup, joined, rejects)};
+}
+
+Recipe recipe_of(std::string_view name) {
+  constexpr std::string_view kSpilled = "path = 'lookup.csv'\nplan = 'partitioned'";
+  const auto copy_main = [](std::string_view path) {
+    return fmt::format("tenon join main.csv main.csv --key id -o {}", path);
+  };
+  if (name.ends_with("spill")) return join_recipe("main.csv", kSpilled, "joined.csv", "rejects.csv");
+  if (name == "compressed") {
+    return join_recipe("main.csv.gz", kSpilled, "joined.csv.zst", "rejects.csv.gz", copy_main("main.csv.gz"));
+  }
+  if (name == "parquet") {
+    Recipe recipe = join_recipe("main.parquet", kSpilled, "joined.parquet", "rejects.csv", copy_main("main.parquet"));
+    recipe.mebibytes = 256;
+    return recipe;
+  }
+  if (name == "direct") {
+    return join_recipe("main.csv", "store = 'kept'\nplan = 'direct'", "joined.csv", "rejects.csv",
+                       "tenon store build lookup.csv kept --key id");
+  }
+  if (name.ends_with("build")) {
+    return {name == "rebuild" ? "tenon store build lookup.csv out/store --key id" : "true",
+            "store build changes.csv out/store --key id"};
+  }
+  const std::string_view target = name == "file merge" ? "-o out/history.csv out/history.csv" : "out/store";
+  return {fmt::format("tenon merge {} lookup.csv --key id --at 2027-01-01 --create", target),
+          fmt::format("merge {} changes.csv --key id --at 2027-01-02", target)};
+}
 
 std::string table(std::string_view column, size_t rows, size_t step, std::string_view value) {
   std::string text = fmt::format("id,{}\n", column);
@@ -41,23 +81,12 @@ Workload::Workload(std::string_view name, size_t rows) : name_(name) {
   write("main.csv", table("note", rows, 2, "main"));
   write("lookup.csv", table("value", rows, 1, "old"));
   write("changes.csv", table("value", name == "patch" ? 5 : rows, 2, "new"));
-  write("join.toml", kJoin);
   write("export.toml", "[main]\npath = 'out/store'\n[[output]]\nname = 'all'\npath = '-'\n");
+  const Recipe recipe = recipe_of(name);
+  write("join.toml", recipe.job);
+  command_ = fmt::format("tenon {} --memory {}MiB --temp scratch --quiet", recipe.command, recipe.mebibytes);
 
-  std::string setup = "true";
-  if (name.ends_with("spill")) {
-    setup = "echo old | tee out/joined.csv > out/rejects.csv";
-    command_ = "tenon run join.toml";
-  } else if (name.ends_with("build")) {
-    if (name == "rebuild") setup = "tenon store build lookup.csv out/store --key id";
-    command_ = "tenon store build changes.csv out/store --key id";
-  } else {
-    setup = "tenon merge out/store lookup.csv --key id --at 2027-01-01 --create";
-    command_ = "tenon merge out/store changes.csv --key id --at 2027-01-02";
-  }
-  command_ += " --memory 64MiB --temp scratch --quiet";
-
-  REQUIRE(shell(*this, "mkdir out scratch && " + setup).status == 0);
+  REQUIRE(shell(*this, "mkdir out scratch && " + recipe.setup).status == 0);
   before_ = files();
   result_before_ = result();
   const Outcome unharmed = shell(*this, command_);
@@ -109,7 +138,7 @@ Files Workload::files() const {
 }
 
 std::string Workload::result() const {
-  if (name_.ends_with("spill")) return read("out/joined.csv").value() + read("out/rejects.csv").value();
+  if (command_.find("out/store") == std::string::npos) return shell(*this, "cat out/*").out;
   const Outcome rows = shell(*this, "tenon store verify out/store >&2 && tenon run export.toml");
   return fmt::format("{}\n{}", rows.status, rows.out);
 }
@@ -121,7 +150,7 @@ void Workload::require_done_or_refused(const Outcome& outcome) const {
   }
   REQUIRE(outcome.status == 3);
   const auto is_named = [&](const char* place) { return outcome.err.find(place) != std::string::npos; };
-  const auto places = {".csv", "join.toml", "out/", "/out:", "scratch", "--memory"};
+  const auto places = {".csv", ".parquet", "join.toml", "kept", "out/", "/out:", "scratch", "--memory"};
   REQUIRE(std::ranges::any_of(places, is_named));
   // A build opens the store that it has finished, and that can fail as any reader can.
   // When RocksDB ends the process for want of memory, the next writer is left to tidy up, as after SIGKILL.

@@ -17,15 +17,16 @@ using Files = std::map<std::string, std::string>;
 struct Fault {
   std::string kind;
   std::string action = "once";
-  std::string script{};  ///< For the action `shell`. It has no single quotes, and `$PPID` is the program.
+  std::string script{};  ///< For the actions that run a shell. It has no single quotes, and `$PPID` is the program.
   bool named = false;
 };
 
 /// A command that changes what is under `out/`, with scratch under `scratch/`, and the states before and after it.
 class Workload : public Folder {
  public:
-  /// `spill` is a spilling join with two outputs, and `cramped spill` the same with compressed scratch. The others
-  /// write a store: `build` and `rebuild`, `merge`, which writes it anew, and `patch`, a merge that shares its tables.
+  /// `spill` is a spilling join with two outputs, `cramped spill` the same with compressed scratch, and `compressed`
+  /// and `parquet` the same with such files. `direct` joins a store, and `file merge` merges in place. The others write
+  /// a store: `build` and `rebuild`, `merge`, which writes it anew, and `patch`, a merge that shares its tables.
   explicit Workload(std::string_view name, size_t rows = kUsualRows);
 
   [[nodiscard]] const std::string& command() const { return command_; }

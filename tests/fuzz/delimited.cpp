@@ -9,6 +9,7 @@
 
 #include "storage/source/cutter.hpp"
 #include "storage/source/decode.hpp"
+#include "storage/source/endless_row.hpp"
 #include "storage/source/header.hpp"
 #include "tenon/error.hpp"
 #include "tests/fuzz/target.hpp"
@@ -30,6 +31,7 @@ struct Row {
 struct Table {
   std::vector<Row> rows;
   uint64_t blank_lines = 0;
+  bool ends_early = false;
   uint64_t lines = 0;
 
   bool operator==(const Table&) const = default;
@@ -60,12 +62,22 @@ std::string plain_cell(const Field& field, const Layout& layout) {
   return cell + '"';
 }
 
+/// Whether the row that begins `text` has a quote that is never closed, and more than one line.
+bool hides_rows(std::string_view text, const Layout& layout) {
+  SplitRow longer;
+  const std::string more = std::string(text) + "z";
+  split_row(more, layout.syntax, longer);
+  return longer.size > text.size() && text.find_first_of("\r\n") < text.find_last_not_of("\r\n");
+}
+
 Table read_plainly(std::string whole, const Layout& layout) {
   if (!whole.empty() && !whole.ends_with('\n')) whole += '\n';
   Table table;
   SplitRow split;
   for (std::string_view text = whole; !text.empty(); text.remove_prefix(split.size)) {
     split_row(text, layout.syntax, split);
+    table.ends_early = split.fault != QuoteFault::none && hides_rows(text, layout);
+    if (table.ends_early) break;
     if (starts_blank(split.text, layout.syntax.delimiter)) {
       ++table.blank_lines;
     } else {
@@ -100,16 +112,16 @@ void add_chunk(Chunk& chunk, Table& table) {
 }
 
 Table read_in_chunks(Lookahead text, const Layout& layout, size_t chunk_bytes) {
-  Cutter cutter(std::move(text), kName, layout, {.chunk_bytes = chunk_bytes, .row_bytes = kRowBytes});
+  Cutter cutter(std::move(text), layout, {.chunk_bytes = chunk_bytes, .row_bytes = kRowBytes});
   Table table;
   try {
     for (Chunk chunk; cutter.next(chunk.raw);) {
       decode_delimited(layout, chunk);
       add_chunk(chunk, table);
     }
-  } catch (const DataError& error) {
-    HOLDS(std::string_view(error.what()).find("never closed") != std::string_view::npos);
-    HOLDS(!table.rows.empty() && table.rows.back().cells.empty());
+  } catch (const EndlessRow& error) {
+    HOLDS(is_valid_utf8(error.what()));
+    table.ends_early = true;
   }
   return table;
 }

@@ -8,6 +8,7 @@
 #include "core/base/bytes.hpp"
 #include "tests/parquet/tables.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/json.hpp"
 
 namespace tenon::test {
 namespace {
@@ -152,6 +153,36 @@ TEST_CASE("damage to Parquet pages is reported or harmless, and a checksum alway
     refused += outcome.status == 1 ? 1 : 0;
   }
   CHECK(refused > 0);
+}
+
+TEST_CASE("damage to the values of a Parquet output is noticed") {
+  const Tables tables;
+  tables.write("a.csv", "text\nunlike any other\n");
+  REQUIRE(tables.copy("a.csv", "a.parquet").status == 0);
+  std::string file = tables.read("a.parquet").value();
+  file.at(file.find("unlike")) = 'U';
+  tables.write("a.parquet", file);
+  CHECK_THAT(tables.copy("a.parquet", "-").err, ContainsSubstring("fails its checksum"));
+}
+
+TEST_CASE("Parquet of any width is read and written, or refused, within the least cap") {
+  const Tables tables;
+  const auto [columns, status] = GENERATE(table<size_t, int>({{3000, 0}, {25'000, 3}}));
+  std::string header = "c";
+  std::string row = "abc";
+  for (size_t column = 1; column < columns; ++column) {
+    header += fmt::format(",c{}", column);
+    row += ",abc";
+  }
+  for (size_t left = 200; left > 0; --left) header += '\n' + row;
+  tables.write("a.csv", header + '\n');
+  REQUIRE(tables.copy("a.csv", "a.parquet", "--memory 1GiB").status == 0);
+  for (const auto& [from, to] : {std::pair("a.csv", "b.parquet"), std::pair("a.parquet", "b.csv")}) {
+    const Outcome outcome = tables.copy(from, to, "--memory 256MiB --ledger ledger.json");
+    INFO(columns << " columns from " << from << ": " << outcome.err);
+    CHECK(outcome.status == status);
+    CHECK(std::stoul(json_at(tables.read("ledger.json").value(), "peak_memory")) <= 256 * kMiB);
+  }
 }
 
 TEST_CASE("Parquet text must be UTF-8 value by value") {

@@ -44,8 +44,9 @@ void Tables::check_holds(const std::string& name, const Table& table) const {
 
 Outcome Tables::copy(const std::string& from, const std::string& to, const std::string& flags,
                      const std::string& before) const {
-  write("copy.toml",
-        "[main]\nname = 'm'\nformat = 'parquet'\npath = '" + from + "'\n[[output]]\nname = 'o'\npath = '" + to + "'\n");
+  const std::string format = from.ends_with(".csv") ? "csv" : "parquet";
+  write("copy.toml", "[main]\nname = 'm'\nformat = '" + format + "'\npath = '" + from +
+                         "'\n[[output]]\nname = 'o'\npath = '" + to + "'\n");
   return shell(*this, before + " tenon run copy.toml " + flags);
 }
 

@@ -238,6 +238,23 @@ TEST_CASE("long histories are narrowed by time without changing any answer or re
   }
 }
 
+TEST_CASE("a store that is built again or merged into keeps its permissions", "[store]") {
+  const Folder folder;
+  folder.write("l.csv", "id,from,until\na,1,\n");
+  const std::string change = GENERATE("tenon store build - s --key id --from from --until until < l.csv",
+                                      "printf 'id\\nb\\n' | tenon merge s - --key id --at 2 --from from --until until");
+  succeed(folder, "tenon store build l.csv s --key id --from from --until until && chmod -R ug=rwX,o= s && " + change);
+  CHECK(succeed(folder, "ls s; find s -printf '%y %m\\n' | sort -u") == "generation-2\ntenon-store\nd 770\nf 660\n");
+}
+
+TEST_CASE("a ledger may not go inside a store", "[store]") {
+  const Folder folder;
+  folder.write("l.csv", "id\n1\n");
+  succeed(folder, "tenon store build l.csv s --key id");
+  fail(folder, "tenon join l.csv l.csv --key id --ledger s/tenon-store", 2, "is inside the store");
+  succeed(folder, "tenon store verify s");
+}
+
 TEST_CASE("readers beside writers see one state or another", "[store]") {
   const Folder folder;
   folder.write("a.csv", table(5000, "a"));

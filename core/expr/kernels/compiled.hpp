@@ -17,12 +17,13 @@ template <class T>
 class Compiled {
  public:
   /// Throws JobError where the text is wrong.
-  using Compile = std::shared_ptr<const T> (*)(std::string_view text, const Node& call);
+  using Compile = std::function<std::shared_ptr<const T>(std::string_view text, const Node& call)>;
 
-  /// The ordinary entries that it remembers: enough for a lookup of rules, and a bound where every row differs.
+  /// The ordinary entries that it remembers, times the `state_scale`: enough for a lookup of rules, and a bound where
+  /// every row differs. No entry may weigh more.
   static constexpr size_t kMostWeight = 128;
 
-  Compiled(Call& call, Compile compile) : call_(call), compile_(compile), cache_(call.state<Cache>()) {}
+  Compiled(Call& call, Compile compile) : call_(call), compile_(std::move(compile)), cache_(call.state<Cache>()) {}
 
   /// `use(compiled text)`; or null, with the row failed, where the text does not compile.
   template <class Use>
@@ -47,14 +48,22 @@ class Compiled {
     }
   }
 
+  /// Rules come round in turn, so forgetting all, or the oldest, would leave none to be found again.
+  void forget_one_near(std::string_view text) {
+    auto entry = cache_.entries.lower_bound(text);
+    if (entry != cache_.entries.begin()) --entry;
+    cache_.weight -= weight_of(*entry->second);
+    cache_.entries.erase(entry);
+  }
+
   bool load(std::string_view text) {
     last_ = nullptr;
     auto entry = cache_.entries.find(text);
     if (entry == cache_.entries.end()) {
       try {
         std::shared_ptr<const T> compiled = compile_(text, call_.node());
-        if (cache_.weight + weight_of(*compiled) > kMostWeight) cache_ = {};
         cache_.weight += weight_of(*compiled);
+        while (cache_.weight > kMostWeight * call_.state_scale()) forget_one_near(text);
         entry = cache_.entries.emplace(text, std::move(compiled)).first;
       } catch (const JobError& error) {
         std::string_view cause = error.what();

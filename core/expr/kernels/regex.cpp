@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -15,12 +17,14 @@ namespace tenon::kernels {
 namespace {
 
 // RE2 fills whatever memory it is allowed with states, and each worker has its own copy of a regex. So a regex gets
-// the least allowance that suits it, in steps between these two.
+// the least allowance that suits it, a power of two between these.
 constexpr int64_t kLeastRegexBytes = 32 * kKiB;
 constexpr int64_t kMostRegexBytes = 2 * kMiB;
-constexpr int64_t kAllowanceStep = 4;
-// Room for two or three states for each instruction, which is more than an ordinary regex reaches.
+// Two or three states for each instruction, which is more than an ordinary regex reaches.
 constexpr int64_t kBytesPerInstruction = 4 * kKiB;
+// RE2 puts no limit on the tree that it parses, and keeps it. These are what that can take.
+constexpr int64_t kTreeBytesPerByte = 64;
+constexpr int64_t kTreeBytesPerUnicodeClass = 32 * kKiB;
 
 constexpr size_t kAsciiCount = 128;
 
@@ -35,8 +39,10 @@ RE2::Options regex_options(int64_t max_bytes) {
 /// and match so often that starting RE2 each time would be most of the cost.
 class Regex {
  public:
-  Regex(std::string_view text, int64_t max_bytes)
-      : engine_(std::string(text), regex_options(max_bytes)), repeats_(text.ends_with('+')) {
+  Regex(std::string_view text, int64_t allowance, int64_t scale)
+      : engine_(std::string(text), regex_options(std::min(allowance * scale, kMostRegexBytes))),
+        weight_(static_cast<size_t>(allowance / kLeastRegexBytes)),
+        repeats_(text.ends_with('+')) {
     static const RE2 kLoneClass(R"((\[([^\[\]\\]|\\.)+\]|\\[dDsSwW])\+?)");
     is_class_ = engine_.ok() && RE2::FullMatch(engine_.pattern(), kLoneClass);
     for (size_t code = 0; is_class_ && code < kAsciiCount; ++code) {
@@ -45,7 +51,7 @@ class Regex {
   }
 
   [[nodiscard]] const RE2& engine() const { return engine_; }
-  [[nodiscard]] size_t weight() const { return static_cast<size_t>(engine_.options().max_mem() / kLeastRegexBytes); }
+  [[nodiscard]] size_t weight() const { return weight_; }
 
   /// Looks for the first match at or after `from`, and fills `groups`. RE2 is quicker the fewer it is asked for.
   bool find(std::string_view text, size_t from, std::span<re2::StringPiece> groups) const {
@@ -74,23 +80,43 @@ class Regex {
   }
 
   RE2 engine_;
+  size_t weight_;
   bool repeats_;
   bool is_class_ = false;
   std::array<bool, kAsciiCount> members_{};
 };
 
-/// A worker keeps many regexes that come from the data, so those get only what they need to compile.
-std::shared_ptr<const Regex> compile_regex(std::string_view text, const Node& call) {
-  const int64_t instruction_bytes = call.arguments[1].is_constant() ? kBytesPerInstruction : 0;
-  for (int64_t bytes = kLeastRegexBytes;; bytes *= kAllowanceStep) {
-    auto regex = std::make_shared<const Regex>(text, bytes);
+int64_t tree_bytes(std::string_view text) {
+  int64_t bytes = std::ssize(text) * kTreeBytesPerByte;
+  for (size_t at = text.find('\\'); at < text.size() - 1; at = text.find('\\', at + 2)) {
+    if (text[at + 1] == 'p' || text[at + 1] == 'P') bytes += kTreeBytesPerUnicodeClass;
+  }
+  return bytes;
+}
+
+/// What room the run can spare, by `scale`, goes to the states of a constant regex. Where regexes come from the data,
+/// it is divided between their states and keeping more of them.
+std::shared_ptr<const Regex> compile_regex(std::string_view text, const Node& call, size_t scale = 1) {
+  const bool is_constant = call.arguments[1].is_constant();
+  const int64_t least_bytes =
+      std::max(tree_bytes(text), is_constant ? 0 : kLeastRegexBytes << std::bit_width(scale) / 2);
+  for (int64_t bytes = kLeastRegexBytes; bytes <= kMostRegexBytes; bytes *= 2) {
+    if (bytes < least_bytes) continue;
+    auto regex = std::make_shared<const Regex>(text, bytes, is_constant ? scale : 1);
     const RE2& engine = regex->engine();
-    const bool is_most = bytes >= kMostRegexBytes;
-    if (engine.ok() && (is_most || engine.ProgramSize() * instruction_bytes <= bytes)) return regex;
-    if (is_most) {
+    const int64_t wanted = is_constant ? std::min(engine.ProgramSize() * kBytesPerInstruction, kMostRegexBytes) : 0;
+    if (engine.ok() && wanted <= bytes) return regex;
+    if (!engine.ok() && engine.error_code() != RE2::ErrorPatternTooLarge) {
       throw JobError(fmt::format("{} is not a regular expression in RE2's syntax: {}.", quote(text), engine.error()));
     }
   }
+  throw JobError(fmt::format("the regular expression {} is too large. Split it into several.", quote(text)));
+}
+
+Compiled<Regex> regexes_of(Call& call) {
+  return {call, [scale = call.state_scale()](std::string_view text, const Node& node) {
+            return compile_regex(text, node, scale);
+          }};
 }
 
 /// Holds the groups of the latest match.
@@ -172,7 +198,7 @@ class Replacer {
 }  // namespace
 
 void regex_test(Call& call) {
-  Compiled<Regex> regexes(call, compile_regex);
+  Compiled<Regex> regexes = regexes_of(call);
   const RE2::Anchor anchor = call.option<bool>() ? RE2::ANCHOR_BOTH : RE2::UNANCHORED;
   call.map<2>([&](const Value& value, const Value& spelling) {
     return regexes.with(spelling, [anchor, text = value.text()](const Regex& regex) {
@@ -182,7 +208,7 @@ void regex_test(Call& call) {
 }
 
 void regex_extract(Call& call) {
-  Compiled<Regex> regexes(call, compile_regex);
+  Compiled<Regex> regexes = regexes_of(call);
   Matcher matcher;
   call.map_present<3>([&](const Value& text, const Value& spelling, const Value& number) {
     return regexes.with(spelling, [&](const Regex& regex) {
@@ -194,7 +220,7 @@ void regex_extract(Call& call) {
 }
 
 void regex_replace(Call& call) {
-  Compiled<Regex> regexes(call, compile_regex);
+  Compiled<Regex> regexes = regexes_of(call);
   Replacer replacer(call);
   call.map<3>([&](const Value& text, const Value& spelling, const Value& replacement) {
     if (text.is_null() || spelling.is_null()) return text;

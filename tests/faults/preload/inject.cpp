@@ -1,13 +1,15 @@
 // Preloaded into the real program, this makes its Nth call of one kind go wrong, whichever library makes the call.
 //
-//   TENON_FAULT="KIND N once"    fails the Nth call
-//   TENON_FAULT="KIND N from"    fails the Nth and every later one
-//   TENON_FAULT="KIND N shell"   runs $TENON_FAULT_SHELL before the Nth, which then goes ahead
-//   TENON_FAULT_MARK=FILE        is created if the Nth call is reached
-//   TENON_FAULT_NAMED=1          acts as a file system with no unnamed files
-//   TENON_FAULT_CRAMPED=1        acts as a disk with next to no room, so that scratch is compressed
-//   TENON_FAULT_SLOW=1           acts as a disk that writes 125 MB a second
+//   TENON_FAULT="KIND N once"         fails the Nth call
+//   TENON_FAULT="KIND N from"         fails the Nth and every later one
+//   TENON_FAULT="KIND N shell"        runs $TENON_FAULT_SHELL before the Nth, which then goes ahead
+//   TENON_FAULT="KIND N shell-once"   does the same, but the Nth then fails
+//   TENON_FAULT_MARK=FILE             is created if the Nth call is reached
+//   TENON_FAULT_NAMED=1               acts as a file system with no unnamed files
+//   TENON_FAULT_CRAMPED=1             acts as a disk with next to no room, so that scratch is compressed
+//   TENON_FAULT_SLOW=1                acts as a disk that writes 125 MB a second
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -54,10 +56,8 @@ bool fails(std::string_view kind, int error, size_t weight = 1) {
   const std::string_view action = plan.action;
   if (before >= plan.nth && action != "from") return false;
   if (const char* const mark = std::getenv("TENON_FAULT_MARK")) close(creat(mark, 0600));
-  if (action == "shell") {
-    if (std::system(std::getenv("TENON_FAULT_SHELL")) == -1) std::abort();
-    return false;
-  }
+  if (action.starts_with("shell") && std::system(std::getenv("TENON_FAULT_SHELL")) == -1) std::abort();
+  if (action == "shell") return false;
   errno = error;
   return true;
 }
@@ -104,12 +104,14 @@ int tell_of_no_room(struct statvfs& disk) {
 INJECT(ssize_t, read, (int f, void* p, size_t n), (f, p, n), read_fails(), -1)
 INJECT(ssize_t, pread, (int f, void* p, size_t n, off_t at), (f, p, n, at), read_fails(), -1)
 INJECT(size_t, fread_unlocked, (void* p, size_t s, size_t n, FILE* f), (p, s, n, f), read_fails(), 0)
+INJECT(dirent*, readdir, (DIR* folder), (folder), read_fails(), nullptr)
 
 INJECT(ssize_t, write, (int f, const void* p, size_t n), (f, p, n), write_fails(f, n), -1)
 INJECT(ssize_t, pwrite, (int f, const void* p, size_t n, off_t at), (f, p, n, at), write_fails(f, n), -1)
 INJECT(ssize_t, sendfile, (int f, int in, off_t* at, size_t n), (f, in, at, n), write_fails(f, n), -1)
 INJECT(ssize_t, copy_file_range, (int in, off_t* from, int f, off_t* to, size_t n, unsigned how),
        (in, from, f, to, n, how), write_fails(f, n), -1)
+INJECT(int, ftruncate, (int f, off_t n), (f, n), write_fails(f, 0), -1)
 
 INJECT(int, fsync, (int f), (f), sync_fails(), -1)
 INJECT(int, fdatasync, (int f), (f), sync_fails(), -1)
@@ -132,6 +134,10 @@ INJECT(void*, malloc, (size_t n), (n), allocation_fails(n), nullptr)
 extern "C" void* next_realloc(void* p, size_t n) __asm__("__libc_realloc");
 extern "C" void* inject_realloc(void* p, size_t n) __asm__("realloc");
 void* inject_realloc(void* p, size_t n) { return allocation_fails(n) ? nullptr : next_realloc(p, n); }
+// dlsym calls calloc.
+extern "C" void* next_calloc(size_t count, size_t n) __asm__("__libc_calloc");
+extern "C" void* inject_calloc(size_t count, size_t n) __asm__("calloc");
+void* inject_calloc(size_t count, size_t n) { return allocation_fails(count * n) ? nullptr : next_calloc(count, n); }
 INJECT(void*, aligned_alloc, (size_t step, size_t n), (step, n), allocation_fails(n), nullptr)
 INJECT(int, posix_memalign, (void** p, size_t step, size_t n), (p, step, n), allocation_fails(n), ENOMEM)
 #endif
