@@ -36,6 +36,9 @@ void run(const Job& job, const RunOptions& options, Ledger& ledger) {
   } catch (const std::exception& fault) {
     ledger.error = fault.what();
     throw;
+  } catch (...) {
+    ledger.error = "a callback ended the run";
+    throw;
   }
 }
 

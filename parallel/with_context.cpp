@@ -34,21 +34,16 @@ Value start_time(const std::string& given) {
 }
 
 void with_context(const RunOptions& options, Ledger& ledger, const std::function<void(Context&)>& work) {
-  std::optional<Context> context;
+  map_scheduler_heap();
+  Context context(options, ledger);
   try {
-    map_scheduler_heap();
-    context.emplace(options, ledger);
     if (options.stop.stop_requested()) throw Cancelled();
-    tbb::task_arena(static_cast<int>(context->budget.threads())).execute([&] { work(*context); });
-  } catch (const std::exception& error) {
-    ledger.error = error.what();
-    if (context) context->finish();
-    throw;
+    tbb::task_arena(static_cast<int>(context.budget.threads())).execute([&] { work(context); });
   } catch (...) {
-    ledger.error = "a callback ended the run";
+    context.finish();
     throw;
   }
-  context->finish();
+  context.finish();
 }
 
 }  // namespace tenon

@@ -58,7 +58,6 @@ void lease_readers(const Job& job, Execution& execution) {
 
 void with_execution(const Job& job, const RunOptions& options, Ledger& ledger,
                     const std::function<void(Execution&)>& work) {
-  ledger = {};
   for (const LookupSpec& lookup : job.lookups)
     ledger.lookups.push_back({.name = lookup.source.name, .plan = lookup.plan});
   for (const OutputSpec& output : job.outputs) ledger.outputs.push_back({.name = output.name});

@@ -8,7 +8,8 @@ namespace tenon {
 
 /// Opens the sources of `job`, binds it to their columns, and calls `work` as `with_context` would.
 ///
-/// By then `ledger` has an empty entry for each lookup and output. No row has been read, and nothing has been written.
+/// `ledger` must be new. By then it has an empty entry for each lookup and output. No row has been read, and nothing
+/// has been written.
 void with_execution(const Job& job, const RunOptions& options, Ledger& ledger,
                     const std::function<void(Execution&)>& work);
 

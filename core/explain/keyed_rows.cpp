@@ -32,11 +32,10 @@ KeyFinder::KeyFinder(const Mapping& mapping, const BoundLookup& lookup, const Ba
       source_scan_(mapping, lookup.source, limits) {}
 
 std::span<const KeyedRows> KeyFinder::find(Chunk& chunk, std::string_view file) {
-  const size_t cells = chunk.rows.starts.size();
+  const size_t rows = chunk.rows.size();
   const auto read = [&](void (KeyFinder::*step)(Chunk&, std::string_view)) {
     (this->*step)(chunk, file);
-    chunk.rows.starts.resize(cells);  // every scan appends a null row
-    chunk.rows.text.resize(chunk.rows.starts.back());
+    chunk.rows.keep_first(rows);  // every scan appends a null row
   };
   found_ = std::vector<KeyedRows>(keys_.size());
   read(&KeyFinder::find_hits);

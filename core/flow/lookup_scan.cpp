@@ -26,10 +26,7 @@ Kind LookupScan::find_domain(Chunk& chunk) {
     batch->select_live(rows_);
     for (size_t i = 0; i < rows_.size() && domain == Kind::null; ++i) domain = domain_of(*batch, rows_[i]);
   }
-  // The scan added a null row, and the one that follows will add its own.
-  Rows& rows = chunk.rows;
-  rows.starts.resize(rows.starts.size() - rows.width);
-  rows.text.resize(rows.starts.back());
+  chunk.rows.keep_first(chunk.rows.size() - 1);  // the scan that follows will add its own null row
   return domain;
 }
 

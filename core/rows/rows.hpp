@@ -41,6 +41,11 @@ struct Rows {
     starts.push_back(static_cast<uint32_t>(text.size()));
   }
 
+  void keep_first(size_t rows) {
+    starts.resize(rows * width + 1);
+    text.resize(starts.back());
+  }
+
   void append_null_row() {
     for (size_t column = 0; column < width; ++column) end_cell(column);
   }

@@ -166,8 +166,7 @@ class RowReader final : public Reader {
     } while (!source_->reader().confirm(chunk));
 
     const size_t rows = std::min<uint64_t>(chunk.rows.size(), earlier_ - given_);
-    chunk.rows.starts.resize(rows * chunk.rows.width + 1);
-    chunk.rows.text.resize(chunk.rows.starts.back());
+    chunk.rows.keep_first(rows);
     std::erase_if(chunk.malformed, [&](uint32_t row) { return row >= rows; });
   }
 
