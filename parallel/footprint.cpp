@@ -64,11 +64,15 @@ size_t batch_footprint(const Mapping& mapping, const Context& context) {
   return context.budget.tokens() * (empty + rows - std::min(rows, context.budget.token_bytes() / 4));
 }
 
-size_t lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes) {
-  const size_t least = budget.tokens() * state_bytes;
-  const size_t scale = std::clamp<size_t>(budget.spare() / kRegexShare / (least + 1), 1, kMostRegexScale);
-  lease.add(least * scale, "these regular expressions");
-  return scale;
+void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes) {
+  lease.add(budget.tokens() * state_bytes, "these regular expressions");
+}
+
+void widen_regexes(Lease& lease, const Budget& budget, Mapping& mapping) {
+  const size_t state_bytes = mapping.state_bytes();
+  const size_t more = std::min(budget.spare() / kRegexShare / (budget.tokens() * state_bytes + 1), kMostRegexScale - 1);
+  lease_regexes(lease, budget, more * state_bytes);
+  mapping.state_scale += more;
 }
 
 void lease_formats(Lease& lease, const Budget& budget, std::span<const Reader* const> readers,

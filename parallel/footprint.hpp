@@ -22,9 +22,10 @@ namespace tenon {
 /// For the batches of all the chunks in flight, beyond what their tokens' shares allow for.
 [[nodiscard]] size_t batch_footprint(const Mapping& mapping, const Context& context);
 
-/// Adds to `lease` a copy, for each chunk in flight, of what expressions keep: their `state_bytes`, times the scale
-/// that it returns.
-[[nodiscard]] size_t lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes);
+/// Adds to `lease` a copy, for each chunk in flight, of what expressions keep: their `state_bytes`.
+void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes);
+/// After that, and after all else that a job cannot do without, gives them a share of what is spare.
+void widen_regexes(Lease& lease, const Budget& budget, Mapping& mapping);
 
 /// Adds to `lease` what it takes to read these sources one at a time, and the libraries that they or `outputs` load.
 /// Throws JobError where the cap is below the least for one of their formats.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/names.hpp"
+#include "parallel/footprint.hpp"
 #include "parallel/lookup_loader.hpp"
 #include "parallel/planner.hpp"
 #include "parallel/spilled_lookup.hpp"
@@ -118,6 +119,7 @@ class Preparation {
 }  // namespace
 
 void prepare_lookups(Execution& execution, const Job& job, KeptStores found) {
+  widen_regexes(execution.lease, execution.context.budget, execution.mapping);
   const size_t count = execution.mapping.lookups.size();
   execution.states.resize(count);
   execution.resident_rows.resize(count);

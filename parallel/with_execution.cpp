@@ -38,7 +38,7 @@ Execution open(const Job& job, const RunOptions& options, Context& context, Leas
   }
   Mapping mapping = bind_job(job, schemas, start_time(options.now));
   shape.add(batch_footprint(mapping, context), "this many lookups and expressions");
-  mapping.state_scale = lease_regexes(shape, context.budget, mapping.state_bytes());
+  lease_regexes(shape, context.budget, mapping.state_bytes());
   mapping.most_computed_bytes = context.budget.token_bytes();
   feeds[kMainTable]->reader().use_columns(mapping.main.used);
   for (const BoundLookup& lookup : mapping.lookups) {

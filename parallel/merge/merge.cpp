@@ -34,8 +34,7 @@ bool is_for_store(const MergeSpec& spec, file_type type) {
 /// Whether the dimension is a file that the merge will replace.
 bool is_in_place(const MergeSpec& spec) {
   const file_type type = type_of_dimension(spec);
-  return (type == file_type::regular || (type == file_type::not_found && spec.create)) &&
-         output_path(spec) != kStandardStream &&
+  return (type == file_type::regular || type == file_type::not_found) && output_path(spec) != kStandardStream &&
          resolve_links(spec.output) == resolve_links(spec.dimension.paths.front());
 }
 
@@ -67,7 +66,11 @@ MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledg
   with_context(options, ledger, [&](Context& context) {
     context.begin_phase("open");
     std::optional<UpdateLock> lock;
-    if (is_in_place(spec)) lock.emplace(resolve_links(spec.output), report_waiting(context));
+    if (is_in_place(spec)) {
+      const std::filesystem::path file = resolve_links(spec.output);
+      lock.emplace(file, report_waiting(context));
+      tidy_output(file);
+    }
     counts = merge_into_either(context, spec, start_time(options.now));
   });
   return counts;

@@ -99,9 +99,7 @@ Merger::Merger(Context& context, const MergeSpec& spec, MergePlan plan, Feed& ch
       keys_(filter_bytes(context, changes)),
       changes_(std::make_unique<Partitioner>(context, run_memory_, Partitioner::one_each(partitions_), false)),
       versions_(std::make_unique<Partitioner>(context, run_memory_, Partitioner::one_each(partitions_), false)) {
-  if (MergeSide& side = plan_.changes; side.deleted) {
-    side.mapping.state_scale = lease_regexes(lease_, context.budget, side.deleted->state_bytes());
-  }
+  if (plan_.changes.deleted) lease_regexes(lease_, context.budget, plan_.changes.deleted->state_bytes());
   plan_.changes.mapping.most_computed_bytes = context.budget.token_bytes();
   lease_.add(filter_bytes(context, changes), "the keys of the changes");
   if (plan_.bound_kind != Kind::null) timeline_.emplace(spec, plan_.bound_type, plan_.bound_kind);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,14 +17,14 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kLockPoll{10};  // a blocking wait could not be interrupted tidily
 
-File open_lock_file(const fs::path& path) {
-  std::error_code left_to_open;
-  fs::create_directories(path.parent_path(), left_to_open);
-  // NFS locks only a file that is open for writing, which another user's may not be.
-  std::optional<File> file = File::try_open(path, O_RDWR | O_CREAT | O_NOFOLLOW, path.string());
-  if (!file) file = File::try_open(path, O_RDONLY | O_CREAT | O_NOFOLLOW, path.string());
-  if (!file) throw_system_error("create", path.native());
-  return std::move(*file);
+/// Deepest first.
+std::vector<fs::path> missing_folders(const fs::path& file) {
+  std::vector<fs::path> folders;
+  for (fs::path folder = file.parent_path(); !stamp_of(folder) && folder.has_relative_path();
+       folder = folder.parent_path()) {
+    folders.push_back(folder);
+  }
+  return folders;
 }
 
 }  // namespace
@@ -51,10 +52,25 @@ File wait_for_lock(const fs::path& path, const std::function<std::optional<File>
 
 UpdateLock::UpdateLock(const fs::path& file, const std::function<void()>& waiting)
     : path_(file.parent_path() / (hidden_prefix(file) + "lock")),
+      new_folders_(missing_folders(file)),
       lock_(wait_for_lock(
-          path_, [this] { return open_lock_file(path_); }, waiting)) {}
+          path_, [this] { return open(); }, waiting)) {}
 
-UpdateLock::~UpdateLock() { ::unlink(path_.c_str()); }
+UpdateLock::~UpdateLock() {
+  ::unlink(path_.c_str());
+  for (const fs::path& folder : new_folders_) ::rmdir(folder.c_str());  // only if nothing has been put there
+}
+
+File UpdateLock::open() const {
+  std::error_code left_to_open;
+  if (fs::create_directories(path_.parent_path(), left_to_open)) {
+    for (const fs::path& folder : new_folders_) sync_folder(folder.parent_path());
+  }
+  std::optional<File> file = File::try_open(path_, O_RDWR | O_CREAT | O_NOFOLLOW, path_.string());
+  if (!file) throw_system_error("create", path_.native());
+  if (file->size() == 0) ::fchmod(file->descriptor(), DEFFILEMODE);  // so that other users can wait for it
+  return std::move(*file);
+}
 
 std::string hidden_prefix(const fs::path& file) {
   constexpr size_t kNameBytes = 200;  // leaves room for the rest within the 255 that a name may have

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "storage/file/file.hpp"
 
@@ -19,13 +21,17 @@ bool take_lock(const File& file, int operation);
 /// The sole right to read a file and then replace it. Meanwhile there is a hidden file beside it.
 class UpdateLock {
  public:
+  /// `file` is absolute. Its folder is created if need be, and removed again if it stays empty.
   UpdateLock(const std::filesystem::path& file, const std::function<void()>& waiting);
   UpdateLock(const UpdateLock&) = delete;
   UpdateLock& operator=(const UpdateLock&) = delete;
   ~UpdateLock();
 
  private:
+  [[nodiscard]] File open() const;
+
   std::filesystem::path path_;
+  std::vector<std::filesystem::path> new_folders_;
   File lock_;
 };
 

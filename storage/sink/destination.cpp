@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -22,8 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kDraftPrefix = ".draft.";
-constexpr std::string_view kNewSuffix = ".new";
-constexpr std::string_view kOldSuffix = ".old";
+constexpr std::string_view kSpareSuffix = ".tmp";
+constexpr std::string_view kMovedSuffix = ".old";  // an old file that had to leave before the new one could come
 
 fs::path hidden_path(const fs::path& folder, const fs::path& target, std::string_view suffix) {
   std::random_device random;
@@ -33,19 +34,23 @@ fs::path hidden_path(const fs::path& folder, const fs::path& target, std::string
 /// Marks a file as a live run's for as long as it is open.
 bool hold(const File& file) { return ::flock(file.descriptor(), LOCK_SH | LOCK_NB) == 0; }
 
-/// Removes the hidden files of killed runs. An old output stays for as long as it is the only copy.
-void remove_abandoned_files(const fs::path& folder, const fs::path& target) {
+void tidy_beside(const fs::path& folder, const fs::path& target) {
   constexpr int kFlags = O_NOFOLLOW | O_NONBLOCK;
   const std::string prefix = hidden_prefix(target);
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry); entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (!name.starts_with(prefix)) continue;
-    if (!name.ends_with(kNewSuffix) && !(name.ends_with(kOldSuffix) && stamp_of(target))) continue;
+    const fs::path& path = entry->path();
+    const std::string name = path.filename();
+    if (!name.starts_with(prefix) || !(name.ends_with(kSpareSuffix) || name.ends_with(kMovedSuffix))) continue;
     // NFS locks only a file that is open for writing, which a read-only output cannot be.
-    std::optional<File> file = File::try_open(entry->path(), O_WRONLY | kFlags, name);
-    if (!file) file = File::try_open(entry->path(), O_RDONLY | kFlags, name);
-    if (file && ::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) ::unlink(entry->path().c_str());
+    std::optional<File> file = File::try_open(path, O_WRONLY | kFlags, name);
+    if (!file) file = File::try_open(path, O_RDONLY | kFlags, name);
+    if (!file || ::flock(file->descriptor(), LOCK_EX | LOCK_NB) != 0) continue;
+    if (name.ends_with(kSpareSuffix) || stamp_of(target)) {
+      ::unlink(path.c_str());
+    } else if (::rename(path.c_str(), target.c_str()) != 0) {
+      throw_system_error("restore", target.native());
+    }
   }
 }
 
@@ -76,6 +81,8 @@ fs::path resolve_links(const fs::path& path) {
   return target;
 }
 
+void tidy_output(const fs::path& target) { tidy_beside(target.parent_path(), target); }
+
 Destination::Destination(const std::string& name, const fs::path& folder) : file_(open(name, folder)) {}
 
 Destination::~Destination() {
@@ -100,7 +107,7 @@ File Destination::open(const std::string& name, const fs::path& folder) {
 }
 
 File Destination::create_new_file(const std::string& name) {
-  remove_abandoned_files(home_, target_);
+  tidy_beside(home_, target_);
   const std::string filename = target_.filename();
   const fs::path old =
       filename.starts_with(kDraftPrefix) ? target_.parent_path() / filename.substr(kDraftPrefix.size()) : target_;
@@ -110,7 +117,7 @@ File Destination::create_new_file(const std::string& name) {
     hold(*file);
   } else {
     do {  // another run may take it for abandoned before it is held
-      hidden_ = hidden_path(home_, target_, kNewSuffix);
+      hidden_ = hidden_path(home_, target_, kSpareSuffix);
       file = File::try_open(hidden_, O_CREAT | O_EXCL | O_RDWR, name, mode);
       if (!file) throw_system_error("create", name);
     } while ((!hold(*file) && errno == EWOULDBLOCK) || (!stamp_of(hidden_) && errno == ENOENT));
@@ -125,7 +132,7 @@ void Destination::prepare() {
   fs::create_directories(target_.parent_path(), error);
   if (error) throw SystemError(fmt::format("cannot create the folder of {}: {}", file_.name(), error.message()));
   if (!hidden_.empty()) return;
-  const fs::path path = hidden_path(target_.parent_path(), target_, kNewSuffix);
+  const fs::path path = hidden_path(target_.parent_path(), target_, kSpareSuffix);
   if (::linkat(AT_FDCWD, descriptor_path(file_).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     throw_system_error("create", file_.name());
   }
@@ -133,19 +140,27 @@ void Destination::prepare() {
 }
 
 void Destination::replace() {
+  replacement_ = file_.stamp();
   if (const auto old = stamp_of(target_); old && old->regular) {
     old_ = File::try_open(target_, O_RDONLY, file_.name());
     if (old_) hold(*old_);
-    // A link keeps the target there throughout. Without links, it is absent between two renames.
-    const fs::path path = hidden_path(target_.parent_path(), target_, kOldSuffix);
-    if (::link(target_.c_str(), path.c_str()) != 0 && ::rename(target_.c_str(), path.c_str()) != 0) {
-      throw_system_error("replace", file_.name());
+    if (::renameat2(AT_FDCWD, hidden_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) {
+      backup_ = std::exchange(hidden_, {});
+      return;
     }
-    backup_ = path;
+    backup_ = set_old_aside();
   }
-  replacement_ = file_.stamp();
   if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_system_error("replace", file_.name());
   hidden_.clear();
+}
+
+/// For a file system that cannot exchange two files. With no links either, the target is absent for a moment.
+fs::path Destination::set_old_aside() const {
+  fs::path path = hidden_path(target_.parent_path(), target_, kSpareSuffix);
+  if (::link(target_.c_str(), path.c_str()) == 0) return path;
+  path.replace_extension(kMovedSuffix);
+  if (::rename(target_.c_str(), path.c_str()) != 0) throw_system_error("replace", file_.name());
+  return path;
 }
 
 void Destination::sync_folders() const {

@@ -34,6 +34,7 @@ class Destination {
   [[nodiscard]] File create_new_file(const std::string& name);
   void prepare();
   void replace();
+  [[nodiscard]] std::filesystem::path set_old_aside() const;
   void sync_folders() const;
   void roll_back() noexcept;
 
@@ -49,6 +50,10 @@ class Destination {
 /// Where an output goes if another program is to rename it over `path`, whose permissions it gets. It is hidden, so
 /// that a glob leaves it out, and its extension still gives the format.
 [[nodiscard]] std::filesystem::path draft_path(std::filesystem::path path);
+
+/// Removes the hidden files that killed runs left beside a file, and puts that back if one had moved it away.
+/// A Destination does so too.
+void tidy_output(const std::filesystem::path& target);
 
 /// The absolute path of the file that writing to `path` would change, which need not exist.
 [[nodiscard]] std::filesystem::path resolve_links(const std::filesystem::path& path);

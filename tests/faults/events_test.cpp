@@ -13,6 +13,9 @@ namespace tenon::test {
 namespace {
 
 constexpr int kSignalled = 128;  // what a shell adds to the number of a fatal signal
+// What some file systems lack.
+constexpr const char* kAsNfs = "unnamed exchange";
+constexpr const char* kAsFat = "unnamed exchange links";
 constexpr const char* kKill = "kill -KILL $PPID";
 
 void require_each_old_or_new(const Workload& work, const Files& after) {
@@ -86,15 +89,15 @@ TEST_CASE("a generation is not deleted before the pointer that left it is synced
 }
 
 TEST_CASE("what a kill leaves at any step of replacing outputs, the next run removes", "[faults]") {
-  const Workload work("spill");
+  const Workload work(GENERATE("spill", "file merge"));
   const Files after = work.files();
   size_t most_files = 0;
-  for (const bool named : {false, true}) {
+  for (const std::string lacks : {"", kAsNfs, kAsFat}) {
     for (const char* kind : {"name", "sync"}) {
-      work.sweep({kind, "shell", kKill, named}, [&](const Outcome& outcome) {
+      work.sweep({kind, "shell", kKill, lacks}, [&](const Outcome& outcome) {
         REQUIRE(outcome.status != 0);
         most_files = std::max(most_files, work.files().size());
-        require_each_old_or_new(work, after);
+        if (lacks != kAsFat) require_each_old_or_new(work, after);
         require_next_run_tidies(work, after);
       });
     }
@@ -118,9 +121,9 @@ TEST_CASE("a second run with the same outputs, at any step of the first, touches
   const Files after = work.files();
   const std::string second =
       fmt::format("ls -A out > before; {} && ls -A out | cmp before - && echo spared", work.command());
-  for (const bool named : {false, true}) {
+  for (const char* lacks : {"", kAsNfs}) {
     for (const char* kind : {"name", "sync"}) {
-      work.sweep({kind, "shell", second, named}, [&](const Outcome& outcome) {
+      work.sweep({kind, "shell", second, lacks}, [&](const Outcome& outcome) {
         REQUIRE(outcome.status == 0);
         REQUIRE(outcome.out == "spared\n");
         REQUIRE((work.files() == after));
@@ -132,9 +135,9 @@ TEST_CASE("a second run with the same outputs, at any step of the first, touches
 TEST_CASE("scratch has no name, and only its user may read it", "[faults]") {
   const Workload work("spill");
   const std::string list = R"(find /proc/$PPID/fd -lname "*/scratch/*" -exec stat -L -c "%a %h" {} + | sort -u)";
-  const bool named = GENERATE(false, true);
+  const std::string lacks = GENERATE("", kAsNfs);
   // The first sync is an output's, when the answers are still in scratch.
-  CHECK(work.attempt("umask 0; " + work.faulty({"sync", "shell", list, named}, 1)).out == "600 0\n");
+  CHECK(work.attempt("umask 0; " + work.faulty({"sync", "shell", list, lacks}, 1)).out == "600 0\n");
 }
 
 TEST_CASE("a disk that is short of room gets compressed scratch", "[faults]") {

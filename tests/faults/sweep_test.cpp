@@ -32,7 +32,9 @@ TEST_CASE("the disk may fill at any write", "[faults]") { sweep_all({"write", "f
 
 TEST_CASE("any sync may fail", "[faults]") { sweep_all({"sync"}); }
 
-TEST_CASE("any rename, link or new folder may fail", "[faults]") { sweep_all({"name"}); }
+TEST_CASE("any rename, link or new folder may fail", "[faults]") {
+  sweep_all({.kind = "name", .lacks = GENERATE("", "unnamed exchange", "unnamed exchange links")});
+}
 
 TEST_CASE("any large allocation may fail", "[faults]") { sweep_all({"allocation"}); }
 

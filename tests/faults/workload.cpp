@@ -66,7 +66,7 @@ Recipe recipe_of(std::string_view name) {
   }
   const std::string_view target = name == "file merge" ? "-o out/history.csv out/history.csv" : "out/store";
   return {fmt::format("tenon merge {} lookup.csv --key id --at 2027-01-01 --create", target),
-          fmt::format("merge {} changes.csv --key id --at 2027-01-02", target)};
+          fmt::format("merge {} changes.csv --key id --at 2027-01-02 --create", target)};
 }
 
 std::string table(std::string_view column, size_t rows, size_t step, std::string_view value) {
@@ -98,9 +98,9 @@ Workload::Workload(std::string_view name, size_t rows) : name_(name) {
 
 std::string Workload::faulty(const Fault& fault, size_t nth) const {
   return fmt::format(
-      "TENON_FAULT='{} {} {}' TENON_FAULT_SHELL='{}' TENON_FAULT_MARK=reached {}{}"
+      "TENON_FAULT='{} {} {}' TENON_FAULT_SHELL='{}' TENON_FAULT_MARK=reached TENON_FAULT_LACKS='{}' {}"
       "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$(command -v tenon)_faults.so {}",
-      fault.kind, nth, fault.action, fault.script, fault.named ? "TENON_FAULT_NAMED=1 " : "",
+      fault.kind, nth, fault.action, fault.script, fault.lacks,
       name_ == "cramped spill" ? "TENON_FAULT_CRAMPED=1 " : "", command_);
 }
 

@@ -18,7 +18,7 @@ struct Fault {
   std::string kind;
   std::string action = "once";
   std::string script{};  ///< For the actions that run a shell. It has no single quotes, and `$PPID` is the program.
-  bool named = false;
+  std::string lacks{};
 };
 
 /// A command that changes what is under `out/`, with scratch under `scratch/`, and the states before and after it.

@@ -21,5 +21,12 @@ TEST_CASE("merges into one store or file at one time all take effect", "[merge]"
   CHECK(outcome.out == "sk\n1\n2\n3\n4\na\nb\nc\nd\nid\n1\n");
 }
 
+TEST_CASE("a merge in place that fails leaves no folder", "[merge]") {
+  const Folder folder;
+  folder.write("changes.csv", "id\n1\n");
+  CHECK(shell(folder, "tenon merge a/b/d.csv changes.csv -o a/b/d.csv --key none --at 1 --create").status == 2);
+  CHECK_FALSE(std::filesystem::exists(folder.path() / "a"));
+}
+
 }  // namespace
 }  // namespace tenon::test

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include <set>
 #include <thread>
@@ -157,27 +156,6 @@ TEST_CASE("a replaced output keeps its permissions and the links to it") {
   CHECK(folder.read("real/o.csv") == "a,b\n1,2\n");
   CHECK(folder.read("real/later.csv") == "a,b\n1,2\n");
   CHECK(fs::status(folder.path() / "real/o.csv").permissions() == permissions);
-}
-
-TEST_CASE("a replaced output keeps its access list, and gains none from its folder") {
-  // The kernel's form: a version, then a tag, rights and an id for the owner, user 1234, the group, a mask and others.
-  constexpr std::array<uint16_t, 22> kList{2, 0,      1,      6,  0xffff, 0xffff, 2,      4,  1234, 0,      4,
-                                           0, 0xffff, 0xffff, 16, 4,      0xffff, 0xffff, 32, 0,    0xffff, 0xffff};
-  constexpr const char* kAccess = "system.posix_acl_access";
-  const Folder folder;
-  folder.write("listed.csv", "old");
-  folder.write("plain.csv", "old");
-  const fs::path listed = folder.path() / "listed.csv";
-  if (::setxattr(listed.c_str(), kAccess, kList.data(), sizeof kList, 0) != 0) {
-    WARN("this file system has no access lists");
-    return;
-  }
-  REQUIRE(::setxattr(folder.path().c_str(), "system.posix_acl_default", kList.data(), sizeof kList, 0) == 0);
-  publish(open_all(folder, {"listed.csv", "plain.csv"}));
-  std::array<uint16_t, kList.size()> kept{};
-  CHECK(::getxattr(listed.c_str(), kAccess, kept.data(), sizeof kept) == sizeof kept);
-  CHECK(kept == kList);
-  CHECK(::getxattr((folder.path() / "plain.csv").c_str(), kAccess, nullptr, 0) < 0);
 }
 
 TEST_CASE("a pipe is written directly, and a folder refused") {

@@ -5,7 +5,7 @@
 //   TENON_FAULT="KIND N shell"        runs $TENON_FAULT_SHELL before the Nth, which then goes ahead
 //   TENON_FAULT="KIND N shell-once"   does the same, but the Nth then fails
 //   TENON_FAULT_MARK=FILE             is created if the Nth call is reached
-//   TENON_FAULT_NAMED=1               acts as a file system with no unnamed files
+//   TENON_FAULT_LACKS=WORDS           acts as a file system without these: unnamed, exchange, links
 //   TENON_FAULT_CRAMPED=1             acts as a disk with next to no room, so that scratch is compressed
 //   TENON_FAULT_SLOW=1                acts as a disk that writes 125 MB a second
 
@@ -31,7 +31,7 @@ struct Plan {
   char kind[16] = "";
   size_t nth = 0;
   char action[16] = "";
-  bool named = false;
+  const char* lacks = "";
   bool cramped = false;
   bool slow = false;
 } plan;
@@ -42,7 +42,7 @@ std::atomic<size_t> calls = 0;
   if (const char* const text = std::getenv("TENON_FAULT")) {
     std::sscanf(text, "%15s %zu %15s", plan.kind, &plan.nth, plan.action);
   }
-  plan.named = std::getenv("TENON_FAULT_NAMED") != nullptr;
+  if (const char* const words = std::getenv("TENON_FAULT_LACKS")) plan.lacks = words;
   plan.cramped = std::getenv("TENON_FAULT_CRAMPED") != nullptr;
   plan.slow = std::getenv("TENON_FAULT_SLOW") != nullptr;
   unsetenv("TENON_FAULT");  // so that the shell's commands run unharmed
@@ -74,11 +74,13 @@ bool write_fails(int file, size_t size) {
   return file != STDERR_FILENO && (fails("write", ENOSPC) || fails("byte", ENOSPC, size));
 }
 
-bool open_fails(int flags) {
-  if (!plan.named || (flags & O_TMPFILE) != O_TMPFILE) return false;
+bool lacks(std::string_view feature) {
+  if (std::string_view(plan.lacks).find(feature) == std::string_view::npos) return false;
   errno = EOPNOTSUPP;
   return true;
 }
+
+bool open_fails(int flags) { return (flags & O_TMPFILE) == O_TMPFILE && lacks("unnamed"); }
 
 int tell_of_no_room(struct statvfs& disk) {
   disk = {};
@@ -119,7 +121,9 @@ INJECT(int, fdatasync, (int f), (f), sync_fails(), -1)
 INJECT(int, sync_file_range, (int f, off_t at, off_t n, unsigned how), (f, at, n, how), how != 0 && sync_fails(), -1)
 
 INJECT(int, rename, (const char* a, const char* b), (a, b), naming_fails(), -1)
-INJECT(int, link, (const char* a, const char* b), (a, b), naming_fails(), -1)
+INJECT(int, renameat2, (int f, const char* a, int g, const char* b, unsigned how), (f, a, g, b, how),
+       lacks("exchange") || naming_fails(), -1)
+INJECT(int, link, (const char* a, const char* b), (a, b), lacks("links") || naming_fails(), -1)
 INJECT(int, linkat, (int f, const char* a, int g, const char* b, int how), (f, a, g, b, how), naming_fails(), -1)
 INJECT(int, mkdir, (const char* a, mode_t mode), (a, mode), naming_fails(), -1)
 INJECT(int, open, (const char* a, int flags, mode_t mode), (a, flags, mode), open_fails(flags), -1)
