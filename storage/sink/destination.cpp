@@ -48,7 +48,7 @@ void tidy_beside(const fs::path& folder, const fs::path& target) {
     if (!file || ::flock(file->descriptor(), LOCK_EX | LOCK_NB) != 0) continue;
     if (name.ends_with(kSpareSuffix) || stamp_of(target)) {
       ::unlink(path.c_str());
-    } else if (::rename(path.c_str(), target.c_str()) != 0) {
+    } else if (errno != ENOENT || ::rename(path.c_str(), target.c_str()) != 0) {
       throw_system_error("restore", target.native());
     }
   }
