@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/base/names.hpp"
+#include "core/base/unicode.hpp"
 #include "core/rows/cell.hpp"
 #include "storage/file/format.hpp"
 #include "storage/file/transcoder.hpp"
@@ -138,10 +139,8 @@ void Encoder::transcode(std::string_view text, bool with_mark, Bytes& out) const
   std::string_view left = text;
   if (transcoder.convert(left, out) && left.empty()) return;
   const size_t row = text.rfind('\n', text.size() - left.size()) + 1;
-  const auto continues = [](char byte) { return (static_cast<uint8_t>(byte) & 0xc0U) == 0x80U; };
   throw DataError(fmt::format("{}: {} has no character {}, in the row {}. Choose another `encoding`.", path_,
-                              dialect_.encoding,
-                              quote({left.begin(), std::find_if_not(left.begin() + 1, left.end(), continues)}),
+                              dialect_.encoding, quote(left.substr(0, prefix_bytes(left, 1))),
                               quote(text.substr(row, text.find('\n', row) - row))));
 }
 

@@ -139,6 +139,9 @@ TEST_CASE("text is searched and split") {
       {R"(regex_extract("a", "a", 1))", "!"},
       {R"x(regex_replace("a=1, b=2", "(\w)=(\d)", "$2\\$$1"))x", "1$a, 2$b"},
       {R"(regex_replace("éb", "x*", "-"))", "-é-b-"},
+      {R"(regex_replace("aébc", "\B", "-"))", "aéb-c"},
+      {R"(regex_replace("éa", "\C", "-"))", "é-"},
+      {R"x(regex_extract("éab", "(\C)\C", 1))x", "a"},
       {R"(regex_replace("aaa", "^a", ""))", "aa"},
       {R"(regex_replace("a", "a", "$1"))", "!"},
   });

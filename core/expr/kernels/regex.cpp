@@ -64,8 +64,19 @@ class Regex {
         return true;
       }
     }
-    return engine_.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, groups.data(),
-                         static_cast<int>(groups.size()));
+    // RE2 can start or end a match between the bytes of one character, with \B or \C. Such a match does not count.
+    const auto is_inside = [end = text.data() + text.size()](const char* at) {
+      return at != nullptr && at != end && is_continuation(*at);
+    };
+    const auto splits = [&](re2::StringPiece group) {
+      return is_inside(group.data()) || is_inside(group.data() + group.size());
+    };
+    while (engine_.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, groups.data(),
+                         static_cast<int>(groups.size()))) {
+      if (std::ranges::none_of(groups, splits)) return true;
+      from = static_cast<size_t>(groups.front().data() - text.data()) + 1;
+    }
+    return false;
   }
 
  private:
