@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "core/base/codec.hpp"
+#include "core/base/unicode.hpp"
 #include "core/rows/cell.hpp"
 #include "core/value/decimal.hpp"
 #include "core/value/format.hpp"
@@ -177,7 +178,7 @@ void spell_arrays(size_t first, const ColumnType& type, Cells& cells) {
       return write_cell(out, escaped.view());
     });
     const auto starts_inside_a_character = [&](uint32_t place) {
-      return place < arrays.text.size() && (arrays.text.data()[place] & 0xc0) == 0x80;
+      return place < arrays.text.size() && is_continuation(arrays.text.data()[place]);
     };
     if (type.form == Form::text && (!simdjson::validate_utf8(arrays.text.view()) ||
                                     std::ranges::any_of(arrays.starts, starts_inside_a_character))) {

@@ -69,7 +69,7 @@ class Decompressor : public Stream {
   std::string damage_;     ///< Reported once the bytes before it have been read.
 };
 
-/// Uses ISA-L, which inflates at over twice the speed of zlib.
+/// Uses ISA-L, which inflates much faster than zlib.
 class Gunzip final : public Decompressor {
  public:
   Gunzip(std::unique_ptr<Stream> source, std::string name) : Decompressor(std::move(source), std::move(name)) {
