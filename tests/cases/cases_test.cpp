@@ -70,17 +70,19 @@ void run_case(const Case& job_case, const Way& way, const Runner& runner) {
   }
 }
 
-void run_every_case(const Runner& runner) {
+/// Runs each case in every way or, with `one_way`, in the next of them.
+void run_every_case(const Runner& runner, bool one_way = false) {
+  std::vector<Way> ways{{Plan::direct, 2, true}};
+  for (const Plan plan : kPlans) ways.insert(ways.end(), {{plan, 1}, {plan, 4}});
   size_t count = 0;
   for (const auto& file : std::filesystem::directory_iterator(source_folder() / "tests/cases")) {
     if (file.path().extension() != ".cases") continue;
     INFO(file.path().filename().string());
     for (const Case& job_case : parse_cases(read_file(file).value())) {
       ++count;
-      for (const Plan plan : kPlans) {
-        for (const size_t threads : {1, 4}) run_case(job_case, {plan, threads}, runner);
+      for (size_t way = 0; way < ways.size(); ++way) {
+        if (!one_way || way == count % ways.size()) run_case(job_case, ways[way], runner);
       }
-      run_case(job_case, {Plan::direct, 2, true}, runner);
     }
   }
   CHECK(count > 0);
@@ -97,9 +99,11 @@ Runner in_process(const Tuning& tuning) {
 }
 
 TEST_CASE("job cases pass through the program", "[cases]") {
-  run_every_case([](const Folder& folder, size_t threads) {
+  const auto program = [](const Folder& folder, size_t threads) {
     return shell(folder, fmt::format("tenon run job.toml --threads {} --ledger ledger.json", threads));
-  });
+  };
+  // A sanitized program is slow to start, and the tests below take each case every way within this process.
+  run_every_case(program, kSanitized);
 }
 
 TEST_CASE("job cases pass with tiny buffers", "[cases]") {

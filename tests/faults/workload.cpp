@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tests/property/random.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tenon::test {
@@ -116,7 +117,9 @@ Outcome Workload::attempt(std::string_view script) const {
 }
 
 void Workload::sweep(const Fault& fault, const std::function<void(const Outcome&)>& check) const {
-  for (size_t nth = 1;; ++nth) {
+  constexpr size_t kAlwaysTried = 8;
+  const size_t step = from_environment("TENON_SWEEP_STEP", 1);
+  for (size_t nth = 1;; nth += nth < kAlwaysTried ? 1 : step) {
     const std::string script = faulty(fault, nth);
     const Outcome outcome = attempt(script);
     INFO(script << "\nstatus " << outcome.status << ": " << outcome.err);

@@ -36,6 +36,7 @@ class Workload : public Folder {
   /// Runs `script` from the state before.
   [[nodiscard]] Outcome attempt(std::string_view script) const;
   /// Calls `check` after a run with the first call gone wrong, then the second, and so on while there are that many.
+  /// Past the first few, `TENON_SWEEP_STEP` makes it try only one call in so many.
   void sweep(const Fault& fault, const std::function<void(const Outcome&)>& check) const;
 
   [[nodiscard]] Files files() const;
