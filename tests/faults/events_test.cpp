@@ -109,7 +109,7 @@ TEST_CASE("what a kill leaves at any step of replacing a store, the next run rem
   const Workload work(GENERATE("build", "rebuild", "patch"));
   const Files after = work.files();
   for (const char* kind : {"name", "sync"}) {
-    work.sweep({kind, "shell", kKill}, [&](const Outcome& /*outcome*/) {
+    work.sweep({.kind = kind, .action = "shell", .script = kKill, .sampled = true}, [&](const Outcome& /*outcome*/) {
       REQUIRE((work.is_undone() || work.is_done()));
       require_next_run_tidies(work, after);
     });

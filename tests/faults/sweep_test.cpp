@@ -7,7 +7,8 @@
 namespace tenon::test {
 namespace {
 
-void sweep_all(const Fault& fault) {
+void sweep_all(Fault fault) {
+  fault.sampled = true;
   std::vector<std::string> names{"spill", "cramped spill", "rebuild", "patch", "file merge"};
   if (has_module("parquet")) names.emplace_back("parquet");
   if (std::getenv("TENON_LONG_SWEEP") != nullptr) names.insert(names.end(), {"build", "merge", "compressed", "direct"});

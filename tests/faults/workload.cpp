@@ -118,7 +118,7 @@ Outcome Workload::attempt(std::string_view script) const {
 
 void Workload::sweep(const Fault& fault, const std::function<void(const Outcome&)>& check) const {
   constexpr size_t kAlwaysTried = 8;
-  const size_t step = from_environment("TENON_SWEEP_STEP", 1);
+  const size_t step = fault.sampled ? from_environment("TENON_SWEEP_STEP", 1) : 1;
   for (size_t nth = 1;; nth += nth < kAlwaysTried ? 1 : step) {
     const std::string script = faulty(fault, nth);
     const Outcome outcome = attempt(script);

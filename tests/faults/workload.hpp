@@ -19,6 +19,7 @@ struct Fault {
   std::string action = "once";
   std::string script{};  ///< For the actions that run a shell. It has no single quotes, and `$PPID` is the program.
   std::string lacks{};
+  bool sampled = false;  ///< Lets `TENON_SWEEP_STEP` try only one call in so many, past the first few.
 };
 
 /// A command that changes what is under `out/`, with scratch under `scratch/`, and the states before and after it.
@@ -36,7 +37,6 @@ class Workload : public Folder {
   /// Runs `script` from the state before.
   [[nodiscard]] Outcome attempt(std::string_view script) const;
   /// Calls `check` after a run with the first call gone wrong, then the second, and so on while there are that many.
-  /// Past the first few, `TENON_SWEEP_STEP` makes it try only one call in so many.
   void sweep(const Fault& fault, const std::function<void(const Outcome&)>& check) const;
 
   [[nodiscard]] Files files() const;
