@@ -8,6 +8,7 @@
 #include "core/base/names.hpp"
 #include "core/rows/cell.hpp"
 #include "core/value/parse.hpp"
+#include "core/value/time_pattern.hpp"
 
 namespace tenon {
 
@@ -30,6 +31,7 @@ Batch* Scan::next_after(const std::function<void(Batch&)>& prepare) {
     const size_t count = fit_rows(next_count(), most_rows_, [&](size_t rows) {
       fill(static_cast<uint32_t>(rows));
       check(source_.typed);
+      for (const Slot slot : source_.possible_ends) check_centuries(slot);
       if (where_) exclude(*where_);
       check(source_.adopted);
       if (prepare && batch_.size() > 0) prepare(batch_);
@@ -79,6 +81,20 @@ void Scan::check(std::span<const Slot> slots) {
                     fmt::format("column {}{}: {}", quote(source_.schema.names[info.column]), origin,
                                 explain_invalid(text, info.type)));
     }
+  }
+}
+
+void Scan::check_centuries(Slot slot) {
+  const SlotInfo& info = mapping_.slots[slot];
+  const std::vector<uint32_t>& indexes = batch_.tables[kMainTable].indexes;
+  batch_.select_live(rows_);
+  for (const uint32_t row : rows_) {
+    const std::string_view text = cell_text(chunk_->rows.cell(indexes[row], info.column), batch_.arena);
+    if (!may_mean_no_end(info.type, text)) continue;
+    batch_.reject(row, Fate::malformed, kMainTable,
+                  fmt::format("column {}: {}. If such a day stands for no bound at all, add it to the lookup's `null` "
+                              "and let the test pass a null; otherwise write the years in full",
+                              quote(source_.schema.names[info.column]), explain_wrong_century("", text, false)));
   }
 }
 

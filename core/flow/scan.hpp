@@ -30,6 +30,7 @@ class Scan final : public Stage {
   [[nodiscard]] size_t next_count() const;
   void fill(uint32_t count);
   void check(std::span<const Slot> slots);
+  void check_centuries(Slot slot);
   void exclude(Evaluator& where);
 
   const Mapping& mapping_;

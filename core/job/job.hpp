@@ -15,6 +15,9 @@ namespace tenon {
 /// Checks a source that is read apart from any job, as `validate` would check it in one. Throws JobError.
 void validate(const SourceSpec& source);
 
+/// Throws JobError, which starts with `place`, for an address or anything else that is not a local path.
+void check_local_path(std::string place, std::string path);
+
 /// Reads a count, or a share such as `1%`. Throws JobError.
 [[nodiscard]] MissLimit read_miss_limit(const Setting& setting);
 

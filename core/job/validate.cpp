@@ -212,6 +212,10 @@ void validate(const Job& job) {
   check_sinks(job);
 }
 
+void check_local_path(std::string place, std::string path) {
+  static_cast<void>(Setting{.place = std::move(place), .text = std::move(path)}.as_path());
+}
+
 void validate(const SourceSpec& source) { check_source({"source", source.name}, source); }
 
 void validate(const MergeSpec& spec) {

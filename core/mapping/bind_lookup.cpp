@@ -2,6 +2,7 @@
 
 #include "core/base/names.hpp"
 #include "core/mapping/binder.hpp"
+#include "core/value/time_pattern.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -29,6 +30,8 @@ class LookupBinder {
     if (spec.range) bind_range(*spec.range);
     for (const std::string& entry : spec.order_by) bind_order(entry);
     bind_condition();
+    note_possible_ends(lookup_.source.where, kMainTable);
+    note_possible_ends(lookup_.condition, lookup_.table);
   }
 
  private:
@@ -176,6 +179,18 @@ class LookupBinder {
       if (binder_.mapping().slots[slot].table != lookup_.table) lookup_.context.push_back(slot);
     }
     note_reads(lookup_.context);
+  }
+
+  /// `table` is what the lookup is to `test`.
+  void note_possible_ends(const std::optional<Expression>& test, TableId table) {
+    if (!test) return;
+    const std::optional<BoundRange>& range = lookup_.range;
+    for (const Slot slot : test->slots()) {
+      const SlotInfo info = binder_.mapping().slots[slot];
+      if (info.what != SlotInfo::What::column || info.table != table || !has_two_digit_year(info.type)) continue;
+      const Slot own = binder_.column_slot({lookup_.table, info.column}, true);
+      if (!range || !range->from || range->from->slot != own) lookup_.source.possible_ends.push_back(own);
+    }
   }
 
   Binder& binder_;

@@ -41,6 +41,8 @@ std::string at_place(std::string_view place, std::string_view message) {
 
 }  // namespace
 
+bool is_builtin_column(std::string_view name) { return std::ranges::count(kBuiltins, name, &Builtin::name) != 0; }
+
 /// The Scope of one expression.
 class Binder::Names final : public Scope {
  public:

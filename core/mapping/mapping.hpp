@@ -36,6 +36,8 @@ struct BoundSource {
   std::vector<Slot> typed;      ///< Checked on every row.
   std::vector<Slot> adopted;    ///< Checked on the rows that pass `where`.
   std::optional<Expression> where;
+  /// Of a lookup, the columns with a two-digit year that its `where` or `condition` reads. Any may hold an open end.
+  std::vector<Slot> possible_ends{};
 };
 
 /// One side of a key, or one part of a range: a slot, or else an expression.
@@ -137,6 +139,9 @@ struct Mapping {
   /// The least room that one worker's expressions need for what they keep from batch to batch.
   [[nodiscard]] size_t state_bytes() const;
 };
+
+/// Whether the engine supplies a column of this name, such as `_line` or `_reason`.
+[[nodiscard]] bool is_builtin_column(std::string_view name);
 
 /// `schemas` holds the main flow's and then each lookup's. Throws JobError.
 [[nodiscard]] Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now);

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "core/expr/expression.hpp"
+#include "core/job/job.hpp"
 #include "storage/store/store.hpp"
 #include "tenon/error.hpp"
 
@@ -91,8 +92,10 @@ void probe_by_layout(const StoreLayout& layout, const RowSource& rows, Job& job)
 }  // namespace
 
 // The path is kept absolute, since the store's files are opened as they are needed.
-Snapshot::Snapshot(const std::filesystem::path& folder)
-    : store_(Store::open(std::filesystem::absolute(folder.empty() ? "." : folder))) {}
+Snapshot::Snapshot(const std::filesystem::path& folder) {
+  if (!folder.empty()) check_local_path("the folder of a snapshot", folder);
+  store_ = Store::open(std::filesystem::absolute(folder.empty() ? "." : folder));
+}
 
 uint64_t Snapshot::size() const { return store_->manifest().rows; }
 std::vector<std::string> Snapshot::columns() const { return names_of(store_->manifest().columns); }

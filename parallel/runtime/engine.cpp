@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/job/job.hpp"
 #include "core/value/parse.hpp"
 #include "parallel/runtime/process.hpp"
 #include "tenon/error.hpp"
@@ -46,6 +47,7 @@ Engine::Engine(const RunOptions& run_options, Ledger& run_ledger)
       scratch(options.temp),
       hasher(options.tuning.constant_hash ? Hasher{0} : Hasher{}),
       threads_(std::make_unique<Threads>(static_cast<int>(budget.threads()))) {
+  if (!options.temp.empty()) check_local_path("temp", options.temp);
   if (options.tuning.bypass_cache) scratch.bypass_cache();
   if (options.tuning.compress_scratch) scratch.compress();
   ledger.memory_cap = budget.cap();

@@ -26,6 +26,15 @@ Snapshot build(const Folder& folder, std::string_view rows, const std::string& f
   return Snapshot(folder.path() / "kept");
 }
 
+TEST_CASE("an address is no folder for a snapshot or for scratch, and is not shown", "[library]") {
+  const std::string address = "postgresql://etl:made-up@localhost/dwh";
+  CHECK_THROWS_WITH(Snapshot(address), ContainsSubstring("this is an address") && !ContainsSubstring("made-up"));
+  const Job job = join_job(numbered("order", 1), numbered("name", 1), std::make_shared<Table>());
+  Ledger ledger;
+  CHECK_THROWS_WITH(run(job, {.temp = address}, ledger),
+                    ContainsSubstring("temp: this is an address") && !ContainsSubstring("made-up"));
+}
+
 TEST_CASE("a snapshot answers probes by the rules of a lookup", "[library]") {
   const Folder folder;
   const Snapshot store =

@@ -38,6 +38,18 @@ struct Warehouse : Folder {
   }
 };
 
+// So long a row is encoded by itself, before its line end, and an accent could still follow this letter.
+TEST_CASE("merge keeps the last letter of a long row that it edits", "[merge]") {
+  const Folder folder;
+  const std::string name = std::string(700'000, 'x') + "\x88\x66";
+  folder.write("d.csv", "id,valid_from,valid_to,name\n1,2020-01-01,," + name + "\n2,2020-01-01,,z\n");
+  folder.write("c.csv", "id,name\n1,b\n");
+  const Outcome merged =
+      shell(folder, "tenon merge d.csv c.csv -k id --at 2021-01-01 --encoding BIG5-HKSCS --memory 64MiB -o -");
+  CHECK((merged.out ==
+         "id,valid_from,valid_to,name\n1,2020-01-01,2021-01-01," + name + "\n2,2020-01-01,,z\n1,2021-01-01,,b\n"));
+}
+
 TEST_CASE("merge takes an open end with a two-digit year only once it is named", "[merge]") {
   const Warehouse folder;
   folder.write("d.csv", kHeader + std::string("1,Rome,01-JAN-19,01-JAN-20\n1,Oslo,01-JAN-20,31-DEC-99\n"));

@@ -98,6 +98,11 @@ TEST_CASE("in tab-separated text, a quoted field may not span lines that are who
   CHECK_THAT(refusal("id\t\"title\n1\tVinyl 12\"\n"), ContainsSubstring("quotes join 2 lines"));
   CHECK(clean("id\ttitle\n1\t\"two\nlines\"\n") == "id,title\n1,\"two\nlines\"\n");
   CHECK(clean("id,title\n1,\"a\nb,c\"\n") == "id,title\n1,\"a\nb,c\"\n");
+
+  const std::string one_column = "title\n\"Draft\nPlain\nVinyl 12\"\nLast\n";
+  CHECK_THAT(read(one_column, {.delimiter = '\t'}).faults.at(0), ContainsSubstring("2: quotes join 3 lines"));
+  CHECK(read(one_column, {.delimiter = '\t', .quote = std::nullopt}).lines == Lines{2, 3, 4, 5});
+  CHECK(clean(one_column, {.delimiter = '\t', .quote_is_set = true}) == one_column);
 }
 
 TEST_CASE("a letter that an accent could follow is not lost at the end of a file") {

@@ -99,6 +99,10 @@ TEST_CASE("a time that is read back from its text is the same for a constant as 
   table.column("t", "timestamp", {"2024-01-02 10:00:00"}).column("d", "date", {"2024-01-02"});
   check_results(table, {{"date(text(t))", "!"},
                         {R"(date(text(timestamp("2024-01-02 10:00:00"))))", "!"},
+                        {R"(date(text(timestamp("2024-01-02 00:00:00.5"))))", "!"},
+                        {R"(date(text(instant("2024-01-02T23:00:00-05:00"))))", "!"},
+                        {R"(date(text(t, "yyyy-MM-dd HH:mm")))", "!"},
+                        {R"(date(text(timestamp("2024-01-02 10:00:00"), "yyyy-MM-dd HH:mm")))", "!"},
                         {"date(text(d))", "2024-01-02"},
                         {"date(text(date(2024, 1, 2)))", "2024-01-02"},
                         {"timestamp(text(d))", "2024-01-02 00:00:00"},

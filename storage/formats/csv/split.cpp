@@ -129,8 +129,7 @@ bool could_be_several_rows(std::string_view row, const Syntax& syntax, size_t le
   SplitRow split;
   split_row(row, syntax, split);
   const auto is_bare = [](const Field& field) { return !field.quoted && !field.text.empty(); };
-  return std::ranges::any_of(split.fields, is_bare) ||
-         (split.width > 1 && std::ranges::count(split.fields, true, &Field::quoted) < 2);
+  return std::ranges::any_of(split.fields, is_bare) || std::ranges::count(split.fields, true, &Field::quoted) < 2;
 }
 
 void quote_throughout(Bytes& text, size_t begin, const Syntax& syntax) {

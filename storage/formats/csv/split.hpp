@@ -44,10 +44,11 @@ void split_row(std::string_view text, const Syntax& syntax, SplitRow& row);
 }
 
 /// Whether `row`, the text of one row, could as well be several rows of `least` to `most` fields with stray quotes:
-/// it has several lines, each of which is blank or has that many, and it is not as `quote_throughout` leaves a row.
+/// it has several lines, each of which is blank or has that many, and it has a bare value or only one quoted field.
 [[nodiscard]] bool could_be_several_rows(std::string_view row, const Syntax& syntax, size_t least, size_t most);
 
-/// Rewrites the row that `text` holds from `begin` on, with quotes around every value and at least two fields.
+/// Rewrites the row that `text` holds from `begin` on, with quotes around every value and, if it has
+/// that many, at least two fields.
 void quote_throughout(Bytes& text, size_t begin, const Syntax& syntax);
 
 /// Whether the first line of `text` has nothing but spaces, tabs and delimiters, and so is not a row.
