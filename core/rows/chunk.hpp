@@ -31,7 +31,7 @@ struct Chunk {
   // Set by Reader::decode.
   Rows rows;
   std::vector<Origin> origins;      ///< Empty where row N is line N of the chunk, and its raw text is canonical.
-  std::vector<uint32_t> malformed;  ///< Rows that could not be read, ascending. Their cells are null.
+  std::vector<uint32_t> malformed;  ///< Rows that could not be read, ascending. Their own cells are null.
   uint64_t lines = 0;               ///< Lines that the chunk spans.
   uint64_t blank_lines = 0;
   Rows first_texts;  ///< Of a file of rejects, each row's `_raw` without its quoting. Otherwise empty.

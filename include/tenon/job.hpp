@@ -99,7 +99,8 @@ struct OutputSpec {
   bool distinct = false;
   std::vector<std::string> distinct_columns;  ///< Empty where the whole row counts.
   std::optional<uint64_t> max_rows;
-  std::shared_ptr<RowSink> sink;  ///< Instead of `path`: what takes the rows in the program.
+  std::shared_ptr<RowSink> sink;            ///< Instead of `path`: what takes the rows in the program.
+  std::vector<std::string> partition_by{};  ///< Columns. With any, `path` is a folder of Hive partitions.
 };
 
 struct Param {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "core/base/names.hpp"
 #include "storage/file/format.hpp"
@@ -71,6 +72,33 @@ void refuse_inside_store(const OutputSpec& output, const Job& job) {
   }
 }
 
+void refuse_stores_among(std::span<const Part> parts, const SourceSpec& source) {
+  std::filesystem::path checked;
+  for (const Part& part : parts) {
+    const std::filesystem::path folder = part.path().parent_path();
+    if (std::exchange(checked, folder) == folder || part.partitions_at == Part::kNamedInFull || !is_store(folder))
+      continue;
+    throw JobError(
+        fmt::format("the `path` of {} takes in the store {}, which can only be a source by itself. Move "
+                    "it, or name the other files with a glob.",
+                    source.name, folder.string()));
+  }
+}
+
+/// The next run would take it for input.
+void refuse_inside_source(const OutputSpec& output, const Job& job) {
+  if (output.path == kStandardStream) return;
+  const auto check = [&](const SourceSpec& source) {
+    if (!is_in_folder_of(source, job, resolve_links(job.folder / output.path))) return;
+    throw JobError(
+        fmt::format("output {} is in a folder that {} reads. Give it another `path`, or a name that starts "
+                    "with _.",
+                    output.name, source.name));
+  };
+  check(job.main);
+  for (const LookupSpec& lookup : job.lookups) check(lookup.source);
+}
+
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
@@ -78,7 +106,14 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
   if (!source.database.empty()) return open_database_reader(source, job, limits);
   if (const auto folder = store_as_source(source, job)) return open_store_reader(*folder, source, limits);
   std::vector<Part> parts = find_parts(source, job, limits.memory_cap);
+  refuse_stores_among(parts, source);
   const FormatEntry& entry = entry_for(parts.front().name, source.format);
+  if (entry.format == Format::parquet && !source.dialect.names.empty()) {
+    throw JobError(
+        fmt::format("{} is Parquet, and `names` is only for delimited text. Remove it, and rename a column with `as` "
+                    "in an output's `columns`.",
+                    source.name));
+  }
   return entry.open_reader(source, std::move(parts), limits);
 }
 
@@ -108,6 +143,7 @@ void check_output_paths(const Job& job, const std::vector<std::span<const Part>>
     const OutputFile& file = files.emplace_back(file_of(output, job));
     if (output.sink || file.is(discard)) continue;
     refuse_inside_store(output, job);
+    refuse_inside_source(output, job);
     const auto is_overwritten = [&](const Part& input) { return file.stamp && file.is(regular_file_of(input)); };
     for (const std::span<const Part> parts : inputs) {
       const auto input = std::ranges::find_if(parts, is_overwritten);

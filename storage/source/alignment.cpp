@@ -3,105 +3,121 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/base/names.hpp"
+#include "core/mapping/mapping.hpp"
 #include "core/rows/cell.hpp"
+#include "storage/file/transcoder.hpp"
+#include "storage/source/hive.hpp"
 #include "storage/source/parts.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
 namespace {
 
-bool is_reject_column(std::string_view name) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"_file", "_line", "_row", "_seq", "_lookup", "_reason", "_message", "_raw"});
-  return std::ranges::find(kNames, name) != kNames.end();
+std::vector<std::string> partition_keys(const Part& part) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : partitions_of(part)) {
+    if (!is_valid_utf8(key) || !is_valid_utf8(value.value_or(""))) {
+      throw DataError(fmt::format("{} is in a partition whose name is not UTF-8: {}. Rename that folder.", part.name,
+                                  quote(key + '=' + value.value_or(""))));
+    }
+    if (std::ranges::count(keys, key) != 0) {
+      throw DataError(
+          fmt::format("{} is in two partitions by {}. Rename one of those folders.", part.name, quote(key)));
+    }
+    keys.push_back(key);
+  }
+  return keys;
+}
+
+std::string_view cell_of(const std::optional<std::string>& text, Arena& arena) {
+  if (!text || text->empty()) return arena.copy(text ? kEmptyText : std::string_view(""));
+  Bytes cell;
+  cell.end_at(write_cell(cell.room(max_cell_bytes(text->size())), arena.copy(*text)));
+  return arena.copy(cell.view());
 }
 
 }  // namespace
 
+std::vector<std::string> Alignment::columns_of(std::vector<std::string> names, const Part& first) {
+  for (const std::string& key : partition_keys(first)) {
+    if (!find_name(key, names)) names.push_back(key);
+  }
+  return names;
+}
+
 Alignment::Alignment(const std::vector<std::string>& columns, const Part& first, const std::vector<std::string>& names,
                      const Part& part)
-    : width_(names.size()) {
-  // Ordinary data, such as a log, may well have one column named `_message` or `_raw`.
-  const bool several = std::ranges::count_if(names, is_reject_column) > 1;
-  for (uint32_t field = 0; field < names.size(); ++field) {
-    if (names[field] == "_reason") reason_ = field;
-    if (names[field] == "_message" && several) message_ = field;
-    if (names[field] == "_raw" && several) raw_ = field;
-  }
-  for (uint32_t field = 0; holds_rejects() && field < names.size(); ++field) {
-    if (!is_reject_column(names[field])) own_.push_back(field);
+    : width_(names.size()), replay_(Replay::of(names)) {
+  const auto mismatch = [](const Part& has, const std::string& column, const Part& lacks) {
+    const bool is_key = find_name(column, partition_keys(has)).has_value();
+    return DataError(fmt::format("{} has a {} {} that {} lacks. The files of one `path` need the same columns.",
+                                 describe(has), is_key ? "partition" : "column", quote(column), describe(lacks)));
+  };
+  const std::vector<std::string> keys = partition_keys(part);
+  for (const std::string& key : keys) {
+    const bool known = find_name(key, columns) || find_name(key, partition_keys(first)) || is_builtin_column(key);
+    if (!known) throw mismatch(part, key, first);
   }
   if (names == columns) return;
 
-  const auto mismatch = [](const Part& has, const std::string& column, const Part& lacks) {
-    return DataError(fmt::format("{} has a column {} that {} lacks. The files of one `path` need the same columns.",
-                                 describe(has), quote(column), describe(lacks)));
-  };
   std::vector<bool> taken(names.size());
+  bool in_place = columns.size() == names.size();
   for (const std::string& column : columns) {
-    const std::optional<size_t> found = find_name(column, names);
-    if (found ? taken[*found] : !is_reject_column(column)) throw mismatch(first, column, part);
-    if (found) taken[*found] = true;
-    order_.emplace_back(found);
+    const std::optional<uint32_t> field = find_name(column, names);
+    const std::optional<uint32_t> partition = field ? std::nullopt : find_name(column, keys);
+    if (field ? taken[*field] : !partition && !is_builtin_column(column)) throw mismatch(first, column, part);
+    if (field) taken[*field] = true;
+    in_place = in_place && field == order_.size();
+    order_.push_back({field, partition});
   }
   for (size_t field = 0; field < names.size(); ++field) {
-    if (!taken[field] && !is_reject_column(names[field])) throw mismatch(part, names[field], first);
+    if (!taken[field] && !is_builtin_column(names[field])) throw mismatch(part, names[field], first);
   }
-  if (order_.size() == names.size() && order_.front() && std::ranges::is_sorted(order_)) order_.clear();
+  if (in_place) order_.clear();
 }
 
 std::optional<uint32_t> Alignment::field_of(size_t column) const {
-  return order_.empty() ? static_cast<uint32_t>(column) : order_[column];
+  return order_.empty() ? static_cast<uint32_t>(column) : order_[column].field;
 }
 
-void Alignment::apply(Chunk& chunk) const {
-  if (holds_rejects()) recall_rejects(chunk);
+std::optional<std::string> Alignment::constant_of(size_t column, const Part& part) const {
+  const std::optional<uint32_t> partition = order_.empty() ? std::nullopt : order_[column].partition;
+  return partition ? partitions_of(part).at(*partition).value : std::nullopt;
+}
+
+void Alignment::apply(Chunk& chunk, const Part& part) const {
+  if (replay_) replay_->recall(chunk);
   if (order_.empty()) return;
-  Rows ordered;
-  ordered.reset(order_.size());
-  for (size_t row = 0, count = chunk.rows.size(); row < count; ++row) {
-    for (size_t column = 0; column < order_.size(); ++column) {
-      if (const std::optional<uint32_t> field = order_[column]) {
-        const std::string_view cell = chunk.rows.cell(row, *field);
-        ordered.text.end_at(copy_padded(ordered.text.room(cell.size()), cell));
-      }
-      ordered.end_cell(column);
-    }
-  }
-  chunk.rows = std::move(ordered);
-}
-
-bool Alignment::was_not_split(const Rows& rows, size_t row) const {
-  const auto has_value = [&](std::optional<uint32_t> field) {
-    return field && !rows.cell(row, *field).empty() && rows.cell(row, *field) != kEmptyText;
-  };
-  if (own_.empty() || std::ranges::any_of(own_, has_value)) return false;
-  return reason_ ? rows.cell(row, *reason_) == to_string(Fate::malformed) : has_value(message_) || has_value(raw_);
-}
-
-void Alignment::recall_rejects(Chunk& chunk) const {
-  std::vector<uint32_t> unread = chunk.malformed;
   Arena arena;
-  for (uint32_t row = 0, count = static_cast<uint32_t>(chunk.rows.size()); row < count; ++row) {
-    if (was_not_split(chunk.rows, row)) chunk.malformed.push_back(row);
-    if (raw_) chunk.first_texts.text.append(cell_text(chunk.rows.cell(row, *raw_), arena));
-    chunk.first_texts.end_cell(0);
-    arena.clear();
+  std::vector<std::string_view> constants(order_.size());
+  size_t added_bytes = 0;
+  for (size_t column = 0; column < order_.size(); ++column) {
+    if (order_[column].field) continue;
+    constants[column] = cell_of(constant_of(column, part), arena);
+    added_bytes += constants[column].size() + 1;
   }
-  if (chunk.malformed.size() == unread.size()) return;
-  std::ranges::sort(chunk.malformed);
-  chunk.explain = [explain = std::move(chunk.explain), unread = std::move(unread)](const Chunk& faulty, size_t fault) {
-    const uint32_t row = faulty.malformed[fault];
-    const auto found = std::ranges::lower_bound(unread, row);
-    if (found != unread.end() && *found == row) return explain(faulty, static_cast<size_t>(found - unread.begin()));
-    return fmt::format(
-        "this is the reject of a row that could not be split into columns: {}. Fill in its columns, or remove it.",
-        quote(faulty.first_text(row)));
-  };
+
+  const Rows& rows = chunk.rows;
+  const size_t count = rows.size();
+  Rows ordered{.width = order_.size()};
+  ordered.starts.resize(count * ordered.width + 1);
+  char* const text = ordered.text.room(rows.text.size() + count * added_bytes);
+  char* out = text;
+  uint32_t* start = ordered.starts.data();
+  for (size_t row = 0; row < count; ++row) {
+    for (size_t column = 0; column < ordered.width; ++column) {
+      const std::optional<uint32_t> field = order_[column].field;
+      out = copy_padded(out, field ? rows.cell(row, *field) : constants[column]);
+      *out++ = ',';
+      *++start = static_cast<uint32_t>(out - text);
+    }
+    out[-1] = '\n';
+  }
+  ordered.text.end_at(out);
+  chunk.rows = std::move(ordered);
 }
 
 }  // namespace tenon

@@ -6,47 +6,57 @@
 #include <vector>
 
 #include "core/rows/chunk.hpp"
+#include "storage/source/reader.hpp"
+#include "storage/source/replay.hpp"
 
 namespace tenon {
 
-struct Part;
-
-/// How the rows of one part become rows of its source.
+/// How the rows of one part become rows of its source. Parts that differ only in their partitions' values have equal
+/// ones.
 ///
-/// The parts of a source have the same columns in any order, but for those that an output adds to its rejects. Of
-/// these, a part gives null for one that it lacks, and drops one that the source lacks.
+/// The parts of a source have the same columns in any order, each from the file or else from a partition above it. The
+/// columns that an output adds to its rejects are an exception: a part gives null for one that it lacks, and drops one
+/// that the source lacks.
 class Alignment {
  public:
+  /// The columns of a source whose first part is `first`: the `names` in that file, and then its other partitions.
+  [[nodiscard]] static std::vector<std::string> columns_of(std::vector<std::string> names, const Part& first);
+
   /// For a part whose rows are the source's as they stand.
   Alignment() = default;
-  /// `columns` are those of `first`, and `names` those of `part`. Throws DataError if they differ.
+  /// `columns` are the source's, and `names` those in the file of `part`. Throws DataError if the part does not fit.
   Alignment(const std::vector<std::string>& columns, const Part& first, const std::vector<std::string>& names,
             const Part& part);
 
   bool operator==(const Alignment&) const = default;
 
-  /// Where the part has a column of the source.
+  /// Where the part's file has a column of the source.
   [[nodiscard]] std::optional<uint32_t> field_of(size_t column) const;
-  /// How many columns the part has.
+  /// What every row of the part has in a column that its file lacks: the text of a partition, or nothing for null.
+  [[nodiscard]] std::optional<std::string> constant_of(size_t column, const Part& part) const;
+  /// How many columns the part's file has.
   [[nodiscard]] size_t width() const { return width_; }
+  /// Whether the file's rows are the source's as they stand.
   [[nodiscard]] bool keeps_order() const { return order_.empty(); }
   /// Whether the part is a file of rejects. `apply` then needs every column of it.
-  [[nodiscard]] bool holds_rejects() const { return reason_ || message_ || raw_; }
+  [[nodiscard]] bool holds_rejects() const { return replay_.has_value(); }
 
-  /// Takes a chunk that was decoded with the part's own columns, and gives it the source's.
+  /// Takes a chunk that was decoded with the file's own columns, and gives it the source's.
   /// A reject that could not be split, and has not been filled in since, becomes malformed again.
-  void apply(Chunk& chunk) const;
+  void apply(Chunk& chunk, const Part& part = {}) const;
 
  private:
-  void recall_rejects(Chunk& chunk) const;
-  [[nodiscard]] bool was_not_split(const Rows& rows, size_t row) const;
+  /// Where a column of the source comes from. With neither, it is null.
+  struct Origin {
+    std::optional<uint32_t> field{};
+    std::optional<uint32_t> partition{};  ///< Among `partitions_of` the part.
+
+    bool operator==(const Origin&) const = default;
+  };
 
   size_t width_ = 0;
-  std::vector<std::optional<uint32_t>> order_;  ///< By column of the source; empty where the two agree.
-  std::vector<uint32_t> own_;                   ///< In a file of rejects, the fields that the output did not add.
-  std::optional<uint32_t> reason_;
-  std::optional<uint32_t> message_;
-  std::optional<uint32_t> raw_;
+  std::vector<Origin> order_;  ///< By column of the source; empty where the file's columns are just those.
+  std::optional<Replay> replay_;
 };
 
 }  // namespace tenon

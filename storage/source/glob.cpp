@@ -34,8 +34,31 @@ bool step_matches(const std::string& step, const std::string& name) {
   return ::fnmatch(step.c_str(), name.c_str(), FNM_PERIOD) == 0;
 }
 
-void walk(const fs::path& folder, const fs::path& name, Steps steps,
-          const std::function<void(const std::string&)>& visit) {
+using Visit = std::function<void(const std::string&)>;
+
+void for_each_entry(const fs::path& folder, const std::function<void(const fs::directory_entry&)>& visit) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder / ".", error); entry != fs::directory_iterator(); entry.increment(error)) {
+    visit(*entry);
+  }
+  if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
+    throw SystemError(fmt::format("cannot list the files of {}: {}", (folder / "").string(), error.message()));
+  }
+}
+
+void walk_data(const fs::path& folder, const fs::path& name, const Visit& visit) {
+  for_each_entry(folder / name, [&](const fs::directory_entry& entry) {
+    const fs::path found = name / entry.path().filename();
+    // A loop of links ends as a file that cannot be opened.
+    if (std::error_code ignored; entry.is_directory(ignored)) {
+      if (is_data_path(found / "")) walk_data(folder, found, visit);
+    } else if (is_data_path(found)) {
+      visit(found.native());
+    }
+  });
+}
+
+void walk(const fs::path& folder, const fs::path& name, Steps steps, const Visit& visit) {
   const fs::path path = folder / name;
   std::error_code ignored;
   if (steps.empty()) {
@@ -49,19 +72,15 @@ void walk(const fs::path& folder, const fs::path& name, Steps steps,
   if (plain && path.native().size() < PATH_MAX) return walk(folder, name / step, rest, visit);
 
   if (step == kAnyDepth) walk(folder, name, rest, visit);
-  std::error_code error;
-  for (fs::directory_iterator entry(path / ".", error); entry != fs::directory_iterator(); entry.increment(error)) {
-    const fs::path found = entry->path().filename();
-    if (!step_matches(step, found.native())) continue;
+  for_each_entry(path, [&](const fs::directory_entry& entry) {
+    const fs::path found = entry.path().filename();
+    if (!step_matches(step, found.native())) return;
     if (step != kAnyDepth) {
       walk(folder, name / found, rest, visit);
-    } else if (!entry->is_symlink(ignored) && entry->is_directory(ignored)) {
+    } else if (!entry.is_symlink(ignored) && entry.is_directory(ignored)) {
       walk(folder, name / found, steps, visit);
     }
-  }
-  if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
-    throw SystemError(fmt::format("cannot list the files of {}: {}", (path / "").string(), error.message()));
-  }
+  });
 }
 
 bool steps_match(Steps steps, Steps names) {
@@ -87,6 +106,23 @@ std::string escape_wildcards(std::string_view text) {
 void expand_glob(const fs::path& pattern, const fs::path& folder,
                  const std::function<void(const std::string&)>& visit) {
   walk(folder.empty() ? "." : folder, {}, steps_of(pattern), visit);
+}
+
+void list_data_files(const fs::path& folder, const Visit& visit) { walk_data(folder, {}, visit); }
+
+bool is_data_path(const fs::path& path) {
+  const auto is_left_out = [](const fs::path& step) {
+    const std::string& name = step.native();
+    return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
+  };
+  return std::none_of(path.begin(), path.end(), is_left_out) && !path.filename().native().starts_with('_');
+}
+
+size_t fixed_bytes(const fs::path& pattern, const fs::path& match) {
+  fs::path fixed;
+  auto name = match.begin();
+  for (auto step = pattern.begin(); !has_wildcards(step->native()); ++step) fixed /= *name++;
+  return fixed.native().size();
 }
 
 bool glob_matches(const fs::path& pattern, const fs::path& path) {

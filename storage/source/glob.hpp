@@ -19,6 +19,16 @@ namespace tenon {
 void expand_glob(const std::filesystem::path& pattern, const std::filesystem::path& folder,
                  const std::function<void(const std::string&)>& visit);
 
+/// Gives `visit` the data files at any depth of `folder`, relative to it and in no order. It follows links, and leaves
+/// out what `is_data_path` does. Throws as `expand_glob` does.
+void list_data_files(const std::filesystem::path& folder, const std::function<void(const std::string&)>& visit);
+
+/// Whether no name in a relative path starts with `.` or `_`, apart from a partition such as `_key=value`.
+[[nodiscard]] bool is_data_path(const std::filesystem::path& path);
+
+/// How much of `match` is the folders above the first wildcard of `pattern`.
+[[nodiscard]] size_t fixed_bytes(const std::filesystem::path& pattern, const std::filesystem::path& match);
+
 /// Whether `pattern` would match `path`, if that existed. It looks only at their text.
 [[nodiscard]] bool glob_matches(const std::filesystem::path& pattern, const std::filesystem::path& path);
 

@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Beside its name, a part has its entry in the list, its stamp and layout in the reader, and its start in a pass.
-constexpr size_t kPartBytes = 176;
+constexpr size_t kPartBytes = 184;
 // A list that takes more than this share of the cap leaves too little for the run.
 constexpr size_t kListShare = 3;
 
@@ -57,9 +57,10 @@ class PartFinder {
     for (const std::string& path : source_.paths) {
       if (path == kStandardStream) {
         parts_.push_back({.name = path});
+      } else if (std::error_code absent; fs::is_directory(*folder_ / path, absent)) {
+        add_folder(path);
       } else if (!has_wildcards(path) || stamp_of(*folder_ / path)) {
-        refuse_folder(path);
-        add_file(path);
+        add_file(path, Part::kNamedInFull);
       } else {
         add_matches(path);
       }
@@ -70,15 +71,19 @@ class PartFinder {
   }
 
  private:
-  void refuse_folder(const std::string& name) const {
-    if (std::error_code absent; !fs::is_directory(*folder_ / name, absent)) return;
+  void add_folder(const fs::path& name) {
     refuse_inside_table(*folder_ / name, source_);
-    throw JobError(fmt::format("{} is a folder. To read the files in it, set the `path` of {} to a glob such as {}.",
-                               name, source_.name, quote((fs::path(name) / "*.csv").string())));
+    const size_t first = parts_.size();
+    list_data_files(*folder_ / name, [&](const std::string& file) { add_file(name / file, name.native().size()); });
+    if (parts_.size() == first) {
+      throw JobError(
+          fmt::format("the folder {} holds no data file. Check the `path` of {}.", name.string(), source_.name));
+    }
+    settle_from(first);
   }
 
-  void add_file(const std::string& name) {
-    const Part& part = parts_.emplace_back(Part{name, folder_});
+  void add_file(const std::string& name, size_t partitions_at) {
+    const Part& part = parts_.emplace_back(Part{.name = name, .folder = folder_, .partitions_at = partitions_at});
     if (const fs::path path = part.path(); ::access(path.c_str(), R_OK) != 0) {
       const std::string cause = std::generic_category().message(errno);
       throw JobError(fmt::format("cannot open {}: {}. Check the `path` of {}.", path.string(), cause, source_.name));
@@ -97,18 +102,24 @@ class PartFinder {
                       R"(or one "*" for part of a name.)",
                       source_.name, quote(step.native())));
     }
-    const auto first = std::ssize(parts_);
-    expand_glob(pattern, *folder_, [&](const std::string& name) { add_file(name); });
-    if (std::ssize(parts_) == first) {
+    const size_t first = parts_.size();
+    expand_glob(pattern, *folder_, [&](const std::string& name) { add_file(name, fixed_bytes(pattern, name)); });
+    if (parts_.size() == first) {
       throw JobError(
           fmt::format("no file matches {}. Check the `path` of {}.", (*folder_ / pattern).string(), source_.name));
     }
-    std::ranges::sort(parts_.begin() + first, parts_.end(), {}, &Part::name);
+    settle_from(first);
+  }
+
+  /// Puts what one path has found in order, and checks its folders.
+  void settle_from(size_t first) {
+    const auto begin = parts_.begin() + static_cast<ptrdiff_t>(first);
+    std::ranges::sort(begin, parts_.end(), {}, &Part::name);
     const auto same = [](const Part& a, const Part& b) { return a.name == b.name; };
-    parts_.erase(std::unique(parts_.begin() + first, parts_.end(), same), parts_.end());
+    parts_.erase(std::unique(begin, parts_.end(), same), parts_.end());
 
     std::optional<fs::path> checked;
-    for (const Part& part : std::span(parts_.begin() + first, parts_.end())) {
+    for (const Part& part : std::span(parts_).subspan(first)) {
       if (format_of(part.name, source_.format).format != Format::parquet) continue;
       const fs::path folder = part.path().parent_path();
       if (std::exchange(checked, folder) != folder) refuse_inside_table(folder, source_);
@@ -139,6 +150,15 @@ bool would_name(const SourceSpec& source, const Job& job, const std::string& fil
   return std::ranges::any_of(source.paths, [&](const std::string& path) {
     const fs::path pattern = escape_wildcards(folder.native()) / fs::path(path);
     return glob_matches(pattern.lexically_normal(), (folder / file).lexically_normal());
+  });
+}
+
+bool is_in_folder_of(const SourceSpec& source, const Job& job, const fs::path& file) {
+  return std::ranges::any_of(source.paths, [&](const std::string& path) {
+    std::error_code absent;
+    if (path == kStandardStream || !fs::is_directory(job.folder / path, absent)) return false;
+    const fs::path below = file.lexically_relative(fs::canonical(job.folder / path, absent));
+    return below == "." || is_data_path(below);
   });
 }
 

@@ -9,7 +9,7 @@
 
 namespace tenon {
 
-/// The files that a source's paths name, with each glob's matches in byte order.
+/// The files that a source's paths name, with those of each glob or folder in byte order.
 /// Throws JobError for a path that leads to no file, and SystemError as soon as the list is too long for the cap.
 [[nodiscard]] std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap = SIZE_MAX);
 
@@ -18,6 +18,9 @@ namespace tenon {
 
 /// Whether the source's paths would name `file`, a path as a job gives it, if that existed.
 [[nodiscard]] bool would_name(const SourceSpec& source, const Job& job, const std::string& file);
+
+/// Whether a folder that the source reads would have `file` among its data. `file` is absolute, and has no links.
+[[nodiscard]] bool is_in_folder_of(const SourceSpec& source, const Job& job, const std::filesystem::path& file);
 
 /// What messages call a part.
 [[nodiscard]] std::string describe(const Part& part);

@@ -17,9 +17,13 @@ namespace tenon {
 
 /// One file of a source, or its query. A glob may have a great many, so it is kept small.
 struct Part {
+  static constexpr size_t kNamedInFull = SIZE_MAX;
+
   std::string name;                                       ///< As the job names it; for `_file` and messages.
   std::shared_ptr<const std::filesystem::path> folder{};  ///< What `name` is relative to; null where there is no file.
   uint64_t first_line = 1;  ///< Where its rows begin. Known once `Reader::next` has reached it.
+  /// Where, in `name`, the folders that may be partitions begin: below a folder that is read, or a glob's fixed part.
+  size_t partitions_at = kNamedInFull;
 
   /// Empty where there is no file.
   [[nodiscard]] std::filesystem::path path() const { return folder ? *folder / name : std::filesystem::path(); }

@@ -12,6 +12,7 @@
 #include "core/base/names.hpp"
 #include "core/expr/lexer.hpp"
 #include "storage/file/format.hpp"
+#include "storage/source/hive.hpp"
 
 namespace tenon {
 namespace {
@@ -173,6 +174,7 @@ std::string digest_source(const Job& job, const Mapping& mapping, const BoundLoo
     if (::stat(part.path().c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
     digest.add(file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
                file.st_ctim.tv_nsec);
+    for (const auto& [key, value] : partitions_of(part)) digest.add(key, value.has_value(), value.value_or(""));
   }
 
   // The flag is as every store of format 1 has it in its digest. One that has been merged into must go on matching.

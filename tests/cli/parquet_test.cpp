@@ -45,6 +45,14 @@ TEST_CASE("typed columns survive Parquet") {
   CHECK(folder.read("b.csv") == csv);
 }
 
+TEST_CASE("a Parquet source refuses `names`") {
+  const Folder folder;
+  write_parquet(folder, "a\n1\n");
+  const Outcome outcome = copy(folder, "a.parquet", "-", "names = ['b']");
+  CHECK(outcome.status == 2);
+  CHECK(says(outcome, "`names` is only for delimited text"));
+}
+
 TEST_CASE("empty text survives Parquet, and is null in a typed column") {
   const Folder folder;
   write_parquet(folder, "t,n\n\"\",1\n,2\nx,\"\"\n", "types = { n = 'int' }");

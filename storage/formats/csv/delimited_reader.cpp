@@ -10,6 +10,7 @@
 #include "storage/formats/csv/cutter.hpp"
 #include "storage/formats/csv/layout.hpp"
 #include "storage/formats/csv/stream.hpp"
+#include "storage/source/hive.hpp"
 #include "storage/source/parts.hpp"
 #include "storage/source/reader.hpp"
 #include "tenon/error.hpp"
@@ -22,7 +23,7 @@ constexpr int kPipeBytes = kMiB;                // lets the writer run on while 
 constexpr size_t kLayoutShare = 64;  // of the cap, for the headers of later parts that are unlike any before them
 
 size_t bytes_of(const Layout& layout) {
-  size_t bytes = sizeof layout + layout.names.size() * 3 * sizeof(uint32_t);  // with its alignment
+  size_t bytes = sizeof layout + layout.names.size() * 5 * sizeof(uint32_t);  // with its alignment
   for (const std::string& name : layout.names) bytes += 2 * sizeof(std::string) + name.size();
   return bytes;
 }
@@ -61,10 +62,9 @@ class DelimitedReader final : public Reader {
     stamps_.reserve(parts_.size());
     for (const Part& part : parts_) examine(part);
     open_part();
-    schema_.names = layouts_.front()->names;
     schema_.types.assign(schema_.size(), Type{.declared = false});
     apply_types(source, schema_);
-    if (parts_.size() == 1) layout_ = layouts_.front();
+    if (parts_.size() == 1 && layouts_.front()->alignment.keeps_order()) layout_ = layouts_.front();
     if (decompression_bytes_ == 0) sizes_.text_bytes = file_bytes_;
     sizes_.memory_bytes = kLookaheadBytes + decompression_bytes_ + most_layout_bytes();
     can_rewind_ = sizes_.text_bytes && layouts_.front()->encoding.empty();
@@ -96,7 +96,7 @@ class DelimitedReader final : public Reader {
     if (FileCutter::is_guess(chunk) && !file_cutter_->read(chunk)) return;
     const Layout& layout = *layouts_[chunk.part];
     decode_delimited(layout, chunk);
-    layout.alignment.apply(chunk);
+    layout.alignment.apply(chunk, parts_[chunk.part]);
   }
 
   [[nodiscard]] bool confirm(const Chunk& chunk) override {
@@ -154,20 +154,35 @@ class DelimitedReader final : public Reader {
     TextStream input = open_text(std::move(bytes), name, dialect_.encoding);
     Layout found = read_header(input, name, dialect_, limits_.row_bytes);
     if (layouts_[part_] == nullptr) {
-      found.alignment = Alignment(part_ > 0 ? schema_.names : found.names, parts_.front(), found.names, part);
+      if (part_ == 0) schema_.names = Alignment::columns_of(found.names, part);
+      found.alignment = Alignment(schema_.names, parts_.front(), found.names, part);
       if (parts_.size() > 1) found.preamble.reset();
       layouts_[part_] = &keep(std::move(found));
     }
     const Layout& layout = *layouts_[part_];
     parts_[part_].first_line = bytes_skipped(part_) != 0 ? share_.begin.line : layout.first_line;
+    const ReadLimits limits = limits_for(part, layout);
     if (stamps_[part_].regular && compression == Compression::none && layout.encoding.empty()) {
-      file_cutter_.emplace(part, stamps_[part_], layout, limits_, span_of(part_), may_guess_);
+      file_cutter_.emplace(part, stamps_[part_], layout, limits, span_of(part_), may_guess_);
     } else if (shared_) {
       throw JobError(fmt::format("{} cannot be cut into shards, because its `encoding` is {}. Convert it to UTF-8.",
                                  name, layout.encoding));
     } else {
-      cutter_.emplace(std::move(input.text), layout, limits_);
+      cutter_.emplace(std::move(input.text), layout, limits);
     }
+  }
+
+  /// Every row gets the values of its partitions, so rows that may be far shorter than those come in smaller chunks.
+  [[nodiscard]] ReadLimits limits_for(const Part& part, const Layout& layout) const {
+    constexpr size_t kMostGrowth = 4;
+    const size_t least_row_bytes = layout.width + 1;
+    size_t added_bytes = 0;
+    for (const Partition& partition : partitions_of(part)) {
+      added_bytes += partition.value.value_or("").size() + 1 + sizeof(uint32_t);
+    }
+    ReadLimits limits = limits_;
+    limits.chunk_bytes /= 1 + added_bytes / (kMostGrowth * least_row_bytes);
+    return limits;
   }
 
   [[nodiscard]] size_t most_layout_bytes() const { return parts_.size() == 1 ? 0 : limits_.memory_cap / kLayoutShare; }
