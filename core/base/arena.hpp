@@ -17,6 +17,21 @@ struct TooMuchText : SystemError {
       : SystemError("the memory cap is too small for the text that this job makes of a row; raise --memory") {}
 };
 
+/// The bytes that may still be made of one batch.
+class Allowance {
+ public:
+  explicit Allowance(size_t bytes) : left_(bytes) {}
+
+  [[nodiscard]] size_t left() const { return left_; }
+  void spend(size_t bytes) {
+    if (bytes > left_) throw TooMuchText();
+    left_ -= bytes;
+  }
+
+ private:
+  size_t left_;
+};
+
 /// Calls `attempt` with `count` rows or with `most`, whichever is fewer, and halves `most` each time that it throws
 /// TooMuchText. Returns the count that it took. An attempt that throws must have kept nothing.
 template <typename Attempt>

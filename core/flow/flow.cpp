@@ -1,7 +1,6 @@
 #include "core/flow/flow.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "core/flow/lookup_scan.hpp"
@@ -25,7 +24,7 @@ class MainFlow final : public Flow {
   }
 
   void start(const Chunk& chunk, std::string_view file) override {
-    rows_ = chunk.rows.size();
+    rows_ = chunk.size();
     blank_lines_ = chunk.blank_lines;
     scan_.start(chunk, file);
     for (const auto& stage : stages_) stage->start();
@@ -63,12 +62,17 @@ class MainFlow final : public Flow {
 class TailFlow final : public Flow {
  public:
   TailFlow(const Mapping& mapping, size_t lookup, const LookupState& state, const BatchLimits& limits)
-      : lookup_(mapping.lookups[lookup]), state_(state), scan_(mapping, lookup_, limits), batch_(mapping, limits) {
-    null_rows_.resize(batch_.tables.size());
-    null_rows_[kMainTable].reset(mapping.main.schema.size());
-    null_rows_[kMainTable].append_null_row();
+      : lookup_(mapping.lookups[lookup]),
+        state_(state),
+        scan_(mapping, lookup_, limits),
+        payloads_(mapping.lookups.size()),
+        batch_(mapping, limits) {
+    null_main_.reset(mapping.main.schema.size());
+    null_main_.append_null_row();
+    batch_.tables[kMainTable].look_at({.rows = &null_main_});
     for (const BoundLookup& other : mapping.lookups) {
-      set_payloads(null_rows_[other.table], std::array{null_payload(other).view()}, other);
+      const std::string_view null = null_payloads_.emplace_back(null_payload(other)).view();
+      batch_.tables[other.table].look_at(payloads_[other.table - 1].set({&null, 1}, other));
     }
   }
 
@@ -91,17 +95,15 @@ class TailFlow final : public Flow {
     const size_t count = unmatched_.size();
     if (count == 0) return nullptr;
     rows_ += count;
-    set_payloads(payloads_, unmatched_, lookup_);
 
     batch_.reset(nullptr, file_);
     batch_.states.resize(count);
     for (size_t id = 0; id < batch_.tables.size(); ++id) {
-      batch_.tables[id].rows = &null_rows_[id];
       batch_.tables[id].indexes.assign(count, 0);
       batch_.tables[id].misses.assign(count, Miss::none);
     }
     Batch::Table& own = batch_.tables[lookup_.table];
-    own.rows = &payloads_;
+    own.look_at(payloads_[lookup_.table - 1].set(unmatched_, lookup_));
     std::iota(own.indexes.begin(), own.indexes.end(), 0);
     return &batch_;
   }
@@ -114,12 +116,13 @@ class TailFlow final : public Flow {
   const BoundLookup& lookup_;
   const LookupState& state_;
   LookupScan scan_;
-  std::vector<Rows> null_rows_;  // by table
+  Rows null_main_;
+  std::vector<Bytes> null_payloads_;
   std::string_view file_;
   uint64_t rows_ = 0;
   Arena arena_;
   std::vector<std::string_view> unmatched_;
-  Rows payloads_;
+  std::vector<Payloads> payloads_;  // by lookup: a row of nulls, or for its own the unmatched rows
   Batch batch_;
 };
 

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "core/base/ascii.hpp"
-#include "core/rows/cell.hpp"
 #include "core/value/calendar.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse.hpp"
@@ -62,7 +61,7 @@ Kind LookupScan::domain_of(Batch& batch, uint32_t row) const {
 }
 
 void LookupScan::start(const Chunk& chunk, std::string_view file, Kind domain) {
-  counts_ = {.rows = chunk.rows.size(), .blank_lines = chunk.blank_lines};
+  counts_ = {.rows = chunk.size(), .blank_lines = chunk.blank_lines};
   domain_ = domain;
   scan_.start(chunk, file);
 }
@@ -75,7 +74,8 @@ bool LookupScan::next() {
   key_.read(*batch_, rows_, failures_);
   if (from_) from_->read_bound(*batch_, rows_, domain_, failures_);
   if (to_) to_->read_bound(*batch_, rows_, domain_, failures_);
-  if (to_ && lookup_.range->through_text) through_texts_ = batch_->read(*lookup_.range->through_text);
+  if (to_ && lookup_.range->through_text && is_time(to_->kind()))
+    through_texts_ = batch_->read(*lookup_.range->through_text);
   if (two_digit_years_) check_centuries();
   for (OperandReader& column : order_) column.read(*batch_, rows_, failures_);
   if (!failures_.empty()) {
@@ -83,14 +83,24 @@ bool LookupScan::next() {
     batch_->select_live(rows_);
   }
   if (rows_.size() < batch_->size()) stop_at_bad_row();
+  if (lookup_.packing) pack();
   return true;
+}
+
+void LookupScan::pack() {
+  const Batch::Table& table = batch_->tables[kMainTable];
+  kept_views_.clear();
+  for (const ColumnRun& run : lookup_.kept) {
+    for (uint32_t column = run.first; column < run.last; ++column) kept_views_.push_back(&table.columns->views[column]);
+  }
+  lookup_.packing->pack(kept_views_, table.indexes, packed_bytes_, packed_);
 }
 
 void LookupScan::check_centuries() {
   for (const uint32_t row : rows_) {
     const auto written = [&](const OperandReader& bound) {
       const size_t column = mapping_.slots[bound.operand().slot].column;
-      return cell_text(batch_->chunk()->rows.cell(index(row), column), batch_->arena);
+      return batch_->tables[kMainTable].text(column, index(row), batch_->arena);
     };
     const Record::Interval bounds = interval(row);
     const bool inverted = bounds.from > bounds.until;
@@ -117,6 +127,7 @@ void LookupScan::stop_at_bad_row() {
 }
 
 size_t LookupScan::payload_bytes(uint32_t row) const {
+  if (lookup_.packing) return packed_[row].size();
   const Batch::Table& table = batch_->tables[kMainTable];
   size_t size = 0;
   for (const ColumnRun& run : lookup_.kept)
@@ -125,6 +136,7 @@ size_t LookupScan::payload_bytes(uint32_t row) const {
 }
 
 char* LookupScan::put_payload(char* out, uint32_t row) const {
+  if (lookup_.packing) return copy_padded(out, packed_[row]);
   const Batch::Table& table = batch_->tables[kMainTable];
   for (const ColumnRun& run : lookup_.kept) {
     out = copy_padded(out, table.rows->cells(table.indexes[row], run.first, run.last));
@@ -136,7 +148,7 @@ char* LookupScan::put_payload(char* out, uint32_t row) const {
 Point LookupScan::end_of(uint32_t row) const {
   const Point point = to_->point(row);
   if (!lookup_.range->through_text) return point;
-  return inclusive_end(point, to_->kind(), to_type_, through_texts_[row].text());
+  return inclusive_end(point, to_->kind(), to_type_, is_time(to_->kind()) ? through_texts_[row].text() : "");
 }
 
 Record::Interval LookupScan::interval(uint32_t row) const {

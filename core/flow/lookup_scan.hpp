@@ -58,6 +58,7 @@ class LookupScan {
   [[nodiscard]] Kind domain_of(Batch& batch, uint32_t row) const;
   void check_centuries();
   void stop_at_bad_row();
+  void pack();
   [[nodiscard]] Point end_of(uint32_t row) const;
 
   const BoundLookup& lookup_;
@@ -76,6 +77,9 @@ class LookupScan {
   std::vector<uint32_t> rows_;
   std::vector<Failure> failures_;
   Bytes rank_;
+  std::vector<const ColumnView*> kept_views_;
+  Bytes packed_bytes_;
+  std::vector<std::string_view> packed_;  // by row of the batch
   LookupLedger counts_;
 };
 

@@ -151,9 +151,8 @@ Batch& LookupStage::finish(bool in_place) {
   if (!in_place) batch.gather(*input_, parents_, lookup_.table - 1);
   const std::span<const std::string_view> chosen(chosen_.data(), batch.size());
   for (size_t row = 0; row < chosen.size(); ++row) batch.states[row].bytes += chosen[row].size();
-  set_payloads(payloads_, chosen, lookup_);
   Batch::Table& table = batch.tables[lookup_.table];
-  table.rows = &payloads_;
+  table.look_at(payloads_.set(chosen, lookup_));
   table.indexes.resize(batch.size());
   std::iota(table.indexes.begin(), table.indexes.end(), 0);
   table.misses.swap(misses_);

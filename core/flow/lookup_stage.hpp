@@ -72,7 +72,7 @@ class LookupStage final : public Stage {
   std::vector<std::string_view> chosen_;
   std::vector<Miss> misses_;
   std::vector<Reject> rejects_;
-  Rows payloads_;
+  Payloads payloads_;
   Batch output_;
 };
 

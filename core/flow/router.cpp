@@ -84,6 +84,11 @@ Router::Router(const Mapping& mapping, const BatchLimits& limits)
   }
 }
 
+void Router::write_columns(size_t output, std::span<const Coding> codings) {
+  const BoundOutput& bound = *outputs_[output].bound;
+  outputs_[output].columns.emplace(bound.spec.path.empty() ? bound.spec.name : bound.spec.path, bound.schema, codings);
+}
+
 void Router::start() {
   rows_before_ = 0;
   fates_ = {};
@@ -249,15 +254,25 @@ void Router::count_fates(const Batch& batch, uint32_t end) {
 }
 
 void Router::write(const Batch& batch, uint32_t end) {
-  for (Output& output : outputs_) output.routed_bytes = output.route.text.size();
+  for (Output& output : outputs_) {
+    output.routed = output.columns ? output.route.parcel.column_rows() : output.route.parcel.text.size();
+  }
   writer_.allow(computed_bytes_);
   try {
     for (Output& output : outputs_) {
       output.rows.erase(std::ranges::lower_bound(output.rows, end), output.rows.end());
-      writer_.write(*output.bound, output.bound->pieces, output.values, batch, output.rows, output.route.text);
+      Parcel& parcel = output.route.parcel;
+      if (output.columns) {
+        writer_.write(*output.bound, output.values, batch, output.rows, *output.columns, parcel);
+      } else {
+        writer_.write(*output.bound, output.bound->pieces, output.values, batch, output.rows, parcel.text);
+      }
     }
-  } catch (const TooMuchText&) {
-    for (Output& output : outputs_) output.route.text.resize(output.routed_bytes);
+  } catch (...) {
+    for (Output& output : outputs_) {
+      if (!output.columns) output.route.parcel.text.resize(output.routed);
+      for (ColumnBuffer& column : output.route.parcel.columns) column.keep_first(output.columns ? output.routed : 0);
+    }
     throw;
   }
 }

@@ -22,7 +22,7 @@ class Router {
  public:
   /// One output's share of the chunk.
   struct Route {
-    Bytes text;                ///< Canonical rows, which the caller takes.
+    Parcel parcel;             ///< The rows, which the caller takes.
     OutputLedger counts;       ///< Of the chunk so far.
     AnswerStream firsts;       ///< For `distinct`, the rows that are the first of their kind.
     uint64_t rows_before = 0;  ///< In earlier chunks; needed only for `_seq`.
@@ -32,6 +32,9 @@ class Router {
 
   /// Makes `route` drop a reject that must be caught and is not, instead of stopping at it.
   void never_stop() { stopping_fates_ = 0; }
+
+  /// Makes an output get typed columns, and not text. `codings` must outlast this.
+  void write_columns(size_t output, std::span<const Coding> codings);
 
   /// Starts on a chunk.
   void start();
@@ -68,7 +71,8 @@ class Router {
     std::vector<std::span<const Value>> values;
     std::vector<uint32_t> rows;
     std::vector<uint8_t> first;  // by row, from the batch's first on
-    size_t routed_bytes = 0;     // of `route.text`, before the batch
+    std::optional<ColumnWriter> columns;
+    size_t routed = 0;  // the bytes of its parcel's text, or the rows of its columns, before the batch
     uint32_t last_source_row = kNoRow;
     Route route;
   };

@@ -66,8 +66,8 @@ void RejectSampler::add_reject(const Batch& batch, uint32_t row) {
   if (group->rejects.samples.size() == kSampleRows) return;
   const Chunk* const chunk = batch.chunk();  // a row in the tail of a right or full join has none
   if (chunk != nullptr && std::exchange(group->last_source_row, state.source_row) == state.source_row) return;
-  group->rejects.samples.push_back({batch.place(row), excerpt(batch.message(row)),
-                                    chunk == nullptr ? "" : excerpt(chunk->raw_row(state.source_row))});
+  group->rejects.samples.push_back(
+      {batch.place(row), excerpt(batch.message(row)), chunk == nullptr ? "" : excerpt(batch.raw_text(row, false))});
 }
 
 void RejectSampler::move_to(Ledger& ledger) {

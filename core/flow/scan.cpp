@@ -6,7 +6,6 @@
 
 #include "core/base/arena.hpp"
 #include "core/base/names.hpp"
-#include "core/rows/cell.hpp"
 #include "core/value/parse.hpp"
 #include "core/value/time_pattern.hpp"
 
@@ -21,7 +20,7 @@ void Scan::start(const Chunk& chunk, std::string_view file) {
   chunk_ = &chunk;
   file_ = file;
   row_ = 0;
-  end_ = static_cast<uint32_t>(chunk.rows.size());
+  end_ = static_cast<uint32_t>(chunk.size());
   most_rows_ = SIZE_MAX;
   excluded_ = 0;
 }
@@ -45,7 +44,9 @@ Batch* Scan::next_after(const std::function<void(Batch&)>& prepare) {
 
 size_t Scan::next_count() const {
   size_t count = std::min<size_t>(limits_.rows, end_ - row_);
-  const auto start_of = [&](size_t row) { return chunk_->rows.starts[row * chunk_->rows.width]; };
+  const auto start_of = [&](size_t row) -> size_t {
+    return chunk_->is_typed() ? row * chunk_->bytes() / end_ : chunk_->rows.starts[row * chunk_->rows.width];
+  };
   while (count > 1 && start_of(row_ + count) - start_of(row_) > limits_.bytes) count /= 2;
   return count;
 }
@@ -55,11 +56,14 @@ void Scan::fill(uint32_t count) {
   batch_.reset(chunk_, file_);
   batch_.states.resize(count);
   Batch::Table& table = batch_.tables[kMainTable];
-  table.rows = &chunk_->rows;
+  const bool typed = chunk_->is_typed();
+  table.look_at(typed ? TableRows{.columns = &chunk_->columns} : TableRows{.rows = &chunk_->rows});
+  const size_t mean_bytes = chunk_->bytes() / end_;
   table.indexes.resize(count);
   for (uint32_t i = 0; i < count; ++i) {
     table.indexes[i] = first + i;
-    batch_.states[i] = {.source_row = first + i, .bytes = static_cast<uint32_t>(table.rows->row(first + i).size())};
+    const size_t bytes = typed ? mean_bytes : table.rows->row(first + i).size();
+    batch_.states[i] = {.source_row = first + i, .bytes = static_cast<uint32_t>(bytes)};
   }
   const std::vector<uint32_t>& malformed = chunk_->malformed;
   for (auto row = std::ranges::lower_bound(malformed, first); row != malformed.end() && *row < first + count; ++row) {
@@ -69,13 +73,15 @@ void Scan::fill(uint32_t count) {
 }
 
 void Scan::check(std::span<const Slot> slots) {
-  const std::vector<uint32_t>& indexes = batch_.tables[kMainTable].indexes;
+  const Batch::Table& table = batch_.tables[kMainTable];
   for (const Slot slot : slots) {
     batch_.check(slot, rows_);
     const SlotInfo& info = mapping_.slots[slot];
     for (const uint32_t row : rows_) {
       if (batch_.states[row].fate != Fate::delivered) continue;
-      const std::string_view text = cell_text(chunk_->rows.cell(indexes[row], info.column), batch_.arena);
+      const std::string_view text = table.text(info.column, table.indexes[row], batch_.arena);
+      const auto is_open = [&](const OpenBound& bound) { return bound.column == info.column && bound.word == text; };
+      if (is_time(info.type.kind) && std::ranges::any_of(source_.open_bounds, is_open)) continue;
       const std::string_view origin = info.adopted ? ", which takes the type of the key or range that it meets" : "";
       batch_.reject(row, Fate::malformed, kMainTable,
                     fmt::format("column {}{}: {}", quote(source_.schema.names[info.column]), origin,
@@ -86,10 +92,10 @@ void Scan::check(std::span<const Slot> slots) {
 
 void Scan::check_centuries(Slot slot) {
   const SlotInfo& info = mapping_.slots[slot];
-  const std::vector<uint32_t>& indexes = batch_.tables[kMainTable].indexes;
+  const Batch::Table& table = batch_.tables[kMainTable];
   batch_.select_live(rows_);
   for (const uint32_t row : rows_) {
-    const std::string_view text = cell_text(chunk_->rows.cell(indexes[row], info.column), batch_.arena);
+    const std::string_view text = table.text(info.column, table.indexes[row], batch_.arena);
     if (!may_mean_no_end(info.type, text)) continue;
     batch_.reject(row, Fate::malformed, kMainTable,
                   fmt::format("column {}: {}. If such a day stands for no bound at all, add it to the lookup's `null` "

@@ -215,6 +215,7 @@ class JobReader {
     read(section, "name", output.name);
     if (const Setting* path = section.find("path")) output.path = read_path(*path);
     read(section, "format", output.format);
+    read(section, "compression", output.compression);
     read(section, "columns", output.columns);
     read(section, "where", output.where);
     if (const Setting* catches = section.find("catch")) {

@@ -140,6 +140,7 @@ void print_output(Document& out, const OutputSpec& output) {
   out.text("name", output.name);
   out.text("path", out.path(output.path));
   out.word("format", output.format);
+  out.word("compression", output.compression);
   print_dialect(out, output.dialect);
   out.text_or_list("catch", catches);
   out.text("where", output.where);

@@ -13,6 +13,9 @@ namespace {
 constexpr Word<Format> kFormats[] = {
     {"auto", Format::by_extension}, {"csv", Format::csv}, {"parquet", Format::parquet}};
 
+constexpr Word<Codec> kCodecs[] = {
+    {"snappy", Codec::snappy}, {"zstd", Codec::zstd}, {"gzip", Codec::gzip}, {"none", Codec::none}};
+
 constexpr Word<Join> kJoins[] = {
     {"left", Join::left}, {"inner", Join::inner}, {"right", Join::right}, {"full", Join::full}, {"cross", Join::cross}};
 
@@ -46,6 +49,7 @@ std::string_view spelling(const Word<Enum> (&table)[kCount], Enum value) {
 }  // namespace
 
 std::span<const Word<Format>> words(Format) { return kFormats; }
+std::span<const Word<Codec>> words(Codec) { return kCodecs; }
 std::span<const Word<Join>> words(Join) { return kJoins; }
 std::span<const Word<Match>> words(Match) { return kMatches; }
 std::span<const Word<Compare>> words(Compare) { return kCompares; }
@@ -53,6 +57,7 @@ std::span<const Word<Plan>> words(Plan) { return kPlans; }
 std::span<const Word<Fate>> words(Fate) { return std::span(kFates).subspan(static_cast<size_t>(Fate::unmatched)); }
 
 std::string_view to_string(Format format) { return spelling(kFormats, format); }
+std::string_view to_string(Codec codec) { return spelling(kCodecs, codec); }
 std::string_view to_string(Join join) { return spelling(kJoins, join); }
 std::string_view to_string(Match match) { return spelling(kMatches, match); }
 std::string_view to_string(Compare compare) { return spelling(kCompares, compare); }

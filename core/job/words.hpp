@@ -19,6 +19,7 @@ struct Word {
 /// Every spelling that a job may use. Where a value has two, the first is the one that is printed.
 /// The argument only selects the enum.
 [[nodiscard]] std::span<const Word<Format>> words(Format);
+[[nodiscard]] std::span<const Word<Codec>> words(Codec);
 [[nodiscard]] std::span<const Word<Join>> words(Join);
 [[nodiscard]] std::span<const Word<Match>> words(Match);
 [[nodiscard]] std::span<const Word<Compare>> words(Compare);
@@ -27,6 +28,7 @@ struct Word {
 [[nodiscard]] std::span<const Word<Fate>> words(Fate);
 
 [[nodiscard]] std::string_view to_string(Format format);
+[[nodiscard]] std::string_view to_string(Codec codec);
 [[nodiscard]] std::string_view to_string(Join join);
 [[nodiscard]] std::string_view to_string(Match match);
 [[nodiscard]] std::string_view to_string(Compare compare);

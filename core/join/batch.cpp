@@ -7,6 +7,7 @@
 #include "core/base/ascii.hpp"
 #include "core/base/unicode.hpp"
 #include "core/rows/cell.hpp"
+#include "core/rows/read_column.hpp"
 #include "core/value/parse.hpp"
 
 namespace tenon {
@@ -58,7 +59,7 @@ void Batch::gather(const Batch& parent, std::span<const uint32_t> rows, TableId 
   reset(parent.chunk_, parent.file_);
   gather_into(states, parent.states, rows);
   for (TableId id = kMainTable; id <= last; ++id) {
-    tables[id].rows = parent.tables[id].rows;
+    tables[id].look_at(parent.tables[id]);
     gather_into(tables[id].indexes, parent.tables[id].indexes, rows);
     gather_into(tables[id].misses, parent.tables[id].misses, rows);
   }
@@ -85,20 +86,42 @@ std::span<Value> Batch::provide(Slot slot) {
   return values_[slot];
 }
 
+void Batch::read_texts(const Table& table, uint32_t column, std::span<Value> values) {
+  if (table.rows != nullptr) {
+    const char* const cells = table.rows->text.data();
+    const uint32_t* const starts = table.rows->starts.data() + column;
+    const uint32_t* const indexes = table.indexes.data();
+    const size_t width = table.rows->width;
+    for (size_t row = 0; row < values.size(); ++row) {
+      const uint32_t* const start = starts + indexes[row] * width;
+      values[row] = Value::of_text(cell_text({cells + start[0], start[1] - start[0] - 1}, arena));
+    }
+    return;
+  }
+  const Coding coding = table.coding(column);
+  if (coding.form == Coding::Form::text) {
+    for (size_t row = 0; row < values.size(); ++row) values[row] = Value::of_text(raws_[row]);
+    return;
+  }
+  ColumnBuffer cells;
+  print_cells(coding, raws_, cells);
+  ColumnView kept = cells.view();
+  kept.values = arena.copy(cells.values.view()).data();
+  kept.locate(raws_);
+  for (size_t row = 0; row < values.size(); ++row) values[row] = Value::of_text(cell_text(raws_[row], arena));
+}
+
 void Batch::check(Slot slot, std::vector<uint32_t>& invalid) {
   const SlotInfo& info = mapping_.slots[slot];
   const Table& table = tables[info.table];
-  const auto text = [&](size_t row) { return cell_text(table.rows->cell(table.indexes[row], info.column), arena); };
+  const auto text = [&](size_t row) { return table.text(info.column, table.indexes[row], arena); };
   const std::span<Value> values = provide(slot);
-  const char* const cells = table.rows->text.data();
-  const uint32_t* const starts = table.rows->starts.data() + info.column;
-  const uint32_t* const indexes = table.indexes.data();
-  const size_t width = table.rows->width;
-  for (size_t row = 0; row < values.size(); ++row) {
-    const uint32_t* const start = starts + indexes[row] * width;
-    values[row] = Value::of_text(cell_text({cells + start[0], start[1] - start[0] - 1}, arena));
-  }
   invalid.clear();
+  if (table.rows == nullptr) {
+    table.locate(info.column, std::span(table.indexes).first(size()), raws_);
+    if (read_values(table.coding(info.column), info.type, raws_, values, invalid)) return;
+  }
+  read_texts(table, info.column, values);
   if (info.type.kind == Kind::text) return;
   parse_values(values, info.type, invalid);
   if (!info.adopted) return;
@@ -142,7 +165,7 @@ Value Batch::builtin(const SlotInfo& info, uint32_t row) {
     case What::file:
       return chunk_ == nullptr ? Value() : escape_invalid(arena.copy(file_), arena);
     case What::raw:
-      return chunk_ == nullptr ? Value() : escape_invalid(chunk_->first_text(state.source_row), arena);
+      return chunk_ == nullptr ? Value() : escape_invalid(arena.copy(raw_text(row, true)), arena);
     default:
       return {};
   }
@@ -186,12 +209,23 @@ std::string_view Batch::message(uint32_t row) const {
   return message == 0 ? std::string_view() : messages_[message - 1];
 }
 
+std::string Batch::raw_text(uint32_t row, bool first) const {
+  const uint32_t index = states[row].source_row;
+  if (chunk_->is_typed()) return print_row(chunk_->columns, index);
+  return std::string(first ? chunk_->first_text(index) : chunk_->raw_row(index));
+}
+
 std::string Batch::place(uint32_t row) const {
   return chunk_ == nullptr ? fmt::format("a row of {} that no main row matched", file_)
                            : fmt::format("{} line {}", file_, line(row));
 }
 
-void set_payloads(Rows& rows, std::span<const std::string_view> payloads, const BoundLookup& lookup) {
+TableRows Payloads::set(std::span<const std::string_view> payloads, const BoundLookup& lookup) {
+  if (lookup.packing) {
+    packed_.assign(payloads.begin(), payloads.end());
+    return {.packing = &*lookup.packing, .packed = packed_.data()};
+  }
+  Rows& rows = text_;
   size_t size = payloads.size();
   for (const std::string_view payload : payloads) size += payload.size();
   rows.width = lookup.fused ? 1 : lookup.width;
@@ -207,12 +241,14 @@ void set_payloads(Rows& rows, std::span<const std::string_view> payloads, const 
     *++start = static_cast<uint32_t>(end - text);
   }
   if (rows.width > 1) rows.find_cells();
+  return {.rows = &rows};
 }
 
 Bytes null_payload(const BoundLookup& lookup) {
-  Bytes commas;
-  commas.append(std::string(lookup.width - 1, ','));
-  return commas;
+  Bytes payload;
+  payload.append(lookup.packing ? std::string(lookup.packing->least_bytes(), '\0')
+                                : std::string(lookup.width - 1, ','));
+  return payload;
 }
 
 }  // namespace tenon

@@ -9,7 +9,7 @@
 #include "core/expr/evaluator.hpp"
 #include "core/mapping/mapping.hpp"
 #include "core/rows/chunk.hpp"
-#include "core/rows/rows.hpp"
+#include "core/rows/table_rows.hpp"
 #include "tenon/ledger.hpp"
 
 namespace tenon {
@@ -23,13 +23,14 @@ struct BatchLimits {
   size_t state_scale = 1;            ///< How many times their `state_bytes` expressions may keep from batch to batch.
 };
 
-/// The next few joined rows of one chunk, in order, as indexes in each table's Rows.
+/// The next few joined rows of one chunk, in order, as indexes in each table's rows.
 ///
 /// A reject stays in the batch, with null in the later tables, so that every output sees its rows in main order.
 class Batch final : public Inputs {
  public:
-  struct Table {
-    const Rows* rows = nullptr;
+  struct Table : TableRows {
+    void look_at(const TableRows& others) { TableRows::operator=(others); }
+
     std::vector<uint32_t> indexes;
     std::vector<Miss> misses;  ///< Lookups only.
   };
@@ -73,6 +74,8 @@ class Batch final : public Inputs {
 
   [[nodiscard]] const Chunk* chunk() const { return chunk_; }
   [[nodiscard]] std::string_view message(uint32_t row) const;
+  /// A row's source row as it was read, or with `first` as it was first read, if it is a replayed reject.
+  [[nodiscard]] std::string raw_text(uint32_t row, bool first) const;
   /// The file and line of a row's source row, as messages give them.
   [[nodiscard]] std::string place(uint32_t row) const;
   [[nodiscard]] uint64_t ordinal(uint32_t row) const {
@@ -87,6 +90,7 @@ class Batch final : public Inputs {
   [[nodiscard]] uint64_t line(uint32_t row) const {
     return chunk_->first_line + chunk_->lines_before(states[row].source_row);
   }
+  void read_texts(const Table& table, uint32_t column, std::span<Value> values);
   [[nodiscard]] Value builtin(const SlotInfo& info, uint32_t row);
   [[nodiscard]] std::string_view reason(uint32_t row) const;
 
@@ -98,10 +102,19 @@ class Batch final : public Inputs {
   std::vector<std::vector<Value>> values_;  // by slot
   std::vector<bool> known_;                 // by slot
   std::vector<uint32_t> invalid_;
+  std::vector<Raw> raws_;
 };
 
-/// Makes `rows` hold a copy of each of a lookup's payloads, which must be padded.
-void set_payloads(Rows& rows, std::span<const std::string_view> payloads, const BoundLookup& lookup);
+/// Some of a lookup's payloads, as the rows of a table.
+class Payloads {
+ public:
+  /// The result lasts until the next call. `payloads` must be padded, and their bytes must last as long.
+  [[nodiscard]] TableRows set(std::span<const std::string_view> payloads, const BoundLookup& lookup);
+
+ private:
+  Rows text_;
+  std::vector<std::string_view> packed_;
+};
 
 /// The payload of a row that is null in every column.
 [[nodiscard]] Bytes null_payload(const BoundLookup& lookup);

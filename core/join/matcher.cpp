@@ -163,7 +163,7 @@ void Matcher::test_condition(size_t first) {
       bytes += payload.size();
     }
     const size_t tested = fit_rows(end - begin, most_pairs, [&](size_t pairs) {
-      set_payloads(payloads_, std::span(pair_payloads_).first(pairs), lookup_);
+      pairs_.tables[lookup_.table].look_at(payloads_.set(std::span(pair_payloads_).first(pairs), lookup_));
       test_block(begin, begin + pairs);
     });
     probe = pair_probes_[tested - 1];
@@ -176,7 +176,6 @@ void Matcher::test_block(size_t begin, size_t end) {
   pairs_.states.resize(end - begin);
   pair_rows_.resize(end - begin);
   std::iota(pair_rows_.begin(), pair_rows_.end(), 0);
-  pairs_.tables[lookup_.table].rows = &payloads_;
   pairs_.tables[lookup_.table].indexes = pair_rows_;
   for (size_t i = 0; i < lookup_.context.size(); ++i) {
     const std::span<Value> values = pairs_.provide(lookup_.context[i]);

@@ -85,7 +85,7 @@ class Matcher {
   std::optional<Evaluator> condition_;
   Batch pairs_;
   std::vector<std::string_view> pair_payloads_;
-  Rows payloads_;
+  Payloads payloads_;
   std::vector<uint32_t> pair_probes_;
   std::vector<uint32_t> pair_rows_;
   std::vector<Failure> failures_;

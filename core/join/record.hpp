@@ -102,7 +102,7 @@ class Record {
   [[nodiscard]] const char* bytes() const { return bytes_; }
   [[nodiscard]] std::string_view key() const { return part(0); }
   [[nodiscard]] std::string_view rank() const { return part(1); }
-  /// The columns that the lookup keeps, as canonical text.
+  /// The columns that the lookup keeps, as canonical text or packed.
   [[nodiscard]] std::string_view payload() const { return part(2); }
   [[nodiscard]] uint64_t ordinal() const { return ordinal_of(rank()); }
 

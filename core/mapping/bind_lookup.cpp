@@ -135,10 +135,14 @@ class LookupBinder {
     const auto bound = [&](const Side& side) { return operand(side, type, type.kind == Kind::floating); };
 
     BoundRange range{.at = bound(sides.back()), .from = {}, .to = {}, .domain = type.kind};
-    if (!spec.from.empty()) range.from = bound(sides.front());
+    if (!spec.from.empty()) {
+      range.from = bound(sides.front());
+      lookup_.source.open_bounds.push_back({sides.front().column->index, kMinusInfinity});
+    }
     if (!spec.to.empty()) {
       const Side& to = sides[sides.size() - 2];
       range.to = bound(to);
+      lookup_.source.open_bounds.push_back({to.column->index, kInfinity});
       if (spec.inclusive && to.column) range.through_text = binder_.column_slot(*to.column, true, Type{});
     }
     lookup_.range = std::move(range);

@@ -58,6 +58,13 @@ void choose_payload(Mapping& mapping, BoundLookup& lookup) {
     *column = count - 1;
   }
   lookup.width = std::max(count, 1U);
+
+  const std::vector<Coding>& codings = lookup.source.schema.codings;
+  if (codings.empty()) return;
+  std::vector<Coding> kept;
+  for (const ColumnRun& run : lookup.kept)
+    kept.insert(kept.end(), codings.begin() + run.first, codings.begin() + run.last);
+  lookup.packing.emplace(std::move(kept));
 }
 
 void merge_runs(std::vector<Piece>& pieces) {
@@ -151,7 +158,7 @@ size_t Mapping::bytes_per_row() const {
 
 size_t Mapping::state_bytes() const { return total(*this, &Expression::state_bytes); }
 
-Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now) {
+Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now, bool typed) {
   Mapping mapping;
   mapping.main = unbound_source(job.main, schemas[kMainTable]);
   for (const LookupSpec& spec : job.lookups) {
@@ -178,7 +185,8 @@ Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now) {
     merge_runs(output.pieces);
     merge_runs(output.distinct_key);
   }
-  for (BoundLookup& lookup : mapping.lookups) fuse_payload(mapping, lookup);
+  for (size_t lookup = 0; lookup < mapping.lookups.size() && !typed; ++lookup)
+    fuse_payload(mapping, mapping.lookups[lookup]);
   warn_of_idle_catches(mapping);
   return mapping;
 }

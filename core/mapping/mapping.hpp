@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/expr/expression.hpp"
-#include "core/rows/rows.hpp"
+#include "core/rows/table_rows.hpp"
 #include "tenon/job.hpp"
 
 namespace tenon {
@@ -27,6 +27,12 @@ struct SlotInfo {
   bool adopted = false;  ///< An untyped column, read with the type of the key or range that it meets.
 };
 
+/// A column of a range in which one word, such as `infinity`, is no bound at all. It then reads as null.
+struct OpenBound {
+  uint32_t column = 0;
+  std::string_view word;
+};
+
 /// How the rows of a source are checked and filtered.
 struct BoundSource {
   std::string name;
@@ -38,6 +44,7 @@ struct BoundSource {
   std::optional<Expression> where;
   /// Of a lookup, the columns with a two-digit year that its `where` or `condition` reads. Any may hold an open end.
   std::vector<Slot> possible_ends{};
+  std::vector<OpenBound> open_bounds{};
 };
 
 /// One side of a key, or one part of a range: a slot, or else an expression.
@@ -80,11 +87,12 @@ struct BoundLookup {
   std::optional<BoundRange> range;
   std::vector<OrderColumn> order;
   std::optional<Expression> condition;
-  std::vector<Slot> context;    ///< What the condition reads from other tables.
-  std::vector<TableId> needs;   ///< The earlier lookups that a probe reads.
-  std::vector<ColumnRun> kept;  ///< The source's columns that travel with a candidate: its payload.
-  uint32_t width = 1;           ///< The cells of a payload.
-  bool fused = false;           ///< Whether a payload is only ever copied whole, and so counts as one cell.
+  std::vector<Slot> context;         ///< What the condition reads from other tables.
+  std::vector<TableId> needs;        ///< The earlier lookups that a probe reads.
+  std::vector<ColumnRun> kept;       ///< The source's columns that travel with a candidate: its payload.
+  uint32_t width = 1;                ///< The cells of a payload.
+  bool fused = false;                ///< Whether a payload is only ever copied whole, and so counts as one cell.
+  std::optional<Packing> packing{};  ///< For a source of typed columns. Any other has payloads of canonical text.
 
   [[nodiscard]] bool as_of() const { return range && !range->to; }
   [[nodiscard]] bool rejects_misses() const { return spec.join != Join::left && spec.join != Join::full; }
@@ -143,7 +151,8 @@ struct Mapping {
 /// Whether the engine supplies a column of this name, such as `_line` or `_reason`.
 [[nodiscard]] bool is_builtin_column(std::string_view name);
 
-/// `schemas` holds the main flow's and then each lookup's. Throws JobError.
-[[nodiscard]] Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now);
+/// `schemas` holds the main flow's and then each lookup's. `typed` says whether some output will take typed columns.
+/// Throws JobError.
+[[nodiscard]] Mapping bind_job(const Job& job, std::span<const Schema> schemas, Value now, bool typed = false);
 
 }  // namespace tenon

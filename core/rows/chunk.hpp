@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/rows/column.hpp"
 #include "core/rows/rows.hpp"
 
 namespace tenon {
@@ -30,6 +31,7 @@ struct Chunk {
 
   // Set by Reader::decode.
   Rows rows;
+  ColumnSet columns;                ///< In place of `rows`, where the source's schema has codings.
   std::vector<Origin> origins;      ///< Empty where row N is line N of the chunk, and its raw text is canonical.
   std::vector<uint32_t> malformed;  ///< Rows that could not be read, ascending. Their own cells are null.
   uint64_t lines = 0;               ///< Lines that the chunk spans.
@@ -45,6 +47,10 @@ struct Chunk {
   uint64_t first_ordinal = 0;  ///< As `first_line`, but running on through the parts.
   uint64_t first_row = 0;      ///< In the source, from 1.
 
+  [[nodiscard]] bool is_typed() const { return !columns.codings.empty(); }
+  [[nodiscard]] size_t size() const { return is_typed() ? columns.rows : rows.size(); }
+  [[nodiscard]] size_t bytes() const { return is_typed() ? columns.bytes : rows.text.size(); }
+
   /// Forgets what the last `Reader::decode` found, apart from `rows`.
   void start_decoding() {
     origins.clear();
@@ -58,6 +64,7 @@ struct Chunk {
   }
 
   [[nodiscard]] uint64_t lines_before(size_t row) const { return origins.empty() ? row : origins[row].line; }
+  /// Only for a chunk of text, as is the next.
   [[nodiscard]] std::string_view raw_row(size_t row) const {
     if (origins.empty() || raw.empty()) return rows.row(row);
     return raw.view().substr(origins[row].begin, origins[row].end - origins[row].begin);

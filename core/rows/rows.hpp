@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/bytes.hpp"
+#include "core/rows/coding.hpp"
 #include "core/rows/scan.hpp"
 #include "core/value/type.hpp"
 
@@ -15,15 +16,16 @@ namespace tenon {
 struct Schema {
   std::vector<std::string> names;
   std::vector<Type> types;
+  std::vector<Coding> codings{};  ///< Only for a source whose chunks hold typed columns.
 
   [[nodiscard]] size_t size() const { return names.size(); }
 };
 
-/// Rows of one table in canonical text, the one row format inside the engine.
+/// Rows of one table in canonical text. Any source can give rows in this form, and any sink can take them.
 ///
 /// Canonical text is what a default output holds: UTF-8, a comma between cells, LF after each row, and quotes only
-/// around a cell with a comma, quote, CR or LF. A null cell is empty, and empty text is `""`. Sources convert to this
-/// form and sinks from it, so a join copies runs of cells without looking inside.
+/// around a cell with a comma, quote, CR or LF. A null cell is empty, and empty text is `""`. A join of text
+/// therefore copies runs of cells without looking inside.
 struct Rows {
   size_t width = 1;
   Bytes text;

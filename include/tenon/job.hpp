@@ -20,6 +20,8 @@ class Store;      // opaque: see tenon/snapshot.hpp
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
 enum class Format : uint8_t { by_extension, csv, parquet };
+/// How the pages of a Parquet output are compressed.
+enum class Codec : uint8_t { snappy, zstd, gzip, none };
 enum class Join : uint8_t { left, inner, right, full, cross };
 enum class Match : uint8_t { one, first, last, all };
 enum class Plan : uint8_t { automatic, memory, partitioned, direct };
@@ -101,6 +103,7 @@ struct OutputSpec {
   std::optional<uint64_t> max_rows;
   std::shared_ptr<RowSink> sink;            ///< Instead of `path`: what takes the rows in the program.
   std::vector<std::string> partition_by{};  ///< Columns. With any, `path` is a folder of Hive partitions.
+  Codec compression = Codec::snappy;
 };
 
 struct Param {

@@ -30,7 +30,7 @@ void run(const Job& job, const RunOptions& options, Ledger& ledger) {
       execute(execution);
     } else {
       Engine engine(options, ledger);
-      Execution execution(engine, job, StorePolicy::build);
+      Execution execution(engine, job, StorePolicy::build, {}, RowForms::any);
       execute(execution);
     }
   } catch (const std::exception& fault) {

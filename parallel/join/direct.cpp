@@ -59,7 +59,7 @@ std::shared_ptr<const WantedKeys> plan_direct(Execution& execution, size_t looku
   uint64_t main_bytes = 0;
   std::atomic<bool> too_much = false;
   const auto measure = [&](Asked& /*asked*/, const Chunk& chunk) {
-    main_bytes += chunk.rows.text.size();
+    main_bytes += chunk.bytes();
     if (main_bytes > most) too_much = true;
     return !too_much;
   };

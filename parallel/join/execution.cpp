@@ -15,9 +15,10 @@
 namespace tenon {
 
 Execution::Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
-                     const std::function<void(Mapping&)>& adapt)
+                     const std::function<void(Mapping&)>& adapt, RowForms forms)
     : engine(run_engine),
       job(run_job),
+      typed(forms == RowForms::any && std::ranges::any_of(job.outputs, takes_columns)),
       lease(engine.budget),
       mapping(open(adapt)),
       limits(engine.batch_limits(mapping)),
@@ -45,6 +46,7 @@ Mapping Execution::open(const std::function<void(Mapping&)>& adapt) {
 
   ReadLimits read_limits = engine.read_limits();
   const auto open_feed = [&](const SourceSpec& source) {
+    read_limits.typed = typed && source.store.empty();  // a store keeps text
     auto opened = std::make_unique<Feed>(engine, open_reader(source, job, read_limits));
     lease.add(source_footprint(opened->reader().schema()), "this many sources and columns");
     return opened;
@@ -69,7 +71,7 @@ Mapping Execution::open(const std::function<void(Mapping&)>& adapt) {
   for (const OutputSpec& output : job.outputs) {
     lease.add(output_footprint(output, job, schemas), "this many output columns");
   }
-  Mapping bound = bind_job(job, schemas, engine.now());
+  Mapping bound = bind_job(job, schemas, engine.now(), typed);
   if (adapt) adapt(bound);
   return bound;
 }

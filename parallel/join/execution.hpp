@@ -19,6 +19,9 @@ enum class StorePolicy : uint8_t {
   only_merged,    ///< The source, unless the store has been merged into and so holds rows that the source lacks.
 };
 
+/// The forms that rows may have. `check` and `explain` show cells, and so ask for text.
+enum class RowForms : uint8_t { text, any };
+
 /// One lookup of an Execution. `prepare` leaves it with either `rows` or `answers`.
 struct PreparedLookup {
   /// Its source. It is closed once the rows have been fetched from a store by their keys.
@@ -36,8 +39,8 @@ class Execution {
  public:
   /// Opens the job's sources, binds it to their columns, and gives the ledger an entry for each lookup and output.
   /// It reads no row and writes nothing. `adapt` may change the mapping before that is fixed for good.
-  Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
-            const std::function<void(Mapping&)>& adapt = {});
+  Execution(Engine& run_engine, const Job& run_job, StorePolicy policy, const std::function<void(Mapping&)>& adapt = {},
+            RowForms forms = RowForms::text);
 
   [[nodiscard]] Feed& feed(TableId table) const { return table == kMainTable ? *main : *lookups[table - 1].feed; }
   /// The store that a lookup reads, or null if it reads its source. The first call decides by the policy, so that all
@@ -52,6 +55,8 @@ class Execution {
 
   Engine& engine;
   const Job& job;
+  /// Whether sources that have typed columns give those. That pays only if some output takes them.
+  const bool typed;
   Lease lease;
   std::unique_ptr<Feed> main;
   std::vector<PreparedLookup> lookups;

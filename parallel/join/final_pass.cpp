@@ -21,6 +21,9 @@ class OutputWorker final : public RoutingWorker {
       : RoutingWorker(std::move(setup)), sinks_(sinks), observer_(observer), limits_(execution().mapping) {
     if (observer_ != nullptr) router_.never_stop();
     if (observer_ == nullptr && execution().engine.options.sample_rejects) sampler_.emplace(execution().mapping);
+    for (size_t output = 0; output < sinks.size() && execution().typed; ++output) {
+      if (!sinks[output]->codings().empty()) router_.write_columns(output, sinks[output]->codings());
+    }
   }
 
   bool work(bool alone) override {
@@ -43,7 +46,7 @@ class OutputWorker final : public RoutingWorker {
     });
     for (size_t output = 0; output < sinks_.size(); ++output) {
       const Router::Route& route = router_.route_of(output);
-      if (encoded_ && !route.text.empty()) sinks_[output]->write(route.text.view(), deferred);
+      if (encoded_ && !route.parcel.empty()) sinks_[output]->write(route.parcel, deferred);
     }
     deferred.emplace_back([this] { empty_routes(); });
     encoded_ = false;
@@ -53,22 +56,22 @@ class OutputWorker final : public RoutingWorker {
  private:
   void empty_routes() {
     for (size_t output = 0; output < sinks_.size(); ++output) {
-      Bytes& text = router_.route_of(output).text;
-      text.clear();
+      Parcel& parcel = router_.route_of(output).parcel;
+      parcel.clear();
       // Buffers that each output grew in its turn would add up to more than the share.
-      if (sinks_.size() > 2 && text.capacity() > share() / sinks_.size()) text = Bytes();
+      if (sinks_.size() > 2 && parcel.capacity() > share() / sinks_.size()) parcel = {};
     }
   }
 
   void encode() {
     for (size_t output = 0; output < sinks_.size(); ++output) {
-      Bytes& text = router_.route_of(output).text;
-      if (text.empty()) continue;
+      Parcel& parcel = router_.route_of(output).parcel;
+      if (parcel.empty()) continue;
       // An encoder keeps buffers as large as its largest piece, and those of all outputs must fit in one share.
-      const bool keep = sinks_.size() == 1 || text.size() <= share() / sinks_.size();
+      const bool keep = sinks_.size() == 1 || parcel.bytes() <= share() / sinks_.size();
       Sink::Encoder& encoder = encoders_[output];
       if (!encoder) encoder = sinks_[output]->make_encoder();
-      encoder(text);
+      encoder(parcel);
       if (!keep) encoder = nullptr;
     }
     encoded_ = true;
@@ -92,7 +95,7 @@ class OutputWorker final : public RoutingWorker {
 
   [[nodiscard]] size_t pending_bytes() const override {
     size_t bytes = limits_.memory_bytes() + (observer_ != nullptr ? observer_->pending_bytes() : 0);
-    for (size_t output = 0; output < sinks_.size(); ++output) bytes += router_.route_of(output).text.size();
+    for (size_t output = 0; output < sinks_.size(); ++output) bytes += router_.route_of(output).parcel.bytes();
     return bytes;
   }
 
@@ -140,6 +143,7 @@ void RoutingWorker::count(bool only_outputs) const {
 
 Sinks open_sinks(Execution& execution, decltype(&open_sink) open) {
   WriteLimits limits = execution.engine.write_limits(execution.mapping.outputs.size());
+  limits.typed_outputs = static_cast<size_t>(std::ranges::count_if(execution.job.outputs, takes_columns));
   limits.continues = execution.engine.options.shard.value_or(Shard()).number > 1;
   Sinks sinks;
   for (const BoundOutput& output : execution.mapping.outputs) {

@@ -29,9 +29,11 @@ struct Target {
   /// Writes `text` outside a pass, and empties it.
   void write_now(Bytes& text) const {
     Deferred deferred;
-    sink->make_encoder()(text);
-    sink->write(text.view(), deferred);
+    Parcel parcel{std::move(text)};
+    sink->make_encoder()(parcel);
+    sink->write(parcel, deferred);
     run_now(deferred);
+    text = std::move(parcel.text);
     text.clear();
   }
 };
@@ -53,12 +55,12 @@ class RewriteWorker final : public Worker {
   bool work(bool /*alone*/) override {
     ready_ = false;
     out_.clear();
-    for (; row_ < chunk_->rows.size() && out_.size() < target_.piece_bytes; ++row_) {
+    for (; row_ < chunk_->rows.size() && out_.text.size() < target_.piece_bytes; ++row_) {
       if (const AnswerEntry* const edit = stream_.peek(row_)) replace(edit->value);
     }
     const bool done = row_ == chunk_->rows.size();
     // A piece that is cut short has just had a row replaced, and a sink takes whole rows.
-    out_.append(done ? rest_ : rest_.substr(0, editor_ ? 0 : 1));
+    out_.text.append(done ? rest_ : rest_.substr(0, editor_ ? 0 : 1));
     if (!done && !editor_) rest_.remove_prefix(1);
     encode_(out_);
     ready_ = true;
@@ -66,18 +68,18 @@ class RewriteWorker final : public Worker {
   }
 
   void commit(bool /*last*/, Deferred& deferred) override {
-    if (ready_) target_.sink->write(out_.view(), deferred);
+    if (ready_) target_.sink->write(out_, deferred);
   }
 
  private:
   void replace(std::string_view edited) {
     const std::string_view old = editor_ ? chunk_->raw_row(row_) : chunk_->rows.row(row_);
     const auto before = static_cast<size_t>(old.data() - rest_.data());
-    out_.append(rest_.substr(0, before));
+    out_.text.append(rest_.substr(0, before));
     rest_.remove_prefix(before + old.size());
-    if (!editor_) return out_.append(edited);
+    if (!editor_) return out_.text.append(edited);
     cells_.assign(edited, chunk_->rows.width);
-    editor_->edit(old, chunk_->rows, row_, cells_, out_);
+    editor_->edit(old, chunk_->rows, row_, cells_, out_.text);
   }
 
   const Target& target_;
@@ -89,7 +91,7 @@ class RewriteWorker final : public Worker {
   std::string_view rest_;  // of the chunk's text, still to be copied
   size_t row_ = 0;
   Rows cells_;
-  Bytes out_;
+  Parcel out_;
   bool ready_ = false;
 };
 

@@ -126,7 +126,7 @@ class Pipeline {
     while (item.started && !stopped_) {
       const bool last = item.done || item.error;
       item.worker->commit(last, item.deferred);
-      engine_.report(item.chunk.first_row - feed_.reader().rows_before() + item.chunk.rows.size() - 1, item.fraction);
+      engine_.report(item.chunk.first_row - feed_.reader().rows_before() + item.chunk.size() - 1, item.fraction);
       stopped_ = pass_.until && pass_.until();
       if (last || stopped_) break;
       run_now(item.deferred);

@@ -118,12 +118,22 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
 }
 
 void refuse_other_format(const OutputSpec& output) {
+  if (output.compression != Codec::snappy && format_of(output.path, output.format).format != Format::parquet) {
+    throw JobError(
+        fmt::format("output {} has `compression`, which is for Parquet. To compress text, remove it and end the path "
+                    "in .gz or .zst.",
+                    output.name));
+  }
   const std::string extension = std::filesystem::path(output.path).extension();
   static const std::vector<std::string> kOthers{".xlsx", ".xls",  ".ods", ".json", ".jsonl",
                                                 ".xml",  ".avro", ".orc", ".zip"};
   if (output.format != Format::by_extension || !find_name(extension, kOthers)) return;
   throw JobError(fmt::format("output {} ends in {}, which tenon cannot write. End it in .csv, .tsv or .parquet.",
                              output.name, extension));
+}
+
+bool takes_columns(const OutputSpec& output) {
+  return !output.sink && format_of(output.path, output.format).format == Format::parquet;
 }
 
 std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,

@@ -26,4 +26,7 @@ void refuse_other_format(const OutputSpec& output);
 /// Throws JobError if an output of `job` names one of `inputs`, or the same file as another, by whatever path or link.
 void check_output_paths(const Job& job, const std::vector<std::span<const Part>>& inputs);
 
+/// Whether the sink of an output would rather have typed columns than text.
+[[nodiscard]] bool takes_columns(const OutputSpec& output);
+
 }  // namespace tenon

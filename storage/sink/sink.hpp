@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/base/deferred.hpp"
+#include "core/rows/column.hpp"
 #include "core/rows/rows.hpp"
 #include "tenon/job.hpp"
 
@@ -19,21 +20,24 @@ enum class CommitStep : uint8_t {
   release,  ///< Let go of the old rows. This must not fail.
 };
 
-/// Takes an output's canonical rows. The output stays as it was until `publish`; destroying this first leaves nothing.
+/// Takes an output's rows. The output stays as it was until `publish`; destroying this first leaves nothing.
 ///
 /// The bytes written never depend on how the rows were divided between calls.
 class Sink {
  public:
-  /// Rewrites whole canonical rows, in place, as `write` takes them. It keeps its buffers from one call to the next.
-  using Encoder = std::function<void(Bytes& rows)>;
+  /// Rewrites a parcel of whole rows, in place, as `write` takes them. It keeps its buffers from one call to the next.
+  using Encoder = std::function<void(Parcel& rows)>;
 
   virtual ~Sink() = default;
+
+  /// For a sink that would rather have typed columns, how it holds each. Any sink takes canonical text.
+  [[nodiscard]] virtual std::span<const Coding> codings() const { return {}; }
 
   /// Each worker needs its own, which must not outlive the sink. Any thread may call it.
   [[nodiscard]] virtual Encoder make_encoder() const = 0;
   /// Appends what an encoder made. Called in order, by one thread at a time. `encoded` must last until the deferred
   /// tasks have run.
-  virtual void write(std::string_view encoded, Deferred& deferred) = 0;
+  virtual void write(const Parcel& encoded, Deferred& deferred) = 0;
 
   /// Writes what is left and makes it durable, still unseen. Every deferred task has run by then.
   virtual void prepare() {}
@@ -46,10 +50,11 @@ class Sink {
 };
 
 struct WriteLimits {
-  size_t memory_bytes = 0;  ///< What this sink should keep to. It may use less, or more if its format needs that.
-  size_t in_flight = 1;     ///< How many calls of `write` may have deferred tasks outstanding.
-  bool continues = false;   ///< Whether the file will follow another, which has the header and any byte-order mark.
-  std::string_view temp{};  ///< As `scratch_folder` takes it. It lasts for the run.
+  size_t memory_bytes = 0;   ///< What this sink should keep to. It may use less, or more if its format needs that.
+  size_t typed_outputs = 1;  ///< How many outputs of the job take typed columns.
+  size_t in_flight = 1;      ///< How many calls of `write` may have deferred tasks outstanding.
+  bool continues = false;    ///< Whether the file will follow another, which has the header and any byte-order mark.
+  std::string_view temp{};   ///< As `scratch_folder` takes it. It lasts for the run.
 };
 
 /// Prepares every sink, and only then commits them. If any step fails, all outputs are left as they were.

@@ -71,11 +71,11 @@ class TerminalSink final : public Sink {
       : terminal_(std::move(terminal)), types_(schema.types), rows_(header_row(schema.names)) {}
 
   [[nodiscard]] Encoder make_encoder() const override {
-    return [](Bytes& /*rows*/) {};
+    return [](Parcel& /*rows*/) {};
   }
 
-  void write(std::string_view encoded, Deferred& /*deferred*/) override {
-    rows_.text.append(encoded);
+  void write(const Parcel& encoded, Deferred& /*deferred*/) override {
+    rows_.text.append(encoded.text.view());
     if (!widths_.empty() || rows_.text.size() >= kSampleBytes) print_rows();
   }
 

@@ -52,6 +52,7 @@ struct ReadLimits {
   size_t threads = 1;
   std::string_view temp{};  ///< As `scratch_folder` takes it. It lasts for the run.
   std::stop_token stop{};   ///< The run's. A reader that waits for a server gives up when it is requested.
+  bool typed = false;       ///< Lets a reader give typed columns in place of text. If it will, its schema has codings.
 };
 
 /// What a pass needs of a source.
@@ -73,7 +74,7 @@ struct EndlessRow : DataError {
 
 struct Layout;
 
-/// Turns a source into chunks of canonical rows.
+/// Turns a source into chunks of rows.
 ///
 /// `next` does the little that must be done in order, and `decode` the rest, on any number of threads.
 /// Neither checks values against their types: the engine does. A new reader is ready for one pass over everything.

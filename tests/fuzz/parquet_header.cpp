@@ -22,7 +22,7 @@ void try_input(Input input) {
   std::optional<PageHeader> header;
   try {
     header = read_copy(bytes);
-  } catch (const PageHeader::Damaged&) {
+  } catch (const Thrift::Damaged&) {
     return;
   }
   if (!header) return;

@@ -21,12 +21,12 @@ constexpr WriteLimits kLimits{.memory_bytes = 16 * kMiB, .in_flight = 4};
 Schema two_columns() { return {.names = {"a", "b"}, .types = {Type{}, Type{}}}; }
 
 Deferred give(Sink& sink, std::string_view rows) {
-  const auto bytes = std::make_shared<Bytes>();
-  bytes->append(rows);
-  sink.make_encoder()(*bytes);
+  const auto parcel = std::make_shared<Parcel>();
+  parcel->text.append(rows);
+  sink.make_encoder()(*parcel);
   Deferred deferred;
-  sink.write(bytes->view(), deferred);
-  deferred.emplace_back([bytes] { bytes->clear(); });
+  sink.write(*parcel, deferred);
+  deferred.emplace_back([parcel] { parcel->clear(); });
   return deferred;
 }
 

@@ -23,9 +23,9 @@ class DrySink final : public Sink {
   }
 
   [[nodiscard]] Encoder make_encoder() const override {
-    return [this, encode = sink_->make_encoder()](Bytes& rows) { under_own_name([&] { encode(rows); }); };
+    return [this, encode = sink_->make_encoder()](Parcel& rows) { under_own_name([&] { encode(rows); }); };
   }
-  void write(std::string_view encoded, Deferred& deferred) override {
+  void write(const Parcel& encoded, Deferred& deferred) override {
     if (keeps_rows_) under_own_name([&] { sink_->write(encoded, deferred); });
   }
   void prepare() override { sink_->prepare(); }

@@ -85,7 +85,7 @@ class TraceWorker final : public RoutingWorker {
   [[nodiscard]] size_t pending_bytes() const override { return 0; }
 
   void discard_text() {
-    for (size_t output = 0; output < mapping_.outputs.size(); ++output) router_.route_of(output).text.clear();
+    for (size_t output = 0; output < mapping_.outputs.size(); ++output) router_.route_of(output).parcel.text.clear();
   }
 
   /// Routes one joined row, and lists it unless its fate has `limit_` already. Returns about how much memory that took.
@@ -128,7 +128,7 @@ class TraceWorker final : public RoutingWorker {
   [[nodiscard]] OutputResult result_at(size_t output) {
     const BoundOutput& bound = mapping_.outputs[output];
     OutputResult result{.output = output};
-    if (const Bytes& text = router_.route_of(output).text; !text.empty()) {
+    if (const Bytes& text = router_.route_of(output).parcel.text; !text.empty()) {
       result.cells = row_excerpts(text.view(), bound.schema.names);
       return result;
     }

@@ -218,9 +218,9 @@ class DelimitedSink final : public FileSink {
       : FileSink(output, job, limits), dialect_(std::move(dialect)) {
     const Compression compression = format_of(output.path).compression;
     if (compression != Compression::none) compressor_.emplace(compression, *this, limits);
-    const Bytes preamble = dialect_.preamble();
+    const Parcel preamble{dialect_.preamble()};
     Deferred deferred;
-    if (!limits.continues) DelimitedSink::write(preamble.view(), deferred);
+    if (!limits.continues) DelimitedSink::write(preamble, deferred);
     run_now(deferred);
   }
 
@@ -229,10 +229,11 @@ class DelimitedSink final : public FileSink {
   ~DelimitedSink() override { salvage(); }
 
   [[nodiscard]] Encoder make_encoder() const override {
-    return [this, work = std::make_shared<Rows>()](Bytes& rows) { dialect_.encode(rows, *work); };
+    return [this, work = std::make_shared<Rows>()](Parcel& rows) { dialect_.encode(rows.text, *work); };
   }
 
-  void write(std::string_view encoded, Deferred& deferred) override {
+  void write(const Parcel& parcel, Deferred& deferred) override {
+    const std::string_view encoded = parcel.text.view();
     if (compressor_) return compressor_->append(encoded, deferred);
     // A stream gets every row before a fault, so none of its rows is left to a task that a failure might skip.
     if (is_stream()) return append(encoded);

@@ -163,10 +163,11 @@ class MemorySink final : public Sink {
   }
 
   [[nodiscard]] Encoder make_encoder() const override {
-    return [this, work = std::make_shared<Rows>()](Bytes& rows) { encode(rows, *work); };
+    return [this, work = std::make_shared<Rows>()](Parcel& rows) { encode(rows.text, *work); };
   }
 
-  void write(std::string_view encoded, Deferred& /*deferred*/) override {
+  void write(const Parcel& parcel, Deferred& /*deferred*/) override {
+    const std::string_view encoded = parcel.text.view();
     for (const char* in = encoded.data(); in != encoded.data() + encoded.size();) {
       for (std::string_view& cell : cells_) cell = get_string(in);
       sink_->add(cells_);

@@ -7,59 +7,83 @@
 #include <functional>
 #include <memory>
 
-#include "storage/formats/parquet/cells.hpp"
+#include "core/rows/column.hpp"
 #include "storage/formats/parquet/page_stream.hpp"
+#include "storage/formats/parquet/shape.hpp"
 
 namespace tenon {
 
-/// Reads one column of a row group from start to end, as canonical cells.
-///
-/// Plain values are printed as their page is unpacked, and a dictionary is printed once. Arrow decodes any other
-/// encoding, and its values are then printed as plain ones.
+/// Reads one column of a row group from start to end.
 class ColumnCursor {
  public:
-  /// What `read` throws for a value of more than `longest` bytes, before it has read it.
+  /// What `read` throws for a value that is longer than its limit, before it has read it.
   struct TooLong : std::exception {};
 
-  /// `input` must outlive it.
-  ColumnCursor(const ParquetInput& input, int group, const ParquetInput::Column& column, size_t longest);
+  virtual ~ColumnCursor() = default;
 
-  /// Fills `cells`, which is new, with the next `rows` values, or with fewer once their text has `most_bytes`.
+  /// The next `rows` values, or fewer once those that vary in size have `most_bytes`.
   /// Throws ParquetException for a damaged column.
-  void read(size_t rows, size_t most_bytes, Cells& cells);
+  [[nodiscard]] virtual ColumnBuffer read(size_t rows, size_t most_bytes) = 0;
+};
+
+/// A cursor for one leaf, whose rows are its slots.
+///
+/// Plain values are copied as their page is unpacked, and the codes of a dictionary stay codes. Arrow decodes any other
+/// encoding to plain values.
+class LeafCursor final : public ColumnCursor {
+ public:
+  /// `input` must outlive it.
+  LeafCursor(const ParquetInput& input, const parquet::RowGroupMetaData& group, int leaf, ColumnType type,
+             size_t longest);
+
+  [[nodiscard]] ColumnBuffer read(size_t rows, size_t most_bytes) override { return read(rows, most_bytes, nullptr); }
+  /// The same, and appends the levels of those slots to `levels` if that is not null.
+  [[nodiscard]] ColumnBuffer read(size_t rows, size_t most_bytes, Levels* levels);
 
  private:
   static constexpr size_t kBatchRows = 512;  // hides the cost of a call to Arrow, and stays in the first-level cache
 
+  /// One kind of level, in the page that is being read.
+  struct LevelReader {
+    PageBuffer bytes;
+    int16_t most;
+    parquet::LevelDecoder decoder{};
+    std::array<int16_t, kBatchRows> batch{};
+  };
+
   void next_batch();
   void next_page();
+  void start_levels(const PageHeader& header, LevelReader& levels);
   void read_dictionary(const PageHeader& header);
-  /// Each appends at least one of the next `count` values that are not null.
-  void add_plain(size_t count, size_t most_bytes, Cells& cells);
-  void add_decoded(size_t count, size_t most_bytes, Cells& cells);
-  void add_coded(size_t count, size_t most_bytes, Cells& cells);
-  [[nodiscard]] size_t add_nulls(size_t first, size_t rows, Cells& cells) const;
+  /// Each appends at least one of the next `count` values that are not null, and takes their size from `room_`.
+  void add_plain(size_t count, ColumnBuffer& block);
+  void add_decoded(size_t count, ColumnBuffer& block);
+  void add_coded(size_t count, ColumnBuffer& block);
+  [[nodiscard]] size_t copy_plain(std::string_view plain, size_t count, ColumnBuffer& block);
+  [[nodiscard]] ColumnBuffer finish(ColumnBuffer block) const;
 
-  const ColumnType& type_;
+  ColumnType type_;
   const parquet::ColumnDescriptor& descriptor_;
   PagePool& pool_;
   size_t longest_;
-  size_t last_bytes_ = 0;  ///< Of the text that `read` last gave.
+  int64_t room_ = 0;       ///< What the block that is being read may still take.
+  size_t last_bytes_ = 0;  ///< Of the values in the block before it.
   PageStream pages_;
   size_t page_rows_ = 0;  ///< Those that are in no batch yet.
-  void (ColumnCursor::*add_values_)(size_t, size_t, Cells&) = nullptr;
+  void (LeafCursor::*add_values_)(size_t, ColumnBuffer&) = nullptr;
 
-  PageBuffer levels_;
-  parquet::LevelDecoder level_decoder_;
-  std::array<int16_t, kBatchRows> present_{};  ///< Counts only if the batch `has_nulls_`.
+  LevelReader repetition_;
+  LevelReader definition_;
+  std::array<uint8_t, kBatchRows> present_{};
   bool has_nulls_ = false;
   size_t batch_rows_ = 0;
   size_t next_row_ = 0;
 
-  Cells dictionary_;
+  std::shared_ptr<const ColumnBuffer> dictionary_;  ///< Null if it has no entries.
+  std::shared_ptr<const ColumnBuffer> printed_;     ///< The same as cells, if the type asks for those.
   PagePool::Claim dictionary_claim_;
   std::unique_ptr<parquet::DictDecoder<parquet::Int32Type>> code_decoder_;
-  std::array<int32_t, kBatchRows> codes_{};
+  std::array<uint32_t, kBatchRows> codes_{};
   size_t next_code_ = 0;
 
   /// Decodes up to so many values of the page, and gives them in plain encoding.

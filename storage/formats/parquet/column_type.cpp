@@ -4,31 +4,33 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "core/value/calendar.hpp"
 #include "core/value/decimal.hpp"
-#include "core/value/write.hpp"
+#include "storage/formats/parquet/shape.hpp"
 
 namespace tenon {
 namespace {
 
-using Form = ColumnType::Form;
+using Form = Coding::Form;
 using parquet::LogicalType;
+using parquet::Repetition;
+using parquet::schema::GroupNode;
+using parquet::schema::NodePtr;
+using parquet::schema::PrimitiveNode;
 using Physical = parquet::Type;
 
-int64_t units_in_second(LogicalType::TimeUnit::unit unit) {
+uint32_t units_in_second(LogicalType::TimeUnit::unit unit) {
   if (unit == LogicalType::TimeUnit::MILLIS) return 1'000;
   return unit == LogicalType::TimeUnit::MICROS ? 1'000'000 : calendar::kNanosPerSecond;
 }
 
 Form form_of(Physical::type physical, const LogicalType& logical) {
+  const bool is_word = physical == Physical::INT32 || physical == Physical::INT64;
   if (logical.is_string() || logical.is_enum() || logical.is_JSON()) return Form::text;
-  if (logical.is_decimal()) return Form::decimal;
+  if (logical.is_decimal()) return is_word ? Form::decimal : Form::big_endian_decimal;
   if (logical.is_date()) return Form::date;
   if (logical.is_time()) return Form::time;
   if (logical.is_UUID()) return Form::uuid;
-  if (logical.is_float16()) return Form::half;
   if (const auto* const time = dynamic_cast<const parquet::TimestampLogicalType*>(&logical)) {
     return time->is_adjusted_to_utc() ? Form::instant : Form::timestamp;
   }
@@ -36,45 +38,111 @@ Form form_of(Physical::type physical, const LogicalType& logical) {
     return integer->is_signed() ? Form::integer : Form::unsigned_integer;
   }
   if (physical == Physical::BOOLEAN) return Form::boolean;
-  if (physical == Physical::INT32 || physical == Physical::INT64) return Form::integer;
-  if (physical == Physical::FLOAT || physical == Physical::DOUBLE) return Form::floating;
-  return physical == Physical::INT96 ? Form::timestamp : Form::binary;
+  if (is_word) return Form::integer;
+  if (physical == Physical::FLOAT || physical == Physical::DOUBLE || logical.is_float16()) return Form::floating;
+  return physical == Physical::INT96 ? Form::julian_timestamp : Form::binary;
 }
 
-ColumnType stored_decimal(int precision, int scale) {
-  auto logical = LogicalType::Decimal(precision, scale);
-  if (precision <= std::numeric_limits<int32_t>::digits10) return {Physical::INT32, std::move(logical)};
-  if (precision <= std::numeric_limits<int64_t>::digits10) return {Physical::INT64, std::move(logical)};
-  return {Physical::FIXED_LEN_BYTE_ARRAY, std::move(logical), arrow::DecimalType::DecimalSize(precision)};
+/// The format requires the legacy annotation on local times and timestamps too, for readers that know no other.
+/// Arrow has no call that puts it on a time, so this sets the protected member.
+void annotate_for_old_readers(parquet::schema::Node& node, const Coding& coding) {
+  using Legacy = parquet::ConvertedType;
+  struct Access : parquet::schema::Node {
+    static auto annotation() { return &Access::converted_type_; }
+  };
+  const bool is_clock = coding.form == Form::time;
+  if (!is_clock && coding.form != Form::timestamp) return;
+  Legacy::type& annotation = node.*Access::annotation();
+  if (coding.units_per_second == 1'000) annotation = is_clock ? Legacy::TIME_MILLIS : Legacy::TIMESTAMP_MILLIS;
+  if (coding.units_per_second == 1'000'000) annotation = is_clock ? Legacy::TIME_MICROS : Legacy::TIMESTAMP_MICROS;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): `Shape::of` has bounded the depth
+NodePtr copy_node(const parquet::schema::Node& node, const std::string& name, Repetition::type repetition) {
+  if (const auto* const leaf = dynamic_cast<const PrimitiveNode*>(&node)) {
+    const int length = leaf->physical_type() == Physical::FIXED_LEN_BYTE_ARRAY ? leaf->type_length() : -1;
+    NodePtr copy = PrimitiveNode::Make(name, repetition, leaf->logical_type(), leaf->physical_type(), length);
+    annotate_for_old_readers(*copy, coding_of(*leaf).value());
+    return copy;
+  }
+  const auto& group = dynamic_cast<const GroupNode&>(node);
+  parquet::schema::NodeVector fields;
+  for (int index = 0; index < group.field_count(); ++index) {
+    const parquet::schema::Node& field = *group.field(index);
+    // This name marks an old kind of list only while it repeats the list's own.
+    const bool is_tuple = field.is_repeated() && field.name() == node.name() + "_tuple";
+    fields.push_back(copy_node(field, is_tuple ? name + "_tuple" : field.name(), field.repetition()));
+  }
+  const bool annotated = !group.logical_type()->is_none() && !node.is_repeated();
+  return GroupNode::Make(name, repetition, fields, annotated ? group.logical_type() : nullptr);
 }
 
 }  // namespace
 
-ColumnType::ColumnType(Physical::type physical_type, std::shared_ptr<const LogicalType> logical_type, int length)
-    : physical(physical_type), logical(std::move(logical_type)), form(form_of(physical, *logical)) {
+std::optional<Coding> coding_of(const PrimitiveNode& leaf) {
+  const Physical::type physical = leaf.physical_type();
+  const LogicalType* const logical = leaf.logical_type().get();
+  Coding coding{.form = form_of(physical, *logical)};
   if (physical == Physical::FIXED_LEN_BYTE_ARRAY) {
-    width = static_cast<size_t>(length);
+    coding.width = static_cast<uint32_t>(leaf.type_length());
   } else if (physical != Physical::BYTE_ARRAY) {
-    width = static_cast<size_t>(parquet::GetTypeByteSize(physical));
+    coding.width = static_cast<uint32_t>(parquet::GetTypeByteSize(physical));
   }
-  if (const auto* const decimal = dynamic_cast<const parquet::DecimalLogicalType*>(logical.get())) {
-    precision = decimal->precision();
-    scale = decimal->scale();
-  } else if (const auto* const time = dynamic_cast<const parquet::TimeLogicalType*>(logical.get())) {
-    units_per_second = units_in_second(time->time_unit());
-  } else if (const auto* const timestamp = dynamic_cast<const parquet::TimestampLogicalType*>(logical.get())) {
-    units_per_second = units_in_second(timestamp->time_unit());
+  if (const auto* const decimal = dynamic_cast<const parquet::DecimalLogicalType*>(logical)) {
+    if (decimal->precision() > decimal::kMaxDigits) return std::nullopt;
+    coding.precision = static_cast<uint8_t>(decimal->precision());
+    coding.scale = static_cast<uint8_t>(decimal->scale());
+  } else if (const auto* const time = dynamic_cast<const parquet::TimeLogicalType*>(logical)) {
+    coding.units_per_second = units_in_second(time->time_unit());
+  } else if (const auto* const timestamp = dynamic_cast<const parquet::TimestampLogicalType*>(logical)) {
+    coding.units_per_second = units_in_second(timestamp->time_unit());
+  } else if (const auto* const integer = dynamic_cast<const parquet::IntLogicalType*>(logical)) {
+    if (integer->bit_width() < std::numeric_limits<int32_t>::digits)
+      coding.bits = static_cast<uint8_t>(integer->bit_width());
   }
+  return coding;
+}
 
-  const auto* const integer = dynamic_cast<const parquet::IntLogicalType*>(logical.get());
-  const int bits = integer != nullptr ? integer->bit_width() : physical == Physical::INT32 ? 32 : 64;
-  least = form == Form::unsigned_integer ? 0 : -(Int128{1} << (bits - 1));
-  most = least + (Int128{1} << bits) - 1;
-  if (form == Form::decimal) {
-    most = static_cast<Int128>(decimal::power_of_ten(std::min(precision, decimal::kMaxDigits))) - 1;
-    least = -most;
+std::optional<ColumnType> ColumnType::of(const parquet::schema::Node& node) {
+  const std::optional<Shape> shape = Shape::of(node);
+  if (!shape) return std::nullopt;
+  const Coding coding = shape->is == Shape::Is::leaf ? shape->coding : Coding{.form = Form::text};
+  if (!node.is_repeated()) return ColumnType{copy_node(node, "c", Repetition::OPTIONAL), coding};
+  // A bare repeated field cannot be null, so it becomes a list of the usual kind.
+  const NodePtr list =
+      GroupNode::Make("list", Repetition::REPEATED, {copy_node(node, "element", Repetition::REQUIRED)});
+  return ColumnType{GroupNode::Make("c", Repetition::OPTIONAL, {list}, LogicalType::List()), coding};
+}
+
+ColumnType ColumnType::usual(const Type& type) {
+  const Coding coding = usual_coding(type);
+  const auto as = [&](Physical::type physical, const std::shared_ptr<const LogicalType>& logical, int length = -1) {
+    return ColumnType{PrimitiveNode::Make("c", Repetition::OPTIONAL, logical, physical, length), coding};
+  };
+  const Physical::type word = coding.width == sizeof(int32_t) ? Physical::INT32 : Physical::INT64;
+  switch (coding.form) {
+    case Form::integer:
+      return as(word, LogicalType::None());
+    case Form::decimal:
+      return as(word, LogicalType::Decimal(coding.precision, coding.scale));
+    case Form::big_endian_decimal:
+      return as(Physical::FIXED_LEN_BYTE_ARRAY, LogicalType::Decimal(coding.precision, coding.scale),
+                static_cast<int>(coding.width));
+    case Form::floating:
+      return as(Physical::DOUBLE, LogicalType::None());
+    case Form::boolean:
+      return as(Physical::BOOLEAN, LogicalType::None());
+    case Form::date:
+      return as(word, LogicalType::Date());
+    case Form::timestamp:
+    case Form::instant:
+      return as(word, LogicalType::Timestamp(coding.form == Form::instant, LogicalType::TimeUnit::MICROS));
+    default:
+      return as(Physical::BYTE_ARRAY, LogicalType::String());
   }
 }
+
+NodePtr ColumnType::make_node(const std::string& name) const { return copy_node(*node, name, Repetition::OPTIONAL); }
 
 void ColumnType::annotate(const arrow::Field& field) {
   arrow_type = field.type();
@@ -83,9 +151,8 @@ void ColumnType::annotate(const arrow::Field& field) {
     arrow_type = arrow::dictionary(arrow::int32(), categories->value_type(), /*ordered=*/false);
   }
   const auto* const duration = dynamic_cast<const arrow::DurationType*>(arrow_type.get());
-  if (duration != nullptr && form == Form::integer) {
-    form = Form::duration;
-    units_per_second = static_cast<int64_t>(decimal::power_of_ten(3 * duration->unit()));  // SECOND is 0, and NANO 3
+  if (duration != nullptr && coding.form == Form::integer) {
+    coding.units_per_second = static_cast<uint32_t>(decimal::power_of_ten(3 * duration->unit()));  // SECOND is 0
   }
   if (!field.metadata()) return;
   for (const char* const key : {"ARROW:extension:name", "ARROW:extension:metadata"}) {
@@ -93,82 +160,27 @@ void ColumnType::annotate(const arrow::Field& field) {
   }
 }
 
-Type ColumnType::engine_type() const {
-  switch (form) {
-    case Form::boolean:
-      return {.kind = Kind::boolean};
-    case Form::unsigned_integer:
-      if (physical == Physical::INT64) return {.kind = Kind::decimal, .precision = kMaxNumberBytes};
-      [[fallthrough]];
-    case Form::integer:
-      return {.kind = Kind::integer};
-    case Form::duration:
-      return {.kind = Kind::integer, .units_per_second = static_cast<uint32_t>(units_per_second)};
-    case Form::decimal:
-      if (precision > decimal::kMaxDigits) break;
-      return {
-          .kind = Kind::decimal, .precision = static_cast<uint8_t>(precision), .scale = static_cast<uint8_t>(scale)};
-    case Form::floating:
-    case Form::half:
-      return {.kind = Kind::floating};
-    case Form::date:
-      return {.kind = Kind::date};
-    case Form::timestamp:
-      return {.kind = Kind::timestamp};
-    case Form::instant:
-      return {.kind = Kind::instant};
-    case Form::time:
-    case Form::text:
-    case Form::binary:
-    case Form::uuid:
-      break;
-  }
-  return {.declared = false};
-}
-
 bool widen(ColumnType& common, const ColumnType& other) {
-  if (other.logical->is_null()) return true;  // the type of a column that holds only nulls
-  if (common.logical->is_null()) common = other;
-  const bool both_text = common.form == Form::text && other.form == Form::text;
+  if (other.node->logical_type()->is_null()) return true;  // the type of a column that holds only nulls
+  if (common.node->logical_type()->is_null()) common = other;
+  const Type ours = common.coding.type();
+  const Type theirs = other.coding.type();
+  const bool nested = common.is_nested() || other.is_nested();
+  const bool both_text = common.coding.form == Form::text && other.coding.form == Form::text && !nested;
   if (common.extension != other.extension && !both_text) return false;
-  if (common.form == Form::duration || other.form == Form::duration) {
-    if (common.form != other.form) return false;
-    if (other.units_per_second > common.units_per_second) common = other;
+  if (ours.units_per_second != 0 || theirs.units_per_second != 0) {
+    if (ours.units_per_second == 0 || theirs.units_per_second == 0) return false;
+    if (theirs.units_per_second > ours.units_per_second) common = other;
     return true;
   }
-  if (common.physical == other.physical && common.width == other.width && common.logical->Equals(*other.logical)) {
+  if (nested ? Shape::of(*common.node)->is_like(*Shape::of(*other.node)) : common.node->Equals(other.node.get())) {
     // A zone, for one, describes the source only if every file names it.
     if (common.arrow_type && !common.arrow_type->Equals(other.arrow_type)) common.arrow_type = nullptr;
     return true;
   }
-  const Type type = other.engine_type();
-  if (!both_text && (type.kind != Kind::integer || common.engine_type().kind != Kind::integer)) return false;
-  common = usual_type(type);
+  if (!both_text && (ours.kind != Kind::integer || theirs.kind != Kind::integer)) return false;
+  common = ColumnType::usual(theirs);
   return true;
-}
-
-ColumnType usual_type(const Type& type) {
-  switch (type.kind) {
-    case Kind::integer:
-      return {Physical::INT64, LogicalType::None()};
-    case Kind::decimal:
-      if (type.precision == 0) return stored_decimal(decimal::kMaxDigits, decimal::kQuotientPlaces);
-      return stored_decimal(type.precision, type.scale);
-    case Kind::floating:
-      return {Physical::DOUBLE, LogicalType::None()};
-    case Kind::boolean:
-      return {Physical::BOOLEAN, LogicalType::None()};
-    case Kind::date:
-      return {Physical::INT32, LogicalType::Date()};
-    case Kind::timestamp:
-    case Kind::instant:
-      return {Physical::INT64, LogicalType::Timestamp(type.kind == Kind::instant, LogicalType::TimeUnit::MICROS)};
-    case Kind::null:
-    case Kind::text:
-    case Kind::ip:
-      break;
-  }
-  return {Physical::BYTE_ARRAY, LogicalType::String()};
 }
 
 }  // namespace tenon

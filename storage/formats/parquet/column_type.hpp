@@ -1,14 +1,14 @@
 #pragma once
 
 #include <arrow/type_fwd.h>
-#include <parquet/types.h>
+#include <parquet/schema.h>
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "core/value/type.hpp"
-#include "core/value/value.hpp"
+#include "core/rows/coding.hpp"
 
 namespace tenon {
 
@@ -16,58 +16,35 @@ class SparkCalendar;
 
 /// How a Parquet column holds its values.
 struct ColumnType {
-  /// What a value means, which with its physical type decides how it is printed.
-  enum class Form : uint8_t {
-    boolean,
-    integer,
-    unsigned_integer,
-    decimal,
-    floating,
-    half,
-    date,
-    time,
-    timestamp,
-    instant,
-    duration,
-    text,
-    binary,
-    uuid
-  };
-
-  /// `length` counts only for a physical type of fixed-length byte arrays.
-  ColumnType(parquet::Type::type physical_type, std::shared_ptr<const parquet::LogicalType> logical_type,
-             int length = 0);
-
-  parquet::Type::type physical;
-  std::shared_ptr<const parquet::LogicalType> logical;
-  Form form = Form::binary;
-  size_t width = 0;  ///< The bytes of a value; 0 where they vary.
-  int precision = 0;
-  int scale = 0;
-  int64_t units_per_second = 0;
-  Int128 least = 0;  ///< With `most`, the range of an integer, of the digits of a decimal, or of the units of a time.
-  Int128 most = 0;
-  /// What Arrow's metadata adds, such as the name of a zone. Null where the file has none.
-  std::shared_ptr<arrow::DataType> arrow_type;
-  /// The name and settings of an extension of Arrow's, such as pandas' periods. Equal values mean the same only under
-  /// one.
-  std::string extension;
-
-  // These two say how the values of one file are read. A copy has no need of them.
-  std::shared_ptr<const SparkCalendar> legacy_calendar;
-  int64_t multiplier = 1;  ///< Brings a duration to the unit of its source.
+  /// Nothing for a type that tenon cannot hold, such as a decimal of more than 38 digits.
+  [[nodiscard]] static std::optional<ColumnType> of(const parquet::schema::Node& node);
+  /// How an output holds a column that is not copied from Parquet.
+  [[nodiscard]] static ColumnType usual(const Type& type);
 
   /// Takes in what Arrow's metadata says of the column.
   void annotate(const arrow::Field& field);
+  /// A node for an output's schema. It is optional, since a join can leave any column null.
+  [[nodiscard]] parquet::schema::NodePtr make_node(const std::string& name) const;
+  [[nodiscard]] bool is_nested() const { return node->is_group(); }
 
-  /// The engine's type for such a column, without `Type::stored`.
-  [[nodiscard]] Type engine_type() const;
+  parquet::schema::NodePtr node;  ///< Belongs to no schema.
+  Coding coding;                  ///< A nested value is text: its JSON.
+  /// What Arrow's metadata adds, such as the name of a zone. Null where the file has none.
+  std::shared_ptr<arrow::DataType> arrow_type{};
+  /// The name and settings of an extension of Arrow's, such as pandas' periods. Equal values mean the same only under
+  /// one.
+  std::string extension{};
+
+  // These say how the values of one file are read. A copy has no need of them.
+  std::shared_ptr<const SparkCalendar> legacy_calendar{};
+  bool as_cells = false;  ///< Whether they are given as canonical text.
+  int added_zeros = 0;    ///< What then brings a duration to the unit of its source.
 };
+
+/// The coding of a leaf, or nothing as for `ColumnType::of`.
+[[nodiscard]] std::optional<Coding> coding_of(const parquet::schema::PrimitiveNode& leaf);
 
 /// Makes `common` hold the values of `other` too, or returns false if no type of the same kind does.
 [[nodiscard]] bool widen(ColumnType& common, const ColumnType& other);
-
-/// How an output holds a column that is not copied from Parquet.
-[[nodiscard]] ColumnType usual_type(const Type& type);
 
 }  // namespace tenon

@@ -22,23 +22,9 @@ using parquet::Encoding;
 // In Thrift's compact protocol, the count of rows is a zigzag varint, and these follow it.
 constexpr char kNextFieldIsList = 0x19;
 constexpr uint8_t kListOfStructs = 0x0c;
-constexpr size_t kLongList = 15;       // a shorter list has its size in the same byte
-constexpr size_t kShortListBytes = 2;  // the two above
+constexpr size_t kLongList = Thrift::kLongList;
+constexpr size_t kShortListBytes = 2;  // the head of the field, and that of a short list
 constexpr size_t kNoGroupsBytes = 1 + kShortListBytes;
-
-/// The format requires the legacy annotation on local times and timestamps too, for readers that know no other.
-/// Arrow has no call that puts it on a time, so this sets the protected member.
-void annotate_for_old_readers(parquet::schema::Node& node, const ColumnType& type) {
-  using Legacy = parquet::ConvertedType;
-  struct Access : parquet::schema::Node {
-    static auto annotation() { return &Access::converted_type_; }
-  };
-  const bool is_clock = type.form == ColumnType::Form::time;
-  if (!is_clock && type.form != ColumnType::Form::timestamp) return;
-  Legacy::type& annotation = node.*Access::annotation();
-  if (type.units_per_second == 1'000) annotation = is_clock ? Legacy::TIME_MILLIS : Legacy::TIMESTAMP_MILLIS;
-  if (type.units_per_second == 1'000'000) annotation = is_clock ? Legacy::TIME_MICROS : Legacy::TIMESTAMP_MICROS;
-}
 
 /// Arrow's own schema, if a source's said something that Parquet's cannot.
 std::shared_ptr<const arrow::KeyValueMetadata> arrow_metadata(const parquet::SchemaDescriptor& schema,
@@ -58,38 +44,38 @@ std::shared_ptr<const arrow::KeyValueMetadata> arrow_metadata(const parquet::Sch
 
 }  // namespace
 
-Footer::Footer(std::span<const std::string> names, std::span<const ColumnType> types, std::string_view temp)
-    : temp_(temp), properties_(parquet::WriterProperties::Builder().compression(kOutputCodec)->build()) {
+Footer::Footer(std::span<const std::string> names, std::span<const ColumnType> types, parquet::Compression::type codec,
+               std::string_view temp)
+    : temp_(temp), properties_(parquet::WriterProperties::Builder().compression(codec)->build()) {
   parquet::schema::NodeVector columns;
-  for (size_t index = 0; index < names.size(); ++index) {
-    const ColumnType& type = types[index];
-    const int length = type.physical == parquet::Type::FIXED_LEN_BYTE_ARRAY ? static_cast<int>(type.width) : -1;
-    columns.push_back(parquet::schema::PrimitiveNode::Make(names[index], parquet::Repetition::OPTIONAL, type.logical,
-                                                           type.physical, length));
-    annotate_for_old_readers(*columns.back(), type);
-  }
+  for (size_t index = 0; index < names.size(); ++index) columns.push_back(types[index].make_node(names[index]));
   schema_.Init(parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, columns));
   metadata_ = arrow_metadata(schema_, types);
   empty_ = parquet::FileMetaDataBuilder::Make(&schema_, properties_)->Finish()->SerializeToString();
 }
 
-void Footer::add_group(size_t rows, std::span<const ColumnPages> columns) {
+void Footer::add_group(size_t rows, std::span<const EncodedChunk> chunks) {
   const auto file = parquet::FileMetaDataBuilder::Make(&schema_, properties_);
   parquet::RowGroupMetaDataBuilder& group = *file->AppendRowGroup();
   group.set_num_rows(static_cast<int64_t>(rows));
   int64_t uncompressed = 0;
-  for (const ColumnPages& pages : columns) {
-    parquet::ColumnChunkMetaDataBuilder& column = *group.NextColumnChunk();
-    const bool coded = pages.dictionary_bytes != 0;
-    const auto size = static_cast<int64_t>(pages.bytes.size());
+  for (const EncodedChunk& chunk : chunks) {
+    int64_t bytes = 0;
+    int64_t plain_bytes = 0;
+    for (const PageSpool::Page& page : chunk.pages) {
+      bytes += page.bytes;
+      plain_bytes += page.plain_bytes;
+    }
+    const bool coded = chunk.has_dictionary;
     std::map<Encoding::type, int32_t> dictionary_pages;
     if (coded) dictionary_pages[Encoding::PLAIN] = 1;
-    column.SetStatistics(pages.statistics);
-    column.Finish(static_cast<int64_t>(rows), coded ? offset_ : 0, -1,
-                  offset_ + static_cast<int64_t>(pages.dictionary_bytes), size, pages.uncompressed_bytes, coded, false,
-                  dictionary_pages, {{pages.encoding, pages.data_pages}});
-    offset_ += size;
-    uncompressed += pages.uncompressed_bytes;
+    parquet::ColumnChunkMetaDataBuilder& column = *group.NextColumnChunk();
+    column.SetStatistics(chunk.statistics);
+    column.Finish(chunk.slots, coded ? offset_ : 0, -1, offset_ + (coded ? chunk.pages.front().bytes : 0), bytes,
+                  plain_bytes, coded, coded && chunk.data_pages.contains(Encoding::PLAIN), dictionary_pages,
+                  chunk.data_pages);
+    offset_ += bytes;
+    uncompressed += plain_bytes;
   }
   group.Finish(uncompressed);
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "storage/file/file.hpp"
+#include "storage/formats/parquet/chunk_encoder.hpp"
 #include "storage/formats/parquet/column_type.hpp"
-#include "storage/formats/parquet/pages.hpp"
 
 namespace tenon {
 
@@ -27,16 +27,13 @@ class Footer {
  public:
   static constexpr size_t kHeldBytes = kMiB;
 
-  /// Every column is optional, since a join can leave any of them null.
-  Footer(std::span<const std::string> names, std::span<const ColumnType> types, std::string_view temp);
+  Footer(std::span<const std::string> names, std::span<const ColumnType> types, parquet::Compression::type codec,
+         std::string_view temp);
 
-  /// Any thread may call it.
-  [[nodiscard]] const parquet::ColumnDescriptor& column(size_t index) const {
-    return *schema_.Column(static_cast<int>(index));
-  }
+  [[nodiscard]] const parquet::SchemaDescriptor& schema() const { return schema_; }
 
   /// Records a row group, whose columns follow the last one's in the file, or else `kParquetMagic`.
-  void add_group(size_t rows, std::span<const ColumnPages> columns);
+  void add_group(size_t rows, std::span<const EncodedChunk> chunks);
 
   /// Hands all that follows the last row group to `append`.
   void write(const std::function<void(std::string_view)>& append) const;

@@ -20,6 +20,8 @@ using parquet::Encoding;
 constexpr uint64_t kCellBytes = 4;               // its entry in `Rows::starts`, which is all that a null costs
 constexpr uint64_t kPoolSlackBytes = 16 * kKiB;  // a column's blocks in the pool, other than its pages
 constexpr uint64_t kSkew = 4;                    // how far a column may pass its usual share of a chunk
+constexpr uint64_t kJsonBytes = 16;              // about what JSON takes for a leaf of a nested value
+constexpr uint64_t kAnyBytes = UINT32_MAX;       // nothing in the footer bounds that JSON
 
 bool uses(const parquet::ColumnChunkMetaData& chunk, Encoding::type encoding) {
   return std::ranges::find(chunk.encodings(), encoding) != chunk.encodings().end();
@@ -43,12 +45,12 @@ uint64_t plain_bytes(const parquet::ColumnChunkMetaData& chunk) {
 }
 
 /// The footer does not say how a column is divided, so this allows for one page that must be held whole.
-uint64_t page_bytes(const parquet::ColumnChunkMetaData& chunk, const ColumnType& type, uint64_t rows) {
+uint64_t page_bytes(const parquet::ColumnChunkMetaData& chunk, size_t width, uint64_t rows) {
   const uint64_t plain = plain_bytes(chunk);
   uint64_t bytes = static_cast<uint64_t>(chunk.total_compressed_size()) + plain;
   if (has_dictionary(chunk)) {
-    const uint64_t entries = std::min(rows, plain / std::max(type.width, sizeof(uint32_t)));
-    bytes += std::max(2 * plain, type.width != 0 ? entries * kMaxFormattedBytes / 2 : 0) + entries * 2 * kCellBytes;
+    const uint64_t entries = std::min(rows, plain / std::max(width, sizeof(uint32_t)));
+    bytes += std::max(2 * plain, width != 0 ? entries * kMaxFormattedBytes / 2 : 0) + entries * 2 * kCellBytes;
   }
   // Arrow unpacks all the lengths of a page at once.
   if (uses(chunk, Encoding::DELTA_LENGTH_BYTE_ARRAY) || uses(chunk, Encoding::DELTA_BYTE_ARRAY)) {
@@ -57,8 +59,8 @@ uint64_t page_bytes(const parquet::ColumnChunkMetaData& chunk, const ColumnType&
   return bytes + bytes / 8 + kPoolSlackBytes;  // the pool rounds sizes up
 }
 
-uint64_t text_bytes(const parquet::ColumnChunkMetaData& chunk, const ColumnType& type, uint64_t rows) {
-  return type.width != 0 ? rows * 2 * type.width : rows + plain_bytes(chunk);
+uint64_t text_bytes(const parquet::ColumnChunkMetaData& chunk, size_t width, uint64_t rows) {
+  return width != 0 ? rows * 2 * width : rows + plain_bytes(chunk);
 }
 
 /// What to allow for each use of a dictionary of byte arrays: its mean entry, or more if one is far above that.
@@ -81,36 +83,42 @@ uint64_t entry_bytes(PageStream pages) {
 
 }  // namespace
 
-GroupSize measure_group(const ParquetInput& input, int group, std::span<const UsedColumn> columns) {
-  const auto footer = input.footer->RowGroup(group);
-  if (footer->num_rows() < 0) throw parquet::ParquetException("a row group has a negative size");
-  GroupSize size{.rows = static_cast<uint64_t>(footer->num_rows())};
+GroupSize measure_group(const ParquetInput& input, const parquet::RowGroupMetaData& group,
+                        std::span<const UsedColumn> columns) {
+  if (group.num_rows() < 0) throw parquet::ParquetException("a row group has a negative size");
+  GroupSize size{.rows = static_cast<uint64_t>(group.num_rows())};
   for (const UsedColumn& used : columns) {
     const ParquetInput::Column& column = input.columns[used.field];
-    const auto chunk = footer->ColumnChunk(column.leaf);
-    if (!chunk->file_path().empty()) throw parquet::ParquetException("its values are in other files");
-    if (chunk->num_values() != footer->num_rows()) throw parquet::ParquetException("its columns differ in length");
-    const uint64_t text = text_bytes(*chunk, *column.type, size.rows);
-    size.text_bytes += text;
-    if (column.type->width == 0) size.array_bytes += text;
-    size.page_bytes += page_bytes(*chunk, *column.type, size.rows);
-    size.bounded = size.bounded && hidden_bytes(*chunk);
+    const bool nested = column.type->is_nested();
+    const size_t width = column.type->coding.width;
+    for (int leaf = column.leaf; leaf < column.leaf + column.leaves; ++leaf) {
+      const auto chunk = group.ColumnChunk(leaf);
+      if (!chunk->file_path().empty()) throw parquet::ParquetException("its values are in other files");
+      if (nested ? chunk->num_values() < group.num_rows() : chunk->num_values() != group.num_rows()) {
+        throw parquet::ParquetException("its columns differ in length");
+      }
+      const auto slots = static_cast<uint64_t>(chunk->num_values());
+      const uint64_t text = text_bytes(*chunk, width, slots) + (nested ? slots * kJsonBytes : 0);
+      size.text_bytes += text;
+      if (width == 0) size.array_bytes += nested ? kAnyBytes : text;
+      size.page_bytes += page_bytes(*chunk, width, slots);
+      size.bounded = size.bounded && hidden_bytes(*chunk);
+    }
   }
   return size;
 }
 
-GroupPlan plan_group(const ParquetInput& input, int group, std::span<const UsedColumn> columns, size_t width,
-                     size_t chunk_bytes) {
+GroupPlan plan_group(const ParquetInput& input, const parquet::RowGroupMetaData& group,
+                     std::span<const UsedColumn> columns, size_t width, size_t chunk_bytes) {
   GroupPlan plan{.size = measure_group(input, group, columns)};
   const uint64_t rows = plan.size.rows;
   if (rows == 0) return plan;
-  const auto footer = input.footer->RowGroup(group);
   std::vector<uint64_t> cell_bytes;
   for (const UsedColumn& used : columns) {
     const ParquetInput::Column& column = input.columns[used.field];
-    const auto chunk = footer->ColumnChunk(column.leaf);
-    uint64_t& bytes = cell_bytes.emplace_back(text_bytes(*chunk, *column.type, rows) / rows);
-    if (column.type->width == 0 && has_dictionary(*chunk)) {
+    uint64_t& bytes = cell_bytes.emplace_back(measure_group(input, group, {&used, 1}).text_bytes / rows);
+    const auto chunk = group.ColumnChunk(column.leaf);
+    if (column.type->coding.width == 0 && !column.type->is_nested() && has_dictionary(*chunk)) {
       bytes += entry_bytes(PageStream(input, *chunk));
     }
   }

@@ -24,7 +24,8 @@ struct GroupSize {
   bool bounded = true;       ///< False where an encoding may hide any amount of text.
 };
 
-[[nodiscard]] GroupSize measure_group(const ParquetInput& input, int group, std::span<const UsedColumn> columns);
+[[nodiscard]] GroupSize measure_group(const ParquetInput& input, const parquet::RowGroupMetaData& group,
+                                      std::span<const UsedColumn> columns);
 
 /// How a row group is cut. It depends on the columns that the job uses, and not on those that one pass reads.
 struct GroupPlan {
@@ -34,7 +35,7 @@ struct GroupPlan {
 };
 
 /// Reads only the footer and dictionaries. `width` counts all the source's columns. Throws ParquetException.
-[[nodiscard]] GroupPlan plan_group(const ParquetInput& input, int group, std::span<const UsedColumn> columns,
-                                   size_t width, size_t chunk_bytes);
+[[nodiscard]] GroupPlan plan_group(const ParquetInput& input, const parquet::RowGroupMetaData& group,
+                                   std::span<const UsedColumn> columns, size_t width, size_t chunk_bytes);
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "storage/formats/parquet/nested.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -15,66 +16,28 @@ namespace {
 // decompressing a page, and few enough to be still in the cache when they are used.
 constexpr size_t kBlocksAhead = 4;
 
-size_t memory_of(const Cells& block) { return block.text.capacity() + block.starts.capacity() * sizeof(uint32_t); }
-
 }  // namespace
 
-void ColumnSlices::transpose(size_t width, Rows& out) const {
-  struct Column {
-    const char* text;
-    const uint32_t* starts;
-    uint32_t position;
-  };
-  std::vector<Column> columns;
-  size_t bytes = rows * width;
-  for (const Slice& slice : slices) {
-    const uint32_t* const starts = &slice.cells->starts[slice.first];
-    columns.push_back({slice.cells->text.data(), starts, slice.position});
-    bytes += starts[rows] - starts[0];
+void ColumnSlices::view(size_t width, ColumnSet& out) && {
+  out.rows = rows;
+  out.bytes = 0;
+  out.views.assign(width, {});
+  out.owners.clear();
+  for (Slice& slice : slices) {
+    out.views[slice.position] = slice.block->view().from(slice.first);
+    out.bytes += out.views[slice.position].value_bytes(rows);
+    out.owners.push_back(std::move(slice.block));
   }
-
-  out.width = width;
-  out.text.clear();
-  out.starts.resize(rows * width + 1);
-  char* const text = out.text.room(bytes);
-  const auto write = [&, text, width, count = rows, all = std::span(columns)](auto has_gaps) {
-    uint32_t* start = out.starts.data();
-    uint32_t at = 0;
-    for (size_t row = 0; row < count; ++row) {
-      const uint32_t* const first = start;
-      const auto add_nulls_up_to = [&](size_t position) {
-        for (; has_gaps && start < first + position; text[at++] = ',') *start++ = at;
-      };
-      for (const Column& column : all) {
-        add_nulls_up_to(column.position);
-        const uint32_t from = column.starts[row];
-        const uint32_t size = column.starts[row + 1] - from;
-        *start++ = at;
-        *copy_padded(text + at, {column.text + from, size}) = ',';
-        at += size + 1;
-      }
-      add_nulls_up_to(width);
-      text[at - 1] = '\n';
-    }
-  };
-  if (columns.size() < width) {
-    write(std::true_type());
-  } else {
-    write(std::false_type());
-  }
-  out.starts.back() = static_cast<uint32_t>(bytes);
-  out.text.end_at(text + bytes);
 }
 
-void GroupQueue::push(std::shared_ptr<const ParquetInput> input, uint32_t part, int group, const GroupPlan& plan,
-                      std::span<const UsedColumn> columns) {
+void GroupQueue::push(OpenGroup group, const GroupPlan& plan, std::span<const UsedColumn> columns) {
   std::vector<Lane> lanes(columns.size());
   for (size_t index = 0; index < columns.size(); ++index) {
     lanes[index].column = columns[index];
     lanes[index].block_bytes = plan.column_bytes[index];
   }
   const Lock lock(mutex_);
-  groups_.push_back({std::move(input), part, group, plan.size, plan.chunk_rows, 0, std::move(lanes)});
+  groups_.push_back({std::move(group), plan.size, plan.chunk_rows, 0, std::move(lanes)});
 }
 
 ColumnSlices GroupQueue::pop() {
@@ -98,7 +61,7 @@ ColumnSlices GroupQueue::pop() {
     chunk.slices.push_back({lane.column.position, lane.blocks.front(), lane.rows_taken});
     lane.rows_taken += chunk.rows;
     if (lane.rows_taken < lane.blocks.front()->size()) continue;
-    waiting_bytes_ -= memory_of(*lane.blocks.front());
+    waiting_bytes_ -= lane.blocks.front()->capacity();
     lane.blocks.pop_front();
     lane.rows_taken = 0;
   }
@@ -144,12 +107,12 @@ void GroupQueue::advance(Group& group, Lane& lane, Lock& lock) {
   ++busy_lanes_;
   const size_t room = limits_.ahead_bytes - std::min(waiting_bytes_, limits_.ahead_bytes);
   lock.unlock();
-  std::vector<std::shared_ptr<const Cells>> blocks;
+  std::vector<std::shared_ptr<const ColumnBuffer>> blocks;
   std::exception_ptr fault;
   size_t bytes = 0;
   try {
     do {
-      bytes += memory_of(*blocks.emplace_back(read_block(group, lane)));
+      bytes += blocks.emplace_back(read_block(group, lane))->capacity();
     } while (lane.rows_read < group.size.rows && blocks.size() < kBlocksAhead && bytes < room / kBlocksAhead);
   } catch (...) {
     fault = std::current_exception();
@@ -164,18 +127,23 @@ void GroupQueue::advance(Group& group, Lane& lane, Lock& lock) {
   waiting_bytes_ += bytes;
 }
 
-std::shared_ptr<const Cells> GroupQueue::read_block(const Group& group, Lane& lane) const {
+std::shared_ptr<const ColumnBuffer> GroupQueue::read_block(const Group& group, Lane& lane) const {
   const ParquetInput& input = *group.input;
   const auto place = [&] {
     return fmt::format("{}, column {}, row group {}", input.name, quote(input.names[lane.column.field]),
                        group.index + 1);
   };
-  auto block = std::make_shared<Cells>();
+  std::shared_ptr<const ColumnBuffer> block;
   try {
     const ParquetInput::Column& column = input.columns[lane.column.field];
-    if (!lane.cursor) lane.cursor = std::make_unique<ColumnCursor>(input, group.index, column, limits_.cell_bytes);
-    lane.cursor->read(std::min(group.chunk_rows - lane.rows_read % group.chunk_rows, group.size.rows - lane.rows_read),
-                      lane.block_bytes, *block);
+    if (!lane.cursor && column.type->is_nested()) {
+      lane.cursor = open_nested_cursor(input, *group.footer, lane.column.field, limits_.cell_bytes);
+    } else if (!lane.cursor) {
+      lane.cursor = std::make_unique<LeafCursor>(input, *group.footer, column.leaf, *column.type, limits_.cell_bytes);
+    }
+    const size_t rows =
+        std::min(group.chunk_rows - lane.rows_read % group.chunk_rows, group.size.rows - lane.rows_read);
+    block = std::make_shared<const ColumnBuffer>(lane.cursor->read(rows, lane.block_bytes));
   } catch (const parquet::ParquetException& error) {
     throw DataError(fmt::format("{} is damaged: {}. Write the file again.", place(), quote(error.what())));
   } catch (const ColumnCursor::TooLong&) {

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <vector>
 
-#include "core/rows/rows.hpp"
 #include "storage/formats/parquet/column_cursor.hpp"
 #include "storage/formats/parquet/group_plan.hpp"
 
@@ -17,7 +16,7 @@ namespace tenon {
 struct ColumnSlices {
   struct Slice {
     uint32_t position = 0;  ///< Of its column in the source.
-    std::shared_ptr<const Cells> cells;
+    std::shared_ptr<const ColumnBuffer> block;
     size_t first = 0;
   };
 
@@ -25,13 +24,21 @@ struct ColumnSlices {
   size_t rows = 0;
   std::vector<Slice> slices;  ///< Ascending by position.
 
-  /// Writes them as rows of `width` cells, with null for the columns that have no slice.
-  void transpose(size_t width, Rows& out) const;
+  /// Makes `out` look at them, as `width` columns. One that has no slice is null.
+  void view(size_t width, ColumnSet& out) &&;
+};
+
+/// A row group, and the file that has it.
+struct OpenGroup {
+  std::shared_ptr<const ParquetInput> input;
+  std::shared_ptr<const parquet::RowGroupMetaData> footer;
+  uint32_t part = 0;
+  size_t index = 0;
 };
 
 /// The row groups that are being read, oldest first.
 ///
-/// Each column of each group is a lane, which turns pages into blocks of cells. Any thread may advance any lane, so
+/// Each column of each group is a lane, which turns pages into blocks of values. Any thread may advance any lane, so
 /// columns and row groups are decompressed in parallel however large they are. Where a block ends depends on the plan
 /// and the data alone, so chunks do too. `push`, `pop` and `clear` are for one thread at a time.
 class GroupQueue {
@@ -44,8 +51,7 @@ class GroupQueue {
   explicit GroupQueue(const Limits& limits) : limits_(limits) {}
 
   /// `plan.column_bytes` goes with `columns`. The group must have rows.
-  void push(std::shared_ptr<const ParquetInput> input, uint32_t part, int group, const GroupPlan& plan,
-            std::span<const UsedColumn> columns);
+  void push(OpenGroup group, const GroupPlan& plan, std::span<const UsedColumn> columns);
   /// Takes the next chunk of the oldest group, and drops the group with its last. Throws what a lane met there.
   [[nodiscard]] ColumnSlices pop();
   /// Waits for lanes that are being advanced.
@@ -64,15 +70,12 @@ class GroupQueue {
     std::unique_ptr<ColumnCursor> cursor;
     uint64_t rows_read = 0;
     bool busy = false;  ///< While set, one thread owns the two members above.
-    std::deque<std::shared_ptr<const Cells>> blocks;
+    std::deque<std::shared_ptr<const ColumnBuffer>> blocks;
     size_t rows_taken = 0;     ///< From the first block.
     std::exception_ptr fault;  ///< What follows the last block.
   };
 
-  struct Group {
-    std::shared_ptr<const ParquetInput> input;
-    uint32_t part = 0;
-    int index = 0;
+  struct Group : OpenGroup {
     GroupSize size;
     uint64_t chunk_rows = 0;
     uint64_t rows_taken = 0;
@@ -84,7 +87,7 @@ class GroupQueue {
 
   [[nodiscard]] bool advance_any(Lock& lock);
   void advance(Group& group, Lane& lane, Lock& lock);
-  [[nodiscard]] std::shared_ptr<const Cells> read_block(const Group& group, Lane& lane) const;
+  [[nodiscard]] std::shared_ptr<const ColumnBuffer> read_block(const Group& group, Lane& lane) const;
 
   Limits limits_;
   std::mutex mutex_;

@@ -127,7 +127,7 @@ ParquetInput::ParquetInput(const SeekablePart& part, PagePool& page_pool, size_t
                                 quote(error.what())));
   }
   for (Column& column : columns) {
-    if (column.type) column.type->legacy_calendar = SparkCalendar::of(*footer, *column.type, name);
+    if (column.type) column.type->legacy_calendar = SparkCalendar::of(*footer, column.type->coding, name);
   }
   std::set<std::string_view> seen;
   for (int field = 0; field < std::ssize(columns); ++field) {
@@ -155,35 +155,30 @@ void ParquetInput::read_footer(size_t memory_cap) {
   const std::string_view magic(in, kParquetMagic.size());
   if (magic == kEncryptedMagic) throw DataError(fmt::format("{} is encrypted. Write it again without that.", name));
   if (magic != kParquetMagic || length > size() - ending.size()) throw parquet::ParquetException("it has no footer");
-  if (length * kFooterGrowth > memory_cap / 2) {
+  const uint64_t end = size() - ending.size();
+  try {
+    index.emplace(std::bind_front(&ParquetInput::read, this), end - length, end, memory_cap / 2 / kFooterGrowth);
+  } catch (const FooterIndex::TooLarge&) {
     throw SystemError(fmt::format(
-        "the memory cap of {}MiB is too small for the footer of {}; raise --memory, or divide it into several files",
+        "the memory cap of {}MiB is too small for the footer of {}; raise --memory, or write it with fewer columns",
         memory_cap / kMiB, name));
   }
-  PageBuffer bytes(pool);
-  read(size() - ending.size() - length, {bytes.hold(length), length});
-  footer = parse_footer({bytes.data(), length});
-}
-
-std::shared_ptr<const parquet::FileMetaData> parse_footer(std::string_view bytes) {
-  auto size = static_cast<uint32_t>(bytes.size());
-  return parquet::FileMetaData::Make(bytes.data(), &size);
+  footer = index->without_groups();
 }
 
 std::vector<ParquetInput::Column> columns_of(const parquet::FileMetaData& footer) {
   const parquet::SchemaDescriptor& schema = *footer.schema();
   const std::optional<arrow::FieldVector> annotated = arrow_fields(footer);
   std::vector<ParquetInput::Column> columns;
-  for (int field = 0; field < schema.group_node()->field_count(); ++field) {
+  for (int field = 0, leaf = 0; field < schema.group_node()->field_count(); ++field) {
     const parquet::schema::Node& node = *schema.group_node()->field(field);
     ParquetInput::Column& column = columns.emplace_back();
-    if (!node.is_primitive() || node.is_repeated()) continue;
-    column.leaf = schema.ColumnIndex(node);
-    const parquet::ColumnDescriptor& leaf = *schema.Column(column.leaf);
+    for (column.leaf = leaf; leaf < schema.num_columns() && schema.GetColumnRoot(leaf) == &node;) ++leaf;
+    column.leaves = leaf - column.leaf;
     const arrow::Field* const annotation = annotated ? (*annotated)[static_cast<size_t>(field)].get() : nullptr;
     if (annotated && annotation == nullptr) continue;
-    column.type.emplace(leaf.physical_type(), leaf.logical_type(), leaf.type_length());
-    if (annotation != nullptr) column.type->annotate(*annotation);
+    column.type = ColumnType::of(node);
+    if (column.type && annotation != nullptr) column.type->annotate(*annotation);
   }
   return columns;
 }

@@ -11,6 +11,7 @@
 
 #include "storage/file/file.hpp"
 #include "storage/formats/parquet/column_type.hpp"
+#include "storage/formats/parquet/footer_index.hpp"
 #include "storage/formats/parquet/page_pool.hpp"
 #include "storage/source/reader.hpp"
 
@@ -32,21 +33,21 @@ class SeekablePart {
   FileStamp stamp_;
 };
 
-/// How much larger a footer is once it is parsed, at most.
-inline constexpr size_t kFooterGrowth = 14;
-
 /// A Parquet file with its footer read. Any number of threads may read its pages.
 class ParquetInput {
  public:
   /// A column at the top of the schema.
   struct Column {
-    int leaf = 0;
-    std::optional<ColumnType> type;  ///< Absent for a nested column, and for a type that Arrow does not know.
+    int leaf = 0;  ///< Its first.
+    int leaves = 0;
+    std::optional<ColumnType> type;  ///< Absent for a type that tenon cannot hold, or that Arrow does not know.
   };
 
   /// `page_pool` must outlive this. Throws DataError for a footer that cannot be read, and SystemError for one
-  /// that would take over half the cap.
+  /// of which a single row group would take over half the cap.
   ParquetInput(const SeekablePart& part, PagePool& page_pool, size_t memory_cap);
+  ParquetInput(const ParquetInput&) = delete;
+  ParquetInput& operator=(const ParquetInput&) = delete;
 
   [[nodiscard]] uint64_t size() const { return stamp_.size; }
   /// Fills `buffer`. Throws SystemError if the file has changed, and ParquetException if it ends first.
@@ -54,7 +55,8 @@ class ParquetInput {
 
   std::string name;
   PagePool& pool;
-  std::shared_ptr<const parquet::FileMetaData> footer;
+  std::optional<FooterIndex> index;
+  std::shared_ptr<const parquet::FileMetaData> footer;  ///< Without its row groups.
   std::vector<std::string> names;
   std::vector<Column> columns;
 
@@ -65,8 +67,6 @@ class ParquetInput {
   FileStamp stamp_;
 };
 
-/// Ignores any bytes after the footer. Throws ParquetException.
-[[nodiscard]] std::shared_ptr<const parquet::FileMetaData> parse_footer(std::string_view bytes);
 [[nodiscard]] std::vector<ParquetInput::Column> columns_of(const parquet::FileMetaData& footer);
 
 }  // namespace tenon

@@ -25,7 +25,7 @@ struct ParquetModule {
 inline constexpr size_t kParquetLibraryBytes = 36 * kMiB;
 
 inline void check_parquet_cap(size_t cap) {
-  if (cap < 256 * kMiB) throw JobError("--memory must be at least 256MiB to read or write Parquet");
+  if (cap < 128 * kMiB) throw JobError("--memory must be at least 128MiB to read or write Parquet");
 }
 
 [[nodiscard]] inline std::unique_ptr<Reader> load_parquet_reader(const SourceSpec& source, std::vector<Part> parts,

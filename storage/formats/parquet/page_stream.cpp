@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "core/base/codec.hpp"
@@ -68,7 +69,7 @@ void PageStream::read_header() {
     input_.read(page_end_, {window_.hold(count), count});
     try {
       header = read_page_header({window_.data(), count});
-    } catch (const PageHeader::Damaged& error) {
+    } catch (const Thrift::Damaged& error) {
       throw ParquetException(error.what());
     }
     if (header ? header->bytes + header->packed_bytes > room : count == room) {
@@ -91,17 +92,17 @@ void PageStream::verify_checksum(uint32_t expected) const {
   if (checksum != expected) throw ParquetException("a page fails its checksum");
 }
 
-std::string_view PageStream::read_levels(PageBuffer& levels) {
-  size_t size = header_.definition_bytes;
+std::string_view PageStream::read_levels(bool of_repetition, int most, PageBuffer& levels) {
+  size_t size = of_repetition ? header_.repetition_bytes : header_.definition_bytes;
   if (header_.type == PageType::second_data) {
-    input_.read(body_ - size, {levels.hold(size), size});
+    input_.read(body_ - size - (of_repetition ? header_.definition_bytes : 0), {levels.hold(size), size});
     return {levels.data(), size};
   }
-  if (header_.level_encoding == PageHeader::Encoding::rle) {
+  if ((of_repetition ? header_.repetition_encoding : header_.level_encoding) == PageHeader::Encoding::rle) {
     const char* length = peek(sizeof(uint32_t)).data();
     size = sizeof(uint32_t) + get_fixed<uint32_t>(length);
   } else {
-    size = (header_.values + 7) / 8;
+    size = (header_.values * std::bit_width(static_cast<unsigned>(most)) + 7) / 8;
   }
   const std::string_view bytes = peek(size);
   bytes.copy(levels.hold(size), size);

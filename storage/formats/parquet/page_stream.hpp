@@ -23,8 +23,9 @@ class PageStream {
   /// Moves to the next dictionary or data page, and verifies its checksum if it has one.
   const PageHeader& next_page();
 
-  /// Puts the page's definition levels in `levels`, as its version encodes them. Call it before `peek`.
-  std::string_view read_levels(PageBuffer& levels);
+  /// Puts the page's repetition or definition levels in `levels`, as its version encodes them. Those that it has must
+  /// be read in that order, before `peek`. `most` is the highest that they can be.
+  std::string_view read_levels(bool of_repetition, int most, PageBuffer& levels);
 
   /// At least `least` of the bytes that are next in the page, padded. They last until the next call of this.
   [[nodiscard]] std::string_view peek(size_t least) {

@@ -6,8 +6,11 @@
 #include <any>
 #include <array>
 #include <map>
+#include <set>
 
+#include "core/base/arena.hpp"
 #include "core/base/names.hpp"
+#include "core/rows/read_column.hpp"
 #include "core/value/decimal.hpp"
 #include "storage/formats/parquet/footer.hpp"
 #include "storage/formats/parquet/group_queue.hpp"
@@ -21,17 +24,25 @@
 namespace tenon {
 namespace {
 
-// The shares of the cap, as divisors.
-constexpr size_t kPageShare = 4;    // the pages of all open row groups
-constexpr size_t kAheadShare = 64;  // cells that wait for their chunk
-constexpr size_t kFixedShare = 32;  // the most byte arrays in a row group that is cut without a look at it
+/// What the pages of all open row groups may take. Under a small cap, most is gone before a page is read.
+size_t page_limit(size_t cap) { return std::min(cap / 4, (cap - 104 * kMiB) / 2); }
+
+// Shares of that, as divisors.
+constexpr size_t kAheadShare = 16;  // values that wait for their chunk
+constexpr size_t kFixedShare = 8;   // the most byte arrays in a row group that is cut without a look at it
+
+// Each column of a chunk costs a little, however few its rows. So the chunks of a wide table are larger.
+constexpr size_t kColumnsPerChunk = 16;
+constexpr size_t kMostChunkGrowth = 8;
 
 constexpr size_t kCursorBytes = 12 * kKiB;  // what a column takes outside the pool: its cursor, its lane and its type
 
 /// What `Type::stored` holds for a column of this type.
 std::shared_ptr<const StoredType> save_type(const ColumnType& type) {
   const auto stored = std::make_shared<StoredType>();
-  Footer(std::array{std::string("c")}, {&type, 1}, {}).write([&](std::string_view bytes) { stored->footer += bytes; });
+  Footer(std::array{std::string("c")}, {&type, 1}, {}, {}).write([&](std::string_view bytes) {
+    stored->footer += bytes;
+  });
   return stored;
 }
 
@@ -44,18 +55,18 @@ class ParquetReader final : public Reader {
   ParquetReader(const SourceSpec& source, std::vector<Part> parts, const ReadLimits& limits)
       : limits_(limits),
         pool_(
-            limits.memory_cap / kPageShare,
+            page_limit(limits.memory_cap),
             fmt::format(
                 "the memory cap of {}MiB is too small for the Parquet pages of {}; raise --memory, use fewer of "
                 "its columns, or write it with smaller row groups (ROW_GROUP_SIZE in DuckDB, row_group_size in Polars)",
                 limits.memory_cap / kMiB, quote(source.name))),
-        queue_({.ahead_bytes = limits.memory_cap / kAheadShare, .cell_bytes = limits.row_bytes}) {
+        queue_({.ahead_bytes = page_limit(limits.memory_cap) / kAheadShare, .cell_bytes = limits.row_bytes}) {
     parts_ = std::move(parts);
     format_ = Format::parquet;
     std::vector<std::optional<ColumnType>> common;
     for (const Part& part : parts_) examine(part, common);
     for (const auto& type : common) {
-      schema_.types.push_back(type ? type->engine_type() : Type());
+      schema_.types.push_back(type ? type->coding.type() : Type());
       if (type) schema_.types.back().stored = save_type(*type);
     }
     const std::vector<Type> own = schema_.types;
@@ -68,6 +79,12 @@ class ParquetReader final : public Reader {
     }
     for (size_t position = 0; position < schema_.size(); ++position) used_.push_back(!refusals_.contains(position));
     needed_ = used_;
+    // Replaying rejects works on their text.
+    if (!limits.typed || std::ranges::any_of(alignments_, &Alignment::holds_rejects)) return;
+    for (size_t position = 0; position < common.size(); ++position) {
+      const bool alike = common[position] && !mixed_.contains(position);
+      schema_.codings.push_back(alike ? common[position]->coding : Coding());
+    }
   }
 
   void use_columns(const std::vector<bool>& used) override {
@@ -110,18 +127,20 @@ class ParquetReader final : public Reader {
   }
 
   void decode(Chunk& chunk) const override {
-    const auto slices = std::any_cast<ColumnSlices>(std::exchange(chunk.work, {}));
-    if (chunk.rows.text.capacity() > limits_.row_bytes) chunk.rows.text = Bytes();
     const Alignment& alignment = alignments_[chunk.part];
-    slices.transpose(alignment.holds_rejects() ? alignment.width() : schema_.size(), chunk.rows);
+    ColumnSet& columns = chunk.columns;
+    std::any_cast<ColumnSlices>(std::exchange(chunk.work, {}))
+        .view(alignment.holds_rejects() ? alignment.width() : schema_.size(), columns);
+    if (!alignment.holds_rejects() && !alignment.keeps_order()) add_partitions(chunk);
+    columns.codings = schema_.codings;
     chunk.start_decoding();
-    chunk.lines = slices.rows;
-    if (alignment.holds_rejects()) alignment.apply(chunk);
-    for (size_t row = 0; chunk.rows.text.size() > limits_.row_bytes && row < slices.rows; ++row) {
-      if (chunk.rows.row(row).size() <= limits_.row_bytes) continue;
-      throw DataError(fmt::format("{} has a row of more than {} bytes. Raise --memory to read longer ones.",
-                                  describe(parts_[chunk.part]), limits_.row_bytes));
-    }
+    chunk.lines = columns.rows;
+    if (columns.bytes > limits_.row_bytes) refuse_long_rows(chunk);
+    if (chunk.is_typed()) return;
+    if (chunk.rows.text.capacity() > limits_.row_bytes) chunk.rows.text = Bytes();
+    transpose_cells(columns, chunk.rows);
+    columns = {};
+    if (alignment.holds_rejects()) alignment.apply(chunk, parts_[chunk.part]);
   }
 
   void read_ahead() override { queue_.read_ahead(); }
@@ -133,7 +152,7 @@ class ParquetReader final : public Reader {
  private:
   [[nodiscard]] Sizes sizes() const override {
     const Totals& all = totals();
-    const size_t ahead = std::min<size_t>(limits_.memory_cap / kAheadShare, 2 * all.text_bytes);
+    const size_t ahead = std::min<size_t>(page_limit(limits_.memory_cap) / kAheadShare, 2 * all.text_bytes);
     return {.text_bytes = all.text_bytes,
             .memory_bytes = all.page_bytes + ahead + all.fixed_bytes + list_bytes(parts_) +
                             static_cast<size_t>(std::ranges::count(used_, true)) * kCursorBytes +
@@ -147,35 +166,65 @@ class ParquetReader final : public Reader {
     size_t fixed_bytes = 0;  ///< What chunks that are cut at fixed rows may hold at worst.
   };
 
+  /// Each is a column whose dictionary has one cell.
+  void add_partitions(Chunk& chunk) const {
+    ColumnSet& columns = chunk.columns;
+    for (size_t position = 0; position < schema_.size(); ++position) {
+      const std::optional<std::string> text = alignments_[chunk.part].constant_of(position, parts_[chunk.part]);
+      if (!text) continue;
+      Arena padded;
+      const auto cell = std::make_shared<ColumnBuffer>();
+      print_cells({.form = Coding::Form::text}, std::array{padded.copy(*text)}, *cell);
+      const auto codes = std::make_shared<std::vector<uint32_t>>(columns.rows);
+      columns.views[position] = {.values = reinterpret_cast<const char*>(codes->data()), .dictionary = cell};
+      columns.owners.push_back(codes);
+      columns.bytes += columns.rows * cell->values.size();
+    }
+  }
+
+  void refuse_long_rows(const Chunk& chunk) const {
+    for (size_t row = 0; row < chunk.columns.rows; ++row) {
+      size_t bytes = 0;
+      for (const ColumnView& view : chunk.columns.views) bytes += view.from(row).value_bytes(1);
+      if (bytes <= limits_.row_bytes) continue;
+      throw DataError(fmt::format("{} has a row of more than {} bytes. Raise --memory to read longer ones.",
+                                  describe(parts_[chunk.part]), limits_.row_bytes));
+    }
+  }
+
   [[nodiscard]] size_t groups_open() const { return 1 + (limits_.threads + 2) / 4; }
 
   /// `common` has the types that hold the values of every part so far.
   void examine(const Part& part, std::vector<std::optional<ColumnType>>& common) {
     const ParquetInput input(files_.emplace_back(part, limits_.temp), pool_, limits_.memory_cap);
     rows_ += static_cast<uint64_t>(input.footer->num_rows());
-    footer_bytes_ = std::max<size_t>(footer_bytes_, input.footer->size());
-    if (alignments_.empty()) schema_.names = input.names;
+    footer_bytes_ = std::max<size_t>(footer_bytes_, input.index->largest_bytes());
+    if (alignments_.empty()) schema_.names = Alignment::columns_of(input.names, part);
+    common.resize(schema_.size());
     const Alignment& alignment = alignments_.emplace_back(schema_.names, parts_.front(), input.names, part);
     for (size_t position = 0; position < schema_.size(); ++position) {
       const std::optional<uint32_t> found = alignment.field_of(position);
-      if (!found) continue;
+      if (!found) {
+        mixed_.insert(position);
+        continue;
+      }
       const size_t field = *found;
       const std::optional<ColumnType>& stored = input.columns[field].type;
       const std::string column = fmt::format("column {} of {}", quote(schema_.names[position]), input.name);
-      if (!stored || stored->precision > decimal::kMaxDigits) {
-        const parquet::schema::Node& node = *input.footer->schema()->group_node()->field(static_cast<int>(field));
-        const std::string_view what = stored ? "a decimal of more than 38 digits"
-                                      : node.is_group() || node.is_repeated()
-                                          ? "nested"
-                                          : "of a type that Arrow lacks, such as Polars' Int128";
-        refusals_.try_emplace(position, fmt::format("{} is {}, which tenon cannot read", column, what));
-      }
-      if (stored && stored->form == ColumnType::Form::duration) {
-        duration_units_[position] = std::max(duration_units_[position], stored->units_per_second);
+      if (!stored) {
+        refusals_.try_emplace(position, fmt::format("{} has a type that tenon cannot read, such as a decimal of more "
+                                                    "than 38 digits or Polars' Int128",
+                                                    column));
+      } else if (const uint32_t units = stored->coding.type().units_per_second; units != 0) {
+        duration_units_[position] = std::max(duration_units_[position], units);
       }
       if (alignments_.size() == 1) {
-        common.push_back(stored);
-      } else if (stored && common[position] && !widen(*common[position], *stored)) {
+        common[position] = stored;
+        continue;
+      }
+      if (!stored || !common[position]) continue;
+      if (stored->coding != common[position]->coding) mixed_.insert(position);
+      if (!widen(*common[position], *stored)) {
         disagreements_.try_emplace(position, fmt::format("{} has another type than in {}. Give it one in `types`.",
                                                          column, describe(parts_.front())));
       }
@@ -206,14 +255,13 @@ class ParquetReader final : public Reader {
     if (!alignments_[part].holds_rejects()) return used_columns(part, chosen);
     std::vector<UsedColumn> columns;
     for (uint32_t field = 0; field < input.columns.size(); ++field) {
-      const auto& type = input.columns[field].type;
-      if (type && type->precision <= decimal::kMaxDigits) columns.push_back({field, field});
+      if (input.columns[field].type) columns.push_back({field, field});
     }
     return columns;
   }
 
   [[nodiscard]] bool may_fix_cuts(const GroupSize& size) const {
-    return size.bounded && size.array_bytes <= limits_.memory_cap / kFixedShare;
+    return size.bounded && size.array_bytes <= page_limit(limits_.memory_cap) / kFixedShare;
   }
 
   [[nodiscard]] DataError damaged(size_t part, const parquet::ParquetException& error) const {
@@ -230,8 +278,8 @@ class ParquetReader final : public Reader {
       const ParquetInput input(files_[part], pool_, limits_.memory_cap);
       const std::vector<UsedColumn> columns = columns_to_read(input, part, used_);
       try {
-        for (int group = 0; group < input.footer->num_row_groups(); ++group) {
-          const GroupSize size = measure_group(input, group, columns);
+        for (size_t group = 0; group < input.index->groups(); ++group) {
+          const GroupSize size = measure_group(input, *input.index->group(group), columns);
           all.text_bytes += size.text_bytes;
           if (may_fix_cuts(size)) all.fixed_bytes = std::max<size_t>(all.fixed_bytes, 2 * size.array_bytes);
           largest = std::max(largest, size.bounded ? size.page_bytes : limits_.memory_cap);
@@ -240,17 +288,21 @@ class ParquetReader final : public Reader {
         throw damaged(part, error);
       }
     }
-    all.page_bytes = std::min<uint64_t>(largest * groups_open() + kMiB, limits_.memory_cap / kPageShare);
+    all.page_bytes = std::min<uint64_t>(largest * groups_open() + kMiB, page_limit(limits_.memory_cap));
     pool_.ReleaseUnused();
     return totals_.emplace(all);
   }
 
   [[nodiscard]] std::shared_ptr<const ParquetInput> open_part() const {
     auto input = std::make_shared<ParquetInput>(files_[part_], pool_, limits_.memory_cap);
+    for (ParquetInput::Column& column : input->columns) {
+      if (column.type) column.type->as_cells = true;
+    }
     for (const UsedColumn& used : used_columns(part_, used_)) {
       ColumnType& type = *input->columns[used.field].type;
-      if (type.form == ColumnType::Form::duration) {
-        type.multiplier = duration_units_.at(used.position) / type.units_per_second;
+      type.as_cells = schema_.codings.empty() || schema_.codings[used.position].form == Coding::Form::cell;
+      if (const uint32_t units = type.coding.type().units_per_second; units != 0) {
+        type.added_zeros = decimal::count_digits(duration_units_.at(used.position) / units) - 1;
       }
     }
     return input;
@@ -261,7 +313,7 @@ class ParquetReader final : public Reader {
     try {
       while (!fault_ && part_ < parts_.size() && queue_.size() < groups_open()) {
         if (!input_) input_ = open_part();
-        if (group_ == input_->footer->num_row_groups()) {
+        if (group_ == input_->index->groups()) {
           input_.reset();
           ++part_;
           group_ = 0;
@@ -276,17 +328,19 @@ class ParquetReader final : public Reader {
 
   bool open_group() {
     std::vector<UsedColumn> columns = columns_to_read(*input_, part_, used_);
+    OpenGroup group{input_, input_->index->group(group_), part_, group_};
     if (queue_.size() > 0) {
-      const uint64_t bytes = queue_.page_bytes() + measure_group(*input_, group_, columns).page_bytes;
+      const uint64_t bytes = queue_.page_bytes() + measure_group(*input_, *group.footer, columns).page_bytes;
       if (bytes > totals().page_bytes) return false;
     }
-    GroupPlan plan =
-        plan_group(*input_, group_, columns, std::max(schema_.size(), columns.size()), limits_.chunk_bytes);
+    const size_t grown = limits_.chunk_bytes * std::min(columns.size() / kColumnsPerChunk, kMostChunkGrowth);
+    const size_t chunk_bytes = std::max(limits_.chunk_bytes, std::min(grown, limits_.row_bytes / 4));
+    GroupPlan plan = plan_group(*input_, *group.footer, columns, std::max(schema_.size(), columns.size()), chunk_bytes);
     if (fixed_cuts_ && may_fix_cuts(plan.size)) {
       columns = columns_to_read(*input_, part_, needed_);
       plan.column_bytes.assign(columns.size(), limits_.memory_cap);
     }
-    if (plan.size.rows > 0) queue_.push(input_, part_, group_, plan, columns);
+    if (plan.size.rows > 0) queue_.push(std::move(group), plan, columns);
     ++group_;
     return true;
   }
@@ -296,7 +350,8 @@ class ParquetReader final : public Reader {
   std::vector<Alignment> alignments_;
   std::map<size_t, std::string> refusals_;       ///< Why a column cannot be used, by its position.
   std::map<size_t, std::string> disagreements_;  ///< The same, where `types` would mend it.
-  std::map<size_t, int64_t> duration_units_;     ///< By position, the most units to a second that any part counts in.
+  std::map<size_t, uint32_t> duration_units_;    ///< By position, the most units to a second that any part counts in.
+  std::set<size_t> mixed_;                       ///< The columns whose codings differ between parts, or that some file lacks.
   uint64_t rows_ = 0;
   size_t footer_bytes_ = 0;
 
@@ -311,7 +366,7 @@ class ParquetReader final : public Reader {
   GroupQueue queue_;
   std::shared_ptr<const ParquetInput> input_;  ///< With the next two, the next group to open.
   uint32_t part_ = 0;
-  int group_ = 0;
+  size_t group_ = 0;
   std::exception_ptr fault_;  ///< What follows the last open group.
   uint64_t rows_read_ = 0;
 };

@@ -4,10 +4,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
+#include "core/rows/coding.hpp"
 #include "core/value/calendar.hpp"
-#include "storage/formats/parquet/column_type.hpp"
 
 namespace tenon {
 
@@ -17,15 +18,12 @@ class SparkCalendar {
  public:
   /// The calendar of a column of `file`, or null where that is tenon's own.
   [[nodiscard]] static std::shared_ptr<const SparkCalendar> of(const parquet::FileMetaData& footer,
-                                                               const ColumnType& type, const std::string& file);
+                                                               const Coding& coding, const std::string& file);
 
   SparkCalendar(const std::string& zone, const std::string& file);
 
-  [[nodiscard]] static int64_t convert_day(int64_t day);
-  /// Throws DataError for a time before 1900 if the zone is unknown.
-  [[nodiscard]] int64_t convert_instant(int64_t seconds) const {
-    return seconds >= kFirstAgreedSecond ? seconds : convert_early(seconds);
-  }
+  /// Converts plain values in place. Throws DataError for a time before 1900 if the zone is unknown.
+  void convert(const Coding& coding, std::span<char> values) const;
 
  private:
   static constexpr int64_t kFirstAgreedSecond = calendar::to_seconds(calendar::Date{1900, 1, 1});
