@@ -43,7 +43,7 @@ def is_right(name: str, data: Path) -> bool:
         return True
     with tempfile.TemporaryDirectory(dir=data) as folder:
         for path in out.glob("*.parquet"):
-            sql.execute(f"COPY (FROM {sql.literal(path)}) TO {sql.literal(Path(folder, f'{path.stem}.csv'))}")
+            sql.execute(sql.write_digest(f"FROM {sql.literal(path)}", Path(folder, f"{path.stem}.csv")))
         if digests(Path(folder)) != reference(name, data):
             return False
     proven.write_text(written)

@@ -22,6 +22,11 @@ class Run:
     seconds: float
     peak_mib: float = 0
     error: str = ""
+    output_mib: float = 0
+
+
+def output_bytes(out: Path) -> int:
+    return sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
 
 
 def clear(out: Path) -> None:
@@ -41,7 +46,7 @@ def time_command(command: list[str], out: Path) -> Run:
     if done.returncode:
         lines = done.stderr.strip().splitlines() or [f"exit status {done.returncode}"]
         error = next((line for line in lines if "Error" in line and not line.startswith(" ")), lines[0])[:160]
-    return Run(seconds, int(usage.read_text().split()[-1]) / 1024, error)
+    return Run(seconds, int(usage.read_text().split()[-1]) / 1024, error, output_bytes(out) / 2**20)
 
 
 def read_all(path: Path) -> None:
@@ -51,12 +56,12 @@ def read_all(path: Path) -> None:
             pass
 
 
-def time_floor(inputs: list[Path], output_bytes: int, out: Path) -> Run:
-    """Reads the inputs, and meanwhile writes and syncs `output_bytes`, past the page cache where that is allowed."""
+def time_floor(inputs: list[Path], written_bytes: int, out: Path) -> Run:
+    """Reads the inputs, and meanwhile writes and syncs `written_bytes`, past the page cache where that is allowed."""
     clear(out)
     block = mmap.mmap(-1, WRITE_BYTES)  # aligned, as direct writes must be
     block.write(os.urandom(WRITE_BYTES))
-    pages = -(-output_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    pages = -(-written_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
     start = time.perf_counter()
     with (out / "floor").open("wb") as file, ThreadPoolExecutor() as readers, ThreadPoolExecutor(WRITERS) as writers:
         with contextlib.suppress(OSError):

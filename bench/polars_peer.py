@@ -23,10 +23,8 @@ def run(name: str, data: str) -> None:
 
     assert work.polars
     rows, path = work.polars(scan), f"{data}/out/joined.{work.output_format}"
-    if (
-        work.output_format == "parquet" or work.keeps
-    ):  # Snappy is DuckDB's default, and quicker to write than Polars' own
-        rows.sink_parquet(path, compression="snappy", maintain_order=False, engine="streaming")
+    if work.output_format == "parquet" or work.keeps:
+        rows.sink_parquet(path, compression=work.codec, maintain_order=False, engine="streaming")
     else:
         rows.sink_csv(path, maintain_order=False, engine="streaming")
 

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench import answers, sql
-from bench.measure import Run, time_command, time_floor
+from bench.measure import Run, output_bytes, time_command, time_floor
 from bench.results import DUCKDB, DUCKDB_IN_ORDER, DUCKDB_UNCAPPED, FLOOR, ONE_THREAD, POLARS, TENON, Result
 from bench.workloads import WORKLOADS
 
@@ -78,6 +78,7 @@ def take_turns(entrants: list[Entrant], runs: int) -> None:
             run = entrant.run()
             result.seconds.append(round(run.seconds, 5))
             result.peak_mib = max(result.peak_mib, run.peak_mib)
+            result.output_mib = run.output_mib
             result.error = run.error
 
 
@@ -90,7 +91,7 @@ def race(name: str, cap_mib: int, rules: Rules, *, with_uncapped: bool) -> list[
     command = [run_job[0], *shlex.split(work.command), *run_job[3:]] if work.command else run_job
 
     warm_up = time_command(command, out)  # also builds a store
-    output_bytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
+    written_bytes = output_bytes(out)
     if work.keeps and not warm_up.error:
         subprocess.run(run_job, check=True)  # reads the store back
     own = Result(name, TENON, cap_mib, version=version_of(rules.tenon), peak_mib=warm_up.peak_mib)
@@ -99,7 +100,7 @@ def race(name: str, cap_mib: int, rules: Rules, *, with_uncapped: bool) -> list[
         return [own]
 
     inputs = [data / source.file for source in work.sources.values() if not source.stored]
-    floor = partial(time_floor, inputs, output_bytes, out)
+    floor = partial(time_floor, inputs, written_bytes, out)
     entrants = [Entrant(own, partial(time_command, command, out)), Entrant(Result(name, FLOOR), floor)]
     if rules.scaling and not work.command:
         entrants.append(one_thread(Result(name, ONE_THREAD, cap_mib), command, out))

@@ -33,6 +33,9 @@ def table(rows: list[Standing]) -> list[str]:
     for row in rows:
         lead = f"**{row.lead:.2f}x**" if row.lead else ""
         lines.append([f"`{row.workload}`", str(row.cap_mib), lead, *(cell(row.programs.get(p)) for p in programs)])
+    if all(WORKLOADS[row.workload].output_format == "parquet" for row in rows):
+        sizes = ["Size", "---:", *(f"{row.size:.0%}" if row.size else "" for row in rows)]
+        lines = [[*line, size] for line, size in zip(lines, sizes, strict=True)]
     return grid(lines)
 
 

@@ -33,6 +33,7 @@ class Result:
     version: str = ""
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
+    output_mib: float = 0
     error: str = ""
     phases: list[tuple[str, float, float]] = field(default_factory=list)  # name, seconds and serial seconds
     hardware: str = field(default_factory=this_machine)
@@ -71,6 +72,12 @@ class Standing:
         peers = [result.median for name, result in self.programs.items() if name in PEERS and not result.error]
         own = self.programs[TENON]
         return min(peers) / own.median if peers and not own.error else None
+
+    @property
+    def size(self) -> float | None:
+        """The size of tenon's output, over that of the largest of the peers'."""
+        largest = max((result.output_mib for name, result in self.programs.items() if name in PEERS), default=0)
+        return self.programs[TENON].output_mib / largest if largest else None
 
 
 def standings(results: list[Result], workload: str) -> list[Standing]:

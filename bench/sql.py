@@ -55,11 +55,18 @@ def timed_command(work: Workload, joins: str, data: Path, cap_mib: int | None) -
     if work.keeps:
         return [DUCKDB, str(data / "out/kept.duckdb"), "-c", f"{sql}CREATE TABLE t AS FROM o"]
     output = data / f"out/joined.{work.output_format}"
-    return [DUCKDB, "-c", f"{sql}COPY (SELECT {select_list(work)} FROM o {joins}) TO {literal(output)}"]
+    options = f"(COMPRESSION {work.codec})" if work.output_format == "parquet" else ""
+    return [DUCKDB, "-c", f"{sql}COPY (SELECT {select_list(work)} FROM o {joins}) TO {literal(output)} {options}"]
+
+
+def write_digest(query: str, path: Path) -> str:
+    """Writes a number that depends on every value of a query's rows, on their types, and on their order."""
+    numbered = f"SELECT row_number() OVER () AS n, t FROM ({query}) t"
+    return f"COPY (SELECT count(*), sum(hash(n, t)), any_value(typeof(t)) FROM ({numbered})) TO {literal(path)};"
 
 
 def write_reference(work: Workload, data: Path, out: Path) -> None:
-    """Writes the files that tenon must write, with all the memory that DuckDB wants."""
+    """Writes the CSV files that tenon must write, or the digests of its Parquet, with all the memory that DuckDB wants."""
     sql = f"SET temp_directory={literal(out / 'spill')};"
     for alias, source in work.sources.items():
         # Loading a table pays only if it is read twice, or for the order of its file.
@@ -71,5 +78,6 @@ def write_reference(work: Workload, data: Path, out: Path) -> None:
     joins = next(iter(work.joins.values()))
     order = ", ".join(filter(None, [work.order, work.match_order]))
     for name, (columns, where) in outputs.items():
-        sql += f"COPY (SELECT {columns} FROM o {joins} {where} ORDER BY {order}) TO {literal(out / f'{name}.csv')};"
+        query, path = f"SELECT {columns} FROM o {joins} {where} ORDER BY {order}", out / f"{name}.csv"
+        sql += write_digest(query, path) if work.output_format == "parquet" else f"COPY ({query}) TO {literal(path)};"
     execute(sql)

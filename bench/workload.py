@@ -3,13 +3,14 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
 Scan = Callable[[str], pl.LazyFrame]  # gives the source that has this alias
 Plan = Callable[[Scan], pl.LazyFrame]
 
-TENON_TYPES = {"INT": "int", "BIGINT": "int", "DECIMAL(9,2)": "decimal", "TIMESTAMP": "timestamp"}
+TENON_TYPES = {"INT": "int", "BIGINT": "int", "DECIMAL(9,2)": "decimal(9,2)", "TIMESTAMP": "timestamp"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Workload:
     match_order: str = ""  # and the order of the rows that tie in it
     same_answer_as: str = ""  # a workload whose reference answer this one shares
     output_format: str = "csv"
+    codec: Literal["snappy", "zstd"] = "snappy"  # of Parquet. Snappy is DuckDB's default, and quicker than Polars' own.
     command: str = ""  # tenon's arguments, in the folder of the tables, where it does not run the job
     keeps: bool = False  # the command builds the store out/kept, and each peer loads the table into its own format
 

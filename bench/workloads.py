@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from bench.parquet import PARQUET_WORKLOADS
 from bench.workload import Plan, Scan, Source, Workload
 
 SPILLING_MIB = 512  # a fraction of the large lookups
@@ -359,17 +360,24 @@ WORKLOADS = {
     ),
 }
 
-WORKLOADS |= {
-    "quoted": from_form("plain", "quoted.csv", "`plain` with every field quoted"),
-    "gzip": from_form("plain", "csv.gz", "`plain` from gzip files"),
-    "zstd": from_form("plain", "csv.zst", "`plain` from zstd files"),
-    "parquet_input": from_form("plain", "typed.parquet", "`plain` from Parquet files"),
-} | {
-    f"parquet_{name}": replace(
-        from_form(name, "typed.parquet", f"`{name}` from Parquet to Parquet"), group="parquet", output_format="parquet"
-    )
-    for name in ("spill", "history")
-}
+WORKLOADS |= (
+    {
+        "quoted": from_form("plain", "quoted.csv", "`plain` with every field quoted"),
+        "gzip": from_form("plain", "csv.gz", "`plain` from gzip files"),
+        "zstd": from_form("plain", "csv.zst", "`plain` from zstd files"),
+        "parquet_input": from_form("plain", "typed.parquet", "`plain` from Parquet files"),
+    }
+    | {
+        f"parquet_{name}": replace(
+            from_form(name, "typed.parquet", f"`{name}` from Parquet to Parquet"),
+            group="parquet",
+            output_format="parquet",
+            same_answer_as="",
+        )
+        for name in ("spill", "history")
+    }
+    | PARQUET_WORKLOADS
+)
 
 MERGED_AT = "2027-01-02 00:00:00"
 DIMENSION = Source("dimension.csv", types={"order_id": "BIGINT"})
