@@ -66,7 +66,7 @@ def write_digest(query: str, path: Path) -> str:
 
 
 def write_reference(work: Workload, data: Path, out: Path) -> None:
-    """Writes the CSV files that tenon must write, or the digests of its Parquet, with all the memory that DuckDB wants."""
+    """Writes the CSV that tenon must write, or the digests of its Parquet, with all the memory that DuckDB wants."""
     sql = f"SET temp_directory={literal(out / 'spill')};"
     for alias, source in work.sources.items():
         # Loading a table pays only if it is read twice, or for the order of its file.

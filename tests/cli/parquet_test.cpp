@@ -92,8 +92,8 @@ TEST_CASE("Parquet refuses what it cannot do exactly") {
   write_parquet(folder, "at\n2020-01-01 00:00:00.000000001\n");
   CHECK(says(copy(folder, "a.csv", "b.parquet", "types = { at = 'timestamp' }"), "whole microseconds"));
   CHECK(!folder.read("b.parquet"));
-  CHECK(says(copy(folder, "a.parquet", "-", "", "--memory 128MiB"), "256MiB"));
-  CHECK(says(copy(folder, "a.csv", "b.parquet", "", "--memory 128MiB"), "256MiB"));
+  CHECK(says(copy(folder, "a.parquet", "-", "", "--memory 64MiB"), "128MiB"));
+  CHECK(says(copy(folder, "a.csv", "b.parquet", "", "--memory 64MiB"), "128MiB"));
   folder.write("cut.parquet", folder.read("a.parquet").value_or("").substr(0, 40));
   CHECK(copy(folder, "cut.parquet", "-").status == 1);
 }
