@@ -35,9 +35,11 @@ def clear(out: Path) -> None:
     os.sync()  # no run pays for flushing what the one before it wrote
 
 
-def time_command(command: list[str], out: Path) -> Run:
-    """Runs in the folder that holds `out`."""
+def time_command(command: list[str], out: Path, setup: list[str] | None = None) -> Run:
+    """Runs in the folder that holds `out`, after `setup`, which is not timed."""
     clear(out)
+    if setup:
+        subprocess.run(setup, cwd=out.parent, check=True)
     usage = out.with_suffix(".usage")
     start = time.perf_counter()
     done = subprocess.run([GNU_TIME, "-f", "%M", "-o", usage, *command], cwd=out.parent, capture_output=True, text=True)

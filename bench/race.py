@@ -89,8 +89,9 @@ def race(name: str, cap_mib: int, rules: Rules, *, with_uncapped: bool) -> list[
     job.write_text(work.job())
     run_job = [str(rules.tenon), "run", str(job), "--quiet", "--memory", f"{cap_mib}MiB"]
     command = [run_job[0], *shlex.split(work.command), *run_job[3:]] if work.command else run_job
+    setup = [run_job[0], *shlex.split(work.setup), *run_job[3:]] if work.setup else None
 
-    warm_up = time_command(command, out)  # also builds a store
+    warm_up = time_command(command, out, setup)  # also builds a store
     written_bytes = output_bytes(out)
     if work.keeps and not warm_up.error:
         subprocess.run(run_job, check=True)  # reads the store back
@@ -101,10 +102,12 @@ def race(name: str, cap_mib: int, rules: Rules, *, with_uncapped: bool) -> list[
 
     inputs = [data / source.file for source in work.sources.values() if not source.stored]
     floor = partial(time_floor, inputs, written_bytes, out)
-    entrants = [Entrant(own, partial(time_command, command, out)), Entrant(Result(name, FLOOR), floor)]
+    entrants = [Entrant(own, partial(time_command, command, out, setup))]
+    if not setup:
+        entrants.append(Entrant(Result(name, FLOOR), floor))
     if rules.scaling and not work.command:
         entrants.append(one_thread(Result(name, ONE_THREAD, cap_mib), command, out))
-    if rules.peers:
+    if rules.peers and not setup:
         entrants += peers(name, cap_mib, rules)
     entrants = [entrant for entrant in entrants if with_uncapped or entrant.result.cap_mib]
     take_turns(entrants, rules.runs)

@@ -47,12 +47,15 @@ class Workload:
     output_format: str = "csv"
     codec: Literal["snappy", "zstd"] = "snappy"  # of Parquet. Snappy is DuckDB's default, and quicker than Polars' own.
     command: str = ""  # tenon's arguments, in the folder of the tables, where it does not run the job
+    setup: str = ""  # more of them, run untimed before each run. The peers have no such start, and are left out.
     keeps: bool = False  # the command builds the store out/kept, and each peer loads the table into its own format
 
     def job(self) -> str:
         """The job, for a file beside the tables. It writes to the folder `out` there."""
         lines = [f"# {self.about}"]
         for alias, source in self.sources.items():
+            if self.keeps and alias != "o":
+                continue
             origin = 'store = "out/kept"' if self.keeps else f'path = "{source.file}"'
             lines += ["", "[main]" if alias == "o" else "[[lookup]]", f'name = "{alias}"', origin]
             if source.stored:

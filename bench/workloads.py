@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from bench.dimensions import DIMENSION_WORKLOADS
 from bench.parquet import PARQUET_WORKLOADS
 from bench.workload import Plan, Scan, Source, Workload
 
@@ -379,17 +380,6 @@ WORKLOADS |= (
     | PARQUET_WORKLOADS
 )
 
-MERGED_AT = "2027-01-02 00:00:00"
-DIMENSION = Source("dimension.csv", types={"order_id": "BIGINT"})
-
-
-def merged(scan: Scan) -> pl.LazyFrame:
-    closes = pl.col("valid_to").is_null() & pl.col("changed")
-    old = scan("o").join(scan("c").select("id", changed=True), on="id", how="left")
-    old = old.with_columns(valid_to=pl.when(closes).then(pl.lit(MERGED_AT)).otherwise("valid_to")).drop("changed")
-    return pl.concat([old, scan("c").with_columns(valid_from=pl.lit(MERGED_AT))], how="diagonal")
-
-
 WORKLOADS |= {
     "join": replace(
         WORKLOADS["plain"],
@@ -398,33 +388,6 @@ WORKLOADS |= {
         command="join plain_main.csv plain_lookup.csv --key id -o out/joined.csv",
         same_answer_as="plain",
     ),
-    "store_build": Workload(
-        "commands",
-        "`tenon store build`; the peers load the table, with no index",
-        SPILLING_MIB,
-        sources={"o": DIMENSION},
-        columns=["o.*"],
-        joins={"": ""},
-        polars=lambda scan: scan("o"),
-        command="store build dimension.csv out/kept --key id --from valid_from --until valid_to",
-        keeps=True,
-    ),
-    "merge": Workload(
-        "commands",
-        "`tenon merge` into a file, changing 5% of the keys; the peers take every row for a change, and check nothing",
-        SPILLING_MIB,
-        sources={"o": DIMENSION, "c": replace(DIMENSION, file="changes.csv")},
-        columns=[],
-        sql_columns="o.* REPLACE (CASE WHEN o.valid_to IS NULL AND c.id IS NOT NULL "
-        f"THEN '{MERGED_AT}' ELSE o.valid_to END AS valid_to)",
-        joins={
-            "": "LEFT JOIN c ON c.id = o.id "
-            f"UNION ALL SELECT order_id, id, '{MERGED_AT}', NULL, holder, plan, premium FROM c"
-        },
-        order="order_id",
-        polars=merged,
-        command=f"merge dimension.csv changes.csv --key id --ignore order_id --at '{MERGED_AT}' -o out/joined.csv",
-    ),
-}
+} | DIMENSION_WORKLOADS
 
 GROUPS = list(dict.fromkeys(work.group for work in WORKLOADS.values()))

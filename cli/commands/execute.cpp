@@ -34,7 +34,8 @@ constexpr std::string_view kLedgerStart = "{\n  \"status\": ";
 std::vector<fs::path> paths_in_use(const Arguments& arguments, const Job& job) {
   std::vector<fs::path> paths;
   for (const Setting& argument : arguments.all()) {
-    if (!argument.name.starts_with('-') || argument.name == "--split") paths.emplace_back(argument.text);
+    if (!argument.name.starts_with('-') || argument.name == "--split" || argument.name == "--delta")
+      paths.emplace_back(argument.text);
   }
   const auto add = [&](const std::string& path, const char* stream) {
     std::error_code absent;
@@ -69,6 +70,12 @@ bool holds_other_than(const fs::path& file, std::string_view start) {
   return text != start;
 }
 
+std::string title_of(const Arguments& arguments) {
+  if (arguments.has("JOB")) return arguments.text("JOB");
+  if (arguments.has("CHANGES")) return arguments.text("CHANGES") + " merged into " + arguments.text("DIMENSION");
+  return arguments.text("MAIN") + " joined to " + arguments.text("LOOKUP");
+}
+
 /// The files that `--ledger` and `--report` name, if any.
 ///
 /// They are emptied before the run. A path that cannot be written then costs no work, and a run that is killed
@@ -79,8 +86,7 @@ class LedgerFiles {
   /// Throws JobError if a file is one that the command reads or writes, and SystemError if it cannot be created.
   LedgerFiles(const Arguments& arguments, const Job* job)
       : job_(job),
-        title_(arguments.has("JOB") ? arguments.text("JOB")
-                                    : arguments.text("MAIN") + " joined to " + arguments.text("LOOKUP")),
+        title_(title_of(arguments)),
         ledger_{"ledger", arguments.text("--ledger")},
         report_{"report", arguments.text("--report")} {
     std::vector<fs::path> used = paths_in_use(arguments, job == nullptr ? Job() : *job);
@@ -201,7 +207,12 @@ void add_report_flag(std::vector<Flag>& flags) {
 }
 
 void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job) {
-  Ledger ledger;
+  execute(arguments, make_job,
+          [](const Job& job, const RunOptions& options, Ledger& ledger) { run(job, options, ledger); }, {});
+}
+
+void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job,
+             const std::function<void(const Job&, const RunOptions&, Ledger&)>& work, Ledger ledger) {
   std::optional<Error> failure;
   const auto attempt = [&](const auto& step) {
     try {
@@ -219,8 +230,8 @@ void execute(const Arguments& arguments, const std::function<Job(const Arguments
   LedgerFiles files(arguments, failure ? nullptr : &job);
   ledger.warnings = printed_warnings();  // in case there is no run
   const bool writes_rows = std::ranges::count(job.outputs, "-", &OutputSpec::path) != 0;
-  const auto work = [&](const RunOptions& options) { run(job, options, ledger); };
-  if (!failure) attempt([&] { with_progress(arguments, writes_rows, ledger, work); });
+  const auto work_on_job = [&](const RunOptions& options) { work(job, options, ledger); };
+  if (!failure) attempt([&] { with_progress(arguments, writes_rows, ledger, work_on_job); });
   const bool read_rows =
       ledger.main.read != 0 || std::ranges::any_of(ledger.lookups, [](const auto& lookup) { return lookup.rows != 0; });
   if (!arguments.has("--quiet") && (ledger.error.empty() || read_rows)) print_message(ledger_text(ledger));

@@ -24,4 +24,9 @@ void add_report_flag(std::vector<Flag>& flags);
 /// A failure, even of `make_job`, is recorded in those files and then thrown as Error.
 void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job);
 
+/// The same for other `work` than a run. The job then only names the files that it reads and writes, and `ledger` is
+/// what is reported if the work never starts.
+void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job,
+             const std::function<void(const Job&, const RunOptions&, Ledger&)>& work, Ledger ledger);
+
 }  // namespace tenon

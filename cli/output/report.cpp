@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -210,14 +211,17 @@ Html tile(const Html& figure, const Html& caption) {
   return Html::of("<div class=card><b>{}</b><p>{}</p></div>", {figure, caption});
 }
 
+Html cost_tiles(const Ledger& ledger) {
+  return Html::of("{}{}", {tile(show_seconds(ledger.seconds), "on " + counted(ledger.threads, "thread")),
+                           tile(show_bytes(ledger.peak_memory), "peak memory")});
+}
+
 Html tiles(const Ledger& ledger) {
   const auto& fates = ledger.main.fates;
   const uint64_t rejected = fates.total() - fates[Fate::delivered] - fates[Fate::excluded];
-  return Html::of(
-      "<div class=tiles>{}{}{}{}{}</div>",
-      {tile(ledger.main.read, "main rows read"), tile(fates[Fate::delivered], "delivered"), tile(rejected, "rejected"),
-       tile(show_seconds(ledger.seconds), "on " + counted(ledger.threads, "thread")),
-       tile(show_bytes(ledger.peak_memory), "peak memory")});
+  return Html::of("<div class=tiles>{}{}{}{}</div>",
+                  {tile(ledger.main.read, "main rows read"), tile(fates[Fate::delivered], "delivered"),
+                   tile(rejected, "rejected"), cost_tiles(ledger)});
 }
 
 Html miss_card(const LookupLedger& lookup) {
@@ -270,6 +274,40 @@ Html samples(const Job& job, const Ledger& ledger) {
                   {cards});
 }
 
+Html merge_tiles(const Ledger& ledger, const MergeCounts& counts) {
+  return Html::of("<div class=tiles>{}{}{}{}</div>",
+                  {tile(counts.effects.total(), "changes read"), tile(counts.added_rows, "rows added"),
+                   tile(counts.edited_rows, "rows edited"), cost_tiles(ledger)});
+}
+
+Html merge_cards(const Job& job, const MergeLedger& merge, bool failed) {
+  constexpr auto kMeanings = std::to_array<std::string_view>(
+      {"opened a version where none was in force", "closed a version and opened the next",
+       "replaced the values of a version that starts at the same time", "set type 1 columns in every version",
+       "closed the version in force", "added a stub", "filled in a stub", "gave way to a newer change",
+       "failed where, or had no key that a merge may change", "said what the dimension says"});
+  const MergeCounts& counts = merge.counts;
+  Html rows;
+  for (size_t i = 0; i < kMeanings.size(); ++i) {
+    const uint64_t count = counts.effects.counts.at(i);
+    if (count == 0) continue;
+    rows.add("<tr><td><code>{}</code>: {}</td><td class=number>{}</td>{}</tr>",
+             {to_string(static_cast<Effect>(i)), kMeanings.at(i), count,
+              gauge("good", static_cast<double>(count), static_cast<double>(counts.effects.total()))});
+  }
+  Html cards = card("changes", origin_of(job.main), counted(counts.effects.total(), "row"),
+                    Html::of("{}<table>{}</table>", {rules({{"where", job.main.where}}), rows}));
+  const std::string closed =
+      fmt::format("{} of {}", show_count(counts.closed_keys), counted(counts.open_keys, "open key"));
+  cards += card("dimension", merge.dimension, failed || !merge.output.empty() ? "not updated" : "updated",
+                rules({{"written to", failed                ? ""
+                                      : merge.output == "-" ? "standard output"
+                                                            : merge.output},
+                       {"snapshot closes", counts.open_keys == 0 ? "" : closed},
+                       {"new columns", listed(merge.added_columns)}}));
+  return cards;
+}
+
 std::string show_phase_time(double seconds) {
   return seconds < 1 ? fmt::format("{:.1f} ms", seconds * 1000) : show_seconds(seconds);
 }
@@ -298,22 +336,25 @@ std::string report_html(std::string_view title, const Job& job, const Ledger& le
   const bool started = !ledger.phases.empty();
   Html head = Html::of("<h1>{}</h1><p>", {title});
   head.add("<b class='{}'>{}</b>", {failed ? "bad" : "good", failed ? "The run failed." : "The run succeeded."});
-  head.add(" {}</p>", {!failed   ? "Every main row is accounted for."
+  head.add(" {}</p>", {!failed ? (ledger.merge ? "Every change is accounted for." : "Every main row is accounted for.")
                        : started ? "Counts are those reached by then, and need not add up."
                                  : ""});
   if (failed) head += notice("bad", "error", ledger.error);
   for (const std::string& warning : ledger.warnings) head += notice("warn", "warning", warning);
 
   Html body;
-  if (started) {
+  if (started && ledger.merge) {
+    head += merge_tiles(ledger, ledger.merge->counts);
+    body += section("What the changes did", merge_cards(job, *ledger.merge, failed));
+  } else if (started) {
     head += tiles(ledger);
     body += section("Flow of rows", Diagram(job, ledger).draw());
     Html misses;
     for (const LookupLedger& lookup : ledger.lookups) misses += miss_card(lookup);
     body += section("Why probes missed", misses);
     body += section("Sample rejects", samples(job, ledger));
-    body += section("Time and memory", phases(ledger));
   }
+  body += section("Time and memory", phases(ledger));
   const Html page = Html::of(R"(
 <html lang=en><head><meta charset=utf-8>
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'">

@@ -2,68 +2,119 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
-#include "core/base/codec.hpp"
 #include "core/join/probes.hpp"
 #include "core/join/record.hpp"
 
 namespace tenon {
 
-/// One end of a version's interval.
+/// A time at which a version starts or ends. The point of an end is exclusive, however the dimension spells it.
 struct Bound {
-  Point point;
+  Point point = kLowestPoint;
   std::string_view cell;  ///< As the dimension spells it.
+  bool is_end = false;    ///< Whether `cell` is spelt as an end, which under `--through` is a step before `point`.
 
   [[nodiscard]] bool is_open_end() const { return point == kHighestPoint; }
 };
 
-/// What a merge knows of one row: a version in the dimension, or a change. It borrows its text, which is padded.
+inline constexpr Bound kOpenEnd{kHighestPoint, {}, true};
+
+/// What a merge knows of one row of the dimension or of the changes, apart from its key. It borrows padded text.
 struct Fact {
-  enum class Is : uint8_t { version, change, deletion };
+  enum class Is : uint8_t {
+    version,
+    stub,      ///< An inferred member that is still to be filled in.
+    reserved,  ///< A row whose surrogate is 0 or less, such as the unknown member.
+    change,
+    deletion,
+    mention,  ///< A key that `--infer` has read.
+  };
 
-  std::string_view key;
   Is is = Is::version;
-  Bound from;   ///< A change's time.
-  Bound until;  ///< Versions only.
-  /// Bytes that are equal exactly where the values are: of the type 2 columns, and of the type 1 columns.
-  std::string_view tracked;
-  std::string_view overwritten;
-  std::string_view row;  ///< Canonical text, with the columns of its own source.
   Position position;
-  uint64_t ordinal = 0;  ///< Its number in file order.
-  uint32_t part = 0;     ///< With `line`, its place for messages.
-  uint64_t line = 0;
+  Bound from;  ///< A change's time.
+  Bound until = kOpenEnd;
+  Point changed_at = kLowestPoint;  ///< A version's `--changed-at`.
+  std::string_view sequence;        ///< A change's `--sequence`, as bytes that sort as it does.
+  /// Canonical cells, each with a comma after it: those of the type 2 columns, then those of the type 1 columns, and
+  /// then any others that one row may take from another.
+  std::string_view values;
+  uint32_t tracked_bytes = 0;
+  uint32_t overwritten_bytes = 0;
 
-  [[nodiscard]] size_t max_bytes() const {
-    constexpr size_t kVarints = 11;
-    return 1 + kVarints * kMaxVarintBytes + 2 * kMaxPointBytes + key.size() + from.cell.size() + until.cell.size() +
-           tracked.size() + overwritten.size() + row.size();
+  [[nodiscard]] bool of_changes() const { return is >= Is::change; }
+  [[nodiscard]] std::string_view tracked() const { return {values.data(), tracked_bytes}; }
+  [[nodiscard]] std::string_view overwritten() const { return {values.data() + tracked_bytes, overwritten_bytes}; }
+
+  /// A record is two strings: the key, and a body with only those fields that differ from their defaults.
+  [[nodiscard]] size_t max_bytes(std::string_view key) const {
+    constexpr size_t kVarints = 9;
+    return 1 + kVarints * kMaxVarintBytes + 3 * kMaxPointBytes + key.size() + from.cell.size() + until.cell.size() +
+           sequence.size() + values.size();
   }
 
-  /// Writes a record, which starts with the key, and returns its end. `out` must be padded.
-  char* put(char* out) const {
-    out = put_fixed(put_string(out, key), is);
-    for (const Bound& bound : {from, until}) out = put_string(put_point(out, bound.point), bound.cell);
-    for (const std::string_view text : {tracked, overwritten, row}) out = put_string(out, text);
-    for (const uint64_t number : {uint64_t{position.chunk}, position.row, ordinal, uint64_t{part}, line}) {
-      out = put_varint(out, number);
+  /// Writes a record and returns its end. `out` must be padded.
+  char* put(char* out, std::string_view key) const {
+    char* const size = put_string(out, key);
+    char* const body = size + 1;
+    auto flags = static_cast<unsigned>(is);
+    const auto has = [&](bool present, unsigned flag) {
+      flags |= present ? flag : 0;
+      return present;
+    };
+    out = put_varint(put_varint(body + 1, position.chunk), position.row);
+    if (has(from.point != kLowestPoint, kHasFrom)) out = put_string(put_point(out, from.point), from.cell);
+    if (has(!until.is_open_end() || !until.cell.empty(), kHasUntil)) {
+      out = put_string(put_point(out, until.point), until.cell);
     }
-    return out;
+    if (has(changed_at != kLowestPoint, kHasChangedAt)) out = put_point(out, changed_at);
+    if (has(!sequence.empty(), kHasSequence)) out = put_string(out, sequence);
+    if (has(!values.empty(), kHasValues)) {
+      out = copy_padded(put_varint(put_varint(out, tracked_bytes), overwritten_bytes), values);
+    }
+    *body = static_cast<char>(flags);
+
+    const auto bytes = static_cast<size_t>(out - body);
+    size_t more = 0;  // bytes that the size needs beyond the one that was left for it
+    for (size_t rest = bytes >> 7; rest != 0; rest >>= 7) ++more;
+    if (more != 0) std::memmove(body + more, body, bytes);
+    return put_varint(size, bytes) + bytes;
   }
 
-  [[nodiscard]] static Fact get(const char*& in) {
-    return {.key = get_string(in),
-            .is = get_fixed<Is>(in),
-            .from = {get_point(in), get_string(in)},
-            .until = {get_point(in), get_string(in)},
-            .tracked = get_string(in),
-            .overwritten = get_string(in),
-            .row = get_string(in),
-            .position = {static_cast<uint32_t>(get_varint(in)), get_varint(in)},
-            .ordinal = get_varint(in),
-            .part = static_cast<uint32_t>(get_varint(in)),
-            .line = get_varint(in)};
+  /// Becomes the fact that has this body.
+  void read(std::string_view body) {
+    const char* in = body.data();
+    const auto flags = get_fixed<uint8_t>(in);
+    is = static_cast<Is>(flags & (kHasFrom - 1));
+    position.chunk = static_cast<uint32_t>(get_varint(in));
+    position.row = get_varint(in);
+    from.point = (flags & kHasFrom) != 0 ? get_point(in) : kLowestPoint;
+    from.cell = (flags & kHasFrom) != 0 ? get_string(in) : std::string_view();
+    until.point = (flags & kHasUntil) != 0 ? get_point(in) : kHighestPoint;
+    until.cell = (flags & kHasUntil) != 0 ? get_string(in) : std::string_view();
+    changed_at = (flags & kHasChangedAt) != 0 ? get_point(in) : kLowestPoint;
+    sequence = (flags & kHasSequence) != 0 ? get_string(in) : std::string_view();
+    tracked_bytes = (flags & kHasValues) != 0 ? static_cast<uint32_t>(get_varint(in)) : 0;
+    overwritten_bytes = (flags & kHasValues) != 0 ? static_cast<uint32_t>(get_varint(in)) : 0;
+    values = {in, body.data() + body.size()};
   }
+
+ private:
+  static constexpr unsigned kHasFrom = 0x08;  // the bits below it hold `is`
+  static constexpr unsigned kHasUntil = 0x10;
+  static constexpr unsigned kHasChangedAt = 0x20;
+  static constexpr unsigned kHasSequence = 0x40;
+  static constexpr unsigned kHasValues = 0x80;
 };
+
+/// Removes the first cell of a fact's values, and its comma.
+[[nodiscard]] inline std::string_view take_cell(std::string_view& values) {
+  size_t size = 0;
+  for (bool quoted = false; quoted || values[size] != ','; ++size) quoted ^= values[size] == '"';
+  const std::string_view cell = values.substr(0, size);
+  values.remove_prefix(size + 1);
+  return cell;
+}
 
 }  // namespace tenon

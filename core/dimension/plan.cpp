@@ -1,42 +1,21 @@
 #include "core/dimension/plan.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/arena.hpp"
 #include "core/base/names.hpp"
+#include "core/dimension/columns.hpp"
 #include "core/mapping/binder.hpp"
 #include "core/value/parse.hpp"
-#include "core/value/zone.hpp"
 #include "tenon/error.hpp"
-#include "tenon/merge.hpp"
 
 namespace tenon {
 namespace {
 
 const std::string& name_of(const SourceSpec& source) {
   return source.paths.empty() ? source.name : source.paths.front();
-}
-
-/// `type`, in the source's own way of spelling it.
-Type spelt_as(Type type, const Type& column) {
-  type.decimal_mark = column.decimal_mark;
-  if (column.zone) type.zone = column.zone;
-  return type;
-}
-
-bool same_zone(const Type& a, const Type& b) {
-  return a.zone && b.zone ? a.zone->rules() == b.zone->rules() : a.zone == b.zone;
-}
-
-/// The flag for what makes a cell mean something else once it is copied from one column to the other; empty if nothing.
-std::string_view spelling_difference(const Type& a, const Type& b) {
-  if (to_string(a) != to_string(b)) return "--type";
-  if (a.kind == Kind::instant && !same_zone(a, b)) return "--zone";
-  return is_number(a.kind) && a.decimal_mark != b.decimal_mark ? "--decimal-mark" : "";
 }
 
 /// Gives the slots of one side.
@@ -54,11 +33,6 @@ class SideBinder {
 
   Slot slot(uint32_t column) { return binder_.column_slot({kMainTable, column}, true); }
 
-  /// What shows whether a column has changed. The value of an inet lacks its mask, so its text is taken.
-  Slot compared(uint32_t column) {
-    return side_.schema().types[column].masked ? binder_.column_slot({kMainTable, column}, true, Type{}) : slot(column);
-  }
-
   /// An untyped column is read as `adopted`, if that is a type.
   Operand operand(uint32_t column, const Type& adopted = {.declared = false}) {
     const Type& own = side_.schema().types[column];
@@ -67,13 +41,25 @@ class SideBinder {
     return {.label = side_.schema().names[column], .slot = found, .kind = adopts ? adopted.kind : own.kind};
   }
 
-  void add(Role role, uint32_t column) {
-    if (role == Role::tracked) side_.tracked.push_back(compared(column));
-    if (role == Role::overwritten) side_.overwritten.push_back(compared(column));
+  /// Adds a column, or a gap for one that this side lacks, to one of the parts of a fact's values.
+  void add_value(size_t part, std::optional<uint32_t> column) {
+    std::vector<ColumnRun>& runs = side_.values.at(part);
+    if (column && !runs.empty() && runs.back().last == *column && runs.back().first < *column) {
+      ++runs.back().last;
+    } else {
+      runs.push_back(column ? ColumnRun{.first = *column, .last = *column + 1} : ColumnRun{});
+    }
   }
 
-  std::optional<Expression> test(std::string_view text, std::string_view place) {
-    return binder_.compile_test(text, {.alone = true}, place);
+  /// Binds `--where` and `--deleted`, and marks the columns that they read.
+  void bind_tests(const MergeSpec& spec, std::vector<bool>& read) {
+    side_.mapping.main.where = binder_.compile_test(spec.changes.where, {.alone = true}, "--where");
+    side_.deleted = binder_.compile_test(spec.deleted, {.alone = true}, "--deleted");
+    for (const std::optional<Expression>* const test : {&side_.mapping.main.where, &side_.deleted}) {
+      for (const Slot slot : *test ? (*test)->slots() : std::span<const Slot>()) {
+        if (side_.mapping.slots[slot].what == SlotInfo::What::column) read[side_.column(slot)] = true;
+      }
+    }
   }
 
  private:
@@ -84,18 +70,25 @@ class SideBinder {
 
 class MergeBinder {
  public:
-  MergeBinder(const MergeSpec& spec, Schema dimension, Schema changes)
-      : spec_(spec), dimension_(std::move(dimension)), changes_(std::move(changes)), flags_(dimension_.size()) {
-    plan_.columns.resize(dimension_.size());
-  }
+  MergeBinder(const MergeSpec& spec, Schema dimension, Schema changes, Value now)
+      : spec_(spec),
+        now_(now),
+        dimension_(std::move(dimension)),
+        changes_(std::move(changes)),
+        old_width_(dimension_.size()),
+        has_use_(changes_.size()) {}
 
-  MergePlan bind(Value now) && {
+  MergePlan bind() && {
+    find_in_changes();
+    if (spec_.add_columns) widen();
     apply_types();
     assign_roles();
     pair_columns();
+    assign_previous();
     type_bounds();
-    bind_sides(now);
+    bind_sides();
     refuse_unused_changes();
+    plan_.schema = std::move(dimension_);
     return std::move(plan_);
   }
 
@@ -113,14 +106,44 @@ class MergeBinder {
     throw JobError(fmt::format("{}: no input has a column {}. {}", flag, quote(name), suggest(name, names)));
   }
 
-  void apply_types() {
-    for (const auto& [name, spelling] : spec_.types) {
-      require_in_either("--type", name);
-      for (Schema* const schema : {&dimension_, &changes_}) {
-        const auto column = find_name(name, schema->names);
-        if (column) schema->types[*column] = spelt_as(parse_type(spelling), schema->types[*column]);
-      }
+  void find_in_changes() {
+    const auto use = [&](std::string_view flag, const std::string& name) {
+      const uint32_t column = find(flag, name, changes_, spec_.changes);
+      has_use_[column] = true;
+      return column;
+    };
+    for (const auto& [ours, theirs] : key_names(spec_, changes_)) key_.emplace_back(ours, use("--key", theirs));
+    if (!spec_.at_column.empty()) at_ = use("--at-column", spec_.at_column);
+    if (!spec_.sequence.empty()) sequence_ = use("--sequence", spec_.sequence);
+    for (const std::string& name : spec_.ignore) {
+      if (const auto column = find_name(name, changes_.names)) has_use_[*column] = true;
     }
+  }
+
+  /// A column that only a test reads is not added. The tests are bound on trial to learn which those are.
+  void widen() {
+    Schema typed = changes_;
+    for (size_t column = 0; column < typed.size(); ++column) {
+      const auto ours = find_name(typed.names[column], dimension_.names);
+      if (ours && !typed.types[column].declared) typed.types[column] = dimension_.types[*ours];
+    }
+    apply_types(typed);
+    MergeSide trial;
+    SideBinder(trial, spec_.changes.name, typed, now_).bind_tests(spec_, has_use_);
+    add_columns(spec_, changes_, has_use_, dimension_);
+  }
+
+  void apply_types(Schema& schema) const {
+    for (const auto& [name, spelling] : spec_.types) {
+      const auto column = find_name(name, schema.names);
+      if (column) schema.types[*column] = spelt_as(parse_type(spelling), schema.types[*column]);
+    }
+  }
+
+  void apply_types() {
+    for (const auto& [name, spelling] : spec_.types) require_in_either("--type", name);
+    apply_types(dimension_);
+    apply_types(changes_);
   }
 
   uint32_t assign(std::string_view flag, const std::string& name, Role role) {
@@ -133,50 +156,114 @@ class MergeBinder {
     return column;
   }
 
-  void assign_roles() {
-    for (const std::string& name : spec_.key) key_.push_back(assign("--key", name, Role::key));
-    from_ = assign("--from", spec_.from, Role::from);
-    until_ = assign("--until", spec_.until, Role::until);
-    if (!spec_.current_flag.empty()) flag_ = assign("--current-flag", spec_.current_flag, Role::current_flag);
-    if (!spec_.surrogate.empty()) {
-      surrogate_ = assign("--surrogate", spec_.surrogate, Role::surrogate);
-      Type& type = dimension_.types[*surrogate_];
-      if (!type.declared) type = {.kind = Kind::integer};
-      if (type.kind != Kind::integer) {
-        throw JobError(fmt::format("--surrogate: {} is {}, and must be int", quote(spec_.surrogate), to_string(type)));
-      }
-    }
-    for (const std::string& name : spec_.overwrite) assign("--overwrite", name, Role::overwritten);
-    for (const std::string& name : spec_.ignore) require_in_either("--ignore", name);
-    if (!spec_.at_column.empty()) at_ = find("--at-column", spec_.at_column, changes_, spec_.changes);
+  /// The same for a column that `--add-columns` would add.
+  uint32_t assign_addable(std::string_view flag, const std::string& name, Role role) {
+    if (find_name(name, dimension_.names)) return assign(flag, name, role);
+    throw JobError(fmt::format("{}: {} has no column {}. To add it, pass --add-columns. {}", flag,
+                               name_of(spec_.dimension), quote(name), suggest(name, dimension_.names)));
+  }
 
+  void require_int(uint32_t column) {
+    Type& type = dimension_.types[column];
+    if (!type.declared) type = {.kind = Kind::integer};
+    if (type.kind == Kind::integer) return;
+    throw JobError(
+        fmt::format("{}: {} is {}, and must be int", flags_[column], quote(dimension_.names[column]), to_string(type)));
+  }
+
+  void assign_roles() {
+    flags_.resize(dimension_.size());
+    plan_.columns.resize(dimension_.size());
+    plan_.inclusive = !spec_.through.empty();
+    plan_.infers = spec_.infer;
+    for (const auto& [name, theirs] : key_) plan_.columns[assign("--key", name, Role::key)].in_changes = theirs;
+    from_ = assign("--from", spec_.from, Role::from);
+    until_ = assign(plan_.inclusive ? "--through" : "--until", end_name(spec_), Role::until);
+    if (!spec_.current_flag.empty()) assign("--current-flag", spec_.current_flag, Role::current_flag);
+    if (!spec_.surrogate.empty()) require_int(assign("--surrogate", spec_.surrogate, Role::surrogate));
+    if (!spec_.version_column.empty()) {
+      require_int(assign_addable("--version-column", spec_.version_column, Role::version));
+    }
+    if (!spec_.inferred.empty()) assign_addable("--inferred", spec_.inferred, Role::inferred);
+    for (const auto& [subject, prior] : spec_.previous) assign_addable("--previous", prior, Role::previous);
+    for (const std::string& name : spec_.overwrite) assign("--overwrite", name, Role::overwritten);
+    for (const std::string& name : spec_.keep) assign("--keep", name, Role::kept);
+    assign_changed_at();
+
+    for (const std::string& name : spec_.ignore) require_in_either("--ignore", name);
     std::vector<std::string> ignored = spec_.ignore;
-    if (at_) ignored.push_back(changes_.names[*at_]);
+    for (const std::optional<uint32_t> column : {at_, sequence_}) {
+      if (column) ignored.push_back(changes_.names[*column]);
+    }
     for (const std::string& name : ignored) {
       const auto column = find_name(name, dimension_.names);
       if (column && flags_[*column].empty()) plan_.columns[*column].role = Role::ignored;
     }
   }
 
+  /// The default name is a usual one, so a column that has it may be the user's own.
+  void assign_changed_at() {
+    const std::string name = changed_at_name(spec_);
+    if (name.empty()) return;
+    const auto ours = find_name(name, dimension_.names);
+    const auto theirs = find_name(name, changes_.names);
+    const bool is_taken = ours && (!flags_[*ours].empty() || find_name(name, spec_.ignore));
+    if (!wants_changed_at(spec_)) {
+      if (ours && !is_taken && (!theirs || spec_.infer)) assign("--changed-at", name, Role::changed_at);
+    } else if (is_taken || (ours && theirs && theirs != at_ && !spec_.infer)) {
+      throw JobError(
+          fmt::format("{} has another use here, and cannot keep the time of a key's newest overwrite. Name a column "
+                      "for that with --changed-at COLUMN, or do without by --changed-at none.",
+                      quote(name)));
+    } else if (ours || !spec_.changed_at.empty()) {
+      assign_addable("--changed-at", name, Role::changed_at);
+    }
+  }
+
   /// Finds each copied column in the changes, and gives it one type on both sides.
   void pair_columns() {
     for (uint32_t column = 0; column < dimension_.size(); ++column) {
+      MergePlan::Column& info = plan_.columns[column];
       const std::string& name = dimension_.names[column];
-      const Role role = plan_.columns[column].role;
-      if (role != Role::tracked && role != Role::overwritten && role != Role::ignored && role != Role::key) continue;
-      const auto found = find_name(name, changes_.names);
-      if (!found && role == Role::ignored) continue;
-      if (!found && role == Role::tracked) {
-        throw JobError(fmt::format(
-            "{} lacks the dimension's column {}. Add it there, name it with --surrogate or --current-flag if it is one "
-            "of those, or leave it empty in new versions with --ignore.",
-            name_of(spec_.changes), quote(name)));
+      const bool is_copied = info.role == Role::tracked || info.role == Role::overwritten || info.role == Role::kept;
+      if (is_copied || info.role == Role::ignored) {
+        if (const auto found = find_name(name, changes_.names); found && !spec_.infer) {
+          info.in_changes = static_cast<uint32_t>(*found);
+        } else if (is_copied) {
+          if (!spec_.partial && !spec_.infer) refuse_absent(name);
+          info.role = Role::carried;
+        }
       }
-      const uint32_t theirs = find(flags_[column], name, changes_, spec_.changes);
-      plan_.columns[column].in_changes = theirs;
+      if (!info.in_changes) continue;
+      has_use_[*info.in_changes] = true;
+      Type& theirs = changes_.types[*info.in_changes];
       require_same_unit(quote(name) + " of the dimension", dimension_.types[column], quote(name) + " of the changes",
-                        changes_.types[theirs]);
-      share_type(name, dimension_.types[column], changes_.types[theirs], "the dimension and the changes");
+                        theirs);
+      share_type(name, dimension_.types[column], theirs, "the dimension and the changes");
+    }
+  }
+
+  [[noreturn]] void refuse_absent(const std::string& name) const {
+    throw JobError(fmt::format(
+        "{} lacks the dimension's column {}. Add it there, carry it forward with --partial, or leave it empty in new "
+        "versions with --ignore. If the merge is to write it, name it with --surrogate, --current-flag, "
+        "--version-column, --inferred, --previous or --changed-at.",
+        name_of(spec_.changes), quote(name)));
+  }
+
+  void assign_previous() {
+    for (const auto& [subject_name, name] : spec_.previous) {
+      const uint32_t column = find("--previous", name, dimension_, spec_.dimension);
+      const uint32_t subject = find("--previous", subject_name, dimension_, spec_.dimension);
+      const Role role = plan_.columns[subject].role;
+      if (role != Role::tracked && role != Role::overwritten && role != Role::carried) {
+        throw JobError(fmt::format("--previous: a merge follows no changes of {}. Name a type 1 or type 2 column.",
+                                   quote(subject_name)));
+      }
+      if (role == Role::carried) plan_.columns[column].role = Role::carried;
+      plan_.columns[column].subject = subject;
+      Type followed = dimension_.types[subject];  // a copy, since the changes already agree with it
+      share_type(name, dimension_.types[column], followed, "the two columns of --previous");
     }
   }
 
@@ -196,8 +283,15 @@ class MergeBinder {
   }
 
   void type_bounds() {
-    require_same_unit(quote(spec_.from), dimension_.types[from_], quote(spec_.until), dimension_.types[until_]);
-    share_type(spec_.until, dimension_.types[from_], dimension_.types[until_], "--from and --until");
+    const std::string& end = dimension_.names[until_];
+    require_same_unit(quote(spec_.from), dimension_.types[from_], quote(end), dimension_.types[until_]);
+    share_type(end, dimension_.types[from_], dimension_.types[until_], fmt::format("--from and {}", flags_[until_]));
+    if (const std::optional<uint32_t> changed_at = plan_.column_of(Role::changed_at)) {
+      for (const uint32_t bound : {from_, until_}) {
+        share_type(dimension_.names[*changed_at], dimension_.types[*changed_at], dimension_.types[bound],
+                   "--changed-at and the bounds");
+      }
+    }
     plan_.bound_type = dimension_.types[from_];
     const Type at = at_ ? changes_.types[*at_] : Type{.declared = false};
     for (const uint32_t bound : {from_, until_}) {
@@ -219,132 +313,106 @@ class MergeBinder {
       }
       plan_.bound_kind = type.kind;
     }
-    if (at_ || plan_.bound_type.declared) return;
-    plan_.bound_kind = recognise(Arena().copy(spec_.at));
+    const std::string& given = spec_.infer && spec_.at.empty() ? spec_.open_end : spec_.at;
+    if (plan_.bound_kind != Kind::null || given.empty()) return;
+    plan_.bound_kind = recognise(Arena().copy(given));
     if (plan_.bound_kind != Kind::text) return;
-    throw JobError(
-        fmt::format("--at: {} is not an ISO 8601 date or time, such as 2027-01-31, or a number", quote(spec_.at)));
+    throw JobError(fmt::format("{}: {} is not an ISO 8601 date or time, such as 2027-01-31, or a number",
+                               spec_.at.empty() ? "--open-end" : "--at", quote(given)));
   }
 
-  void bind_sides(Value now) {
-    SideBinder ours(plan_.dimension, spec_.dimension.name, dimension_, now);
-    SideBinder theirs(plan_.changes, spec_.changes.name, changes_, now);
-    for (const uint32_t column : key_) {
-      plan_.dimension.key.push_back(ours.operand(column));
-      plan_.changes.key.push_back(theirs.operand(plan_.columns[column].in_changes.value()));
+  void bind_sides() {
+    Schema old = dimension_;
+    old.names.resize(old_width_);
+    old.types.resize(old_width_);
+    SideBinder ours(plan_.dimension, spec_.dimension.name, old, now_);
+    SideBinder theirs(plan_.changes, spec_.changes.name, changes_, now_);
+    for (const auto& [name, column] : key_) {
+      plan_.dimension.key.push_back(ours.operand(find("--key", name, old, spec_.dimension)));
+      plan_.changes.key.push_back(theirs.operand(column));
     }
-    for (uint32_t column = 0; column < dimension_.size(); ++column) {
-      const auto& [role, in_changes] = plan_.columns[column];
-      ours.add(role, column);
-      if (in_changes) theirs.add(role, *in_changes);
-    }
+    place_values(ours, theirs);
+
+    const auto old_column = [&](Role role) {
+      const std::optional<uint32_t> column = plan_.column_of(role);
+      return column < old_width_ ? column : std::nullopt;
+    };
     const Type at = at_ ? changes_.types[*at_] : Type{.declared = false};
-    plan_.dimension.from = ours.operand(from_, at);
-    plan_.dimension.until = ours.operand(until_, at);
-    if (surrogate_) plan_.dimension.surrogate = ours.slot(*surrogate_);
-    if (flag_) plan_.dimension.current_flag = ours.slot(*flag_);
+    plan_.dimension.from = ours.operand(find("--from", spec_.from, old, spec_.dimension), at);
+    plan_.dimension.until = ours.operand(find(flags_[until_], end_name(spec_), old, spec_.dimension), at);
+    if (const auto column = old_column(Role::changed_at)) plan_.dimension.changed_at = ours.operand(*column, at);
+    if (const auto column = old_column(Role::inferred)) plan_.dimension.inferred = ours.slot(*column);
+    if (!spec_.surrogate.empty()) {
+      plan_.dimension.surrogate = ours.slot(find("--surrogate", spec_.surrogate, old, spec_.dimension));
+    }
+    if (!spec_.current_flag.empty()) {
+      plan_.dimension.current_flag = ours.slot(find("--current-flag", spec_.current_flag, old, spec_.dimension));
+    }
     if (at_) plan_.changes.from = theirs.operand(*at_, plan_.bound_type);
-    plan_.changes.deleted = theirs.test(spec_.deleted, "--deleted");
+    if (sequence_) plan_.changes.sequence = theirs.operand(*sequence_);
+    theirs.bind_tests(spec_, has_use_);
+  }
+
+  /// Lays out a fact's values, alike for both sides. `--infer` copies none.
+  void place_values(SideBinder& ours, SideBinder& theirs) {
+    const auto part_of = [](Role role) -> size_t {
+      return role == Role::tracked ? 0 : role == Role::overwritten ? 1 : 2;
+    };
+    uint32_t count = 0;
+    for (size_t part = 0; part < plan_.dimension.values.size() && !spec_.infer; ++part) {
+      for (uint32_t column = 0; column < dimension_.size(); ++column) {
+        MergePlan::Column& info = plan_.columns[column];
+        if (info.role > Role::changed_at || part_of(info.role) != part) continue;
+        info.in_values = count++;
+        ours.add_value(part, column < old_width_ ? std::optional(column) : std::nullopt);
+        theirs.add_value(part, info.in_changes);
+        plan_.needs_past = plan_.needs_past || (info.role != Role::tracked && info.role != Role::ignored);
+      }
+    }
   }
 
   /// A column that goes nowhere is most likely a new attribute, whose values would be lost.
   void refuse_unused_changes() const {
-    std::vector<bool> used(changes_.size());
-    for (const MergePlan::Column& column : plan_.columns) {
-      if (column.in_changes) used[*column.in_changes] = true;
-    }
-    if (at_) used[*at_] = true;
-    for (const Slot slot : plan_.changes.deleted ? plan_.changes.deleted->slots() : std::span<const Slot>()) {
-      if (plan_.changes.mapping.slots[slot].what == SlotInfo::What::column) used[plan_.changes.column(slot)] = true;
-    }
-    for (const std::string& name : spec_.ignore) {
-      if (const auto column = find_name(name, changes_.names)) used[*column] = true;
-    }
-    const auto unused = std::ranges::find(used, false);
-    if (unused == used.end()) return;
-    throw JobError(
-        fmt::format("{} has a column {} that the dimension would not take. Name it with --ignore to drop it.",
-                    name_of(spec_.changes), quote(changes_.names[static_cast<size_t>(unused - used.begin())])));
+    const auto unused = std::ranges::find(has_use_, false);
+    if (unused == has_use_.end() || spec_.infer) return;
+    const std::string& name = changes_.names[static_cast<size_t>(unused - has_use_.begin())];
+    throw JobError(fmt::format(
+        "{} has a column {} that the dimension would not take. {} with --ignore to drop it.", name_of(spec_.changes),
+        quote(name), find_name(name, dimension_.names) ? "Name it" : "Pass --add-columns to add it, or name it"));
   }
 
   const MergeSpec& spec_;
+  Value now_;
   Schema dimension_;
   Schema changes_;
+  size_t old_width_;                     // of the dimension, without the columns that are added
   std::vector<std::string_view> flags_;  // by column of the dimension: the flag that gave it its role
-  std::vector<uint32_t> key_;
   uint32_t from_ = 0;
   uint32_t until_ = 0;
-  std::optional<uint32_t> surrogate_;
-  std::optional<uint32_t> flag_;
-  std::optional<uint32_t> at_;  // in the changes
+  std::vector<std::pair<std::string, uint32_t>> key_;  // a name in the dimension, and a column of the changes
+  std::vector<bool> has_use_;                          // by column of the changes, as the next two are
+  std::optional<uint32_t> at_;
+  std::optional<uint32_t> sequence_;
   MergePlan plan_;
 };
 
 }  // namespace
 
-Schema new_dimension(const MergeSpec& spec, const Schema& changes) {
-  std::vector<bool> copied(changes.size(), true);
-  for (const std::string& name : {spec.surrogate, spec.from, spec.until, spec.current_flag, spec.at_column}) {
-    if (const auto column = find_name(name, changes.names)) copied[*column] = false;
-  }
-  const Type untyped = spelt_as({.declared = false}, changes.types.front());
-  Schema schema;
-  const auto add = [&](const std::string& name, const Type& type) {
-    if (name.empty()) return;
-    schema.names.push_back(name);
-    schema.types.push_back(type);
-  };
-  add(spec.surrogate, untyped);
-  for (size_t column = 0; column < changes.size(); ++column) {
-    if (copied[column]) add(changes.names[column], changes.types[column]);
-  }
-  for (const std::string& name : {spec.from, spec.until, spec.current_flag}) add(name, untyped);
-  return schema;
+std::optional<uint32_t> MergePlan::column_of(Role role) const {
+  const auto found = std::ranges::find(columns, role, &Column::role);
+  return found == columns.end() ? std::nullopt : std::optional(static_cast<uint32_t>(found - columns.begin()));
 }
 
-void check_reads_back(const MergeSpec& spec, const Schema& schema, Format format) {
-  const auto refuse = [](const std::string& cause) {
-    throw JobError(fmt::format("the same command could not read the new dimension back: {}.", cause));
-  };
-  const Dialect& dialect = spec.dimension.dialect;
-  const bool delimited = format == Format::csv;
-  if (delimited && !spec.output_dialect) {
-    if (dialect.skip.value_or(0) != 0) refuse("it has no lines to skip. Use --changes-skip for CHANGES alone");
-    if (dialect.names.empty() ? !dialect.header : dialect.names != schema.names) {
-      refuse(
-          fmt::format("its columns are {}. Use --changes-names and --changes-header for CHANGES alone, or give these "
-                      "in --dimension-names",
-                      quote(fmt::to_string(fmt::join(schema.names, ",")))));
-    }
+std::vector<Type> MergePlan::types_of(Role role) const {
+  std::vector<Type> types;
+  for (size_t column = 0; column < columns.size(); ++column) {
+    if (columns[column].role == role) types.push_back(schema.types[column]);
   }
-  const std::shared_ptr<const Zone> zone = dialect.zone.empty() ? nullptr : find_zone(dialect.zone);
-  for (size_t column = 0; column < schema.size(); ++column) {
-    const Type& written = schema.types[column];
-    Type read = written;
-    read.decimal_mark = delimited ? dialect.decimal_mark : '.';
-    read.zone = zone;
-    const std::string_view flag = spelling_difference(written, read);
-    if (!delimited && (written.pattern || flag == "--decimal-mark")) {
-      refuse(
-          fmt::format("Parquet keeps neither a pattern nor a decimal comma, as {} has. Keep the dimension as delimited "
-                      "text or a store",
-                      quote(schema.names[column])));
-    }
-    if (!flag.empty()) {
-      refuse(fmt::format("{} is copied as CHANGES writes it, so give both the same {}", quote(schema.names[column]),
-                         flag));
-    }
-  }
+  return types;
 }
 
 MergePlan bind_merge(const MergeSpec& spec, Schema dimension, Schema changes, Value now) {
-  return MergeBinder(spec, std::move(dimension), std::move(changes)).bind(now);
-}
-
-std::string_view to_string(Effect effect) {
-  constexpr auto kWords =
-      std::to_array<std::string_view>({"new", "changed", "corrected", "overwritten", "deleted", "unchanged"});
-  return kWords[static_cast<size_t>(effect)];
+  return MergeBinder(spec, std::move(dimension), std::move(changes), now).bind();
 }
 
 }  // namespace tenon

@@ -1,178 +1,160 @@
 #include "core/dimension/slice_merger.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-
-#include "core/base/names.hpp"
-#include "core/rows/cell.hpp"
+#include <tuple>
+#include <utility>
 
 namespace tenon {
 namespace {
 
-const MergeSide& side_of(const MergePlan& plan, const Fact& fact) {
-  return fact.is == Fact::Is::version ? plan.dimension : plan.changes;
-}
-
-void split(const MergePlan& plan, const Fact& fact, Rows& cells) {
-  cells.assign(fact.row, side_of(plan, fact).schema().size());
-}
-
-std::string describe_key(const MergePlan& plan, const Fact& fact) {
-  const MergeSide& side = side_of(plan, fact);
-  Rows cells;
-  Arena arena;
-  split(plan, fact, cells);
-  std::vector<std::string> parts;
-  parts.reserve(side.key.size());
-  for (const Operand& part : side.key) parts.push_back(quote(cell_text(cells.cell(0, side.column(part.slot)), arena)));
-  return parts.size() == 1 ? parts.front() : fmt::format("({})", fmt::join(parts, ", "));
-}
+constexpr uint32_t kNoEntry = UINT32_MAX;
+constexpr size_t kSlotsPerEntry = 2;
 
 }  // namespace
 
+void MergeOutcome::add(const MergeOutcome& other) {
+  counts += other.counts;
+  survey.add(other.survey);
+  if (other.refusal && (!refusal || other.refusal->before(*refusal))) refusal = other.refusal;
+  has_stepped_hand_over = has_stepped_hand_over || other.has_stepped_hand_over;
+  has_other_hand_over = has_other_hand_over || other.has_other_hand_over;
+}
+
 SliceMerger::SliceMerger(const MergeSetting& setting, Hasher hasher)
-    : setting_(setting), hasher_(hasher), history_(setting.rules) {}
+    : setting_(setting), hasher_(hasher), history_(setting.rules), writer_(setting) {}
 
 Bytes& SliceMerger::start() {
   records_.clear();
   entries_.clear();
-  texts_.clear();
+  facts_.clear();
+  patches_.clear();
   edits_.clear();
   additions_.clear();
-  counts_ = {};
-  refusal_.reset();
+  outcome_ = {};
   return records_;
 }
 
 size_t SliceMerger::memory_bytes() const {
   constexpr size_t kGrowth = 2;  // a buffer that grows is briefly there twice
-  return records_.size() + kGrowth * (texts_.size() + entries_.size() * sizeof(Entry) +
-                                      (edits_.size() + additions_.size()) * sizeof(Row) +
-                                      facts_.size() * (sizeof(Fact) + sizeof(Version)));
+  constexpr size_t kBytesPerFact = sizeof(Fact) + sizeof(Version) + sizeof(History::Change);
+  return records_.size() +
+         kGrowth * (patches_.size() + entries_.size() * (sizeof(Entry) + sizeof(Slot)) +
+                    (edits_.size() + additions_.size()) * sizeof(Patched) + facts_.size() * kBytesPerFact);
 }
 
-bool SliceMerger::merge(size_t memory) {
-  facts_.clear();
+bool SliceMerger::group_by_key(size_t memory) {
+  const size_t most_entries = std::min<size_t>(
+      (memory - std::min(memory, records_.size())) / (kSlotsPerEntry * (sizeof(Entry) + sizeof(Slot))), kNoEntry / 2);
   for (const char* in = records_.data(); in != records_.data() + records_.size();) {
-    const char* const record = in;
-    entries_.push_back({hasher_(Fact::get(in).key), record});
-    if (memory_bytes() > memory) return false;
+    if (entries_.size() == most_entries) return false;
+    entries_.push_back({in, kNoEntry, false});
+    static_cast<void>(get_string(in));
+    static_cast<void>(get_string(in));
   }
-  std::ranges::sort(
-      entries_, [](const Entry& a, const Entry& b) { return a.hash != b.hash ? a.hash < b.hash : a.key() < b.key(); });
-
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    facts_.clear();
-    for (const Entry first = *entry;
-         entry != entries_.end() && entry->hash == first.hash && entry->key() == first.key(); ++entry) {
-      const char* in = entry->record;
-      facts_.push_back(Fact::get(in));
-      if (memory_bytes() > memory) return false;
+  const auto key_of = [](const Entry& entry) {
+    const char* in = entry.record;
+    return get_string(in);
+  };
+  slots_.assign(kSlotsPerEntry * entries_.size(), {});
+  for (uint32_t index = 0; index < entries_.size(); ++index) {
+    Entry& entry = entries_[index];
+    const std::string_view key = key_of(entry);
+    const uint64_t hash = hasher_(key);
+    const auto tag = static_cast<uint32_t>(hash >> 24);
+    size_t at = slot_of(hash, slots_.size());
+    while (slots_[at].entry != 0 && (slots_[at].tag != tag || key_of(entries_[slots_[at].entry - 1]) != key)) {
+      if (++at == slots_.size()) at = 0;
     }
-    if (const std::optional<Objection> objection = history_.merge(facts_, counts_)) {
-      Refusal refusal = explain(*objection);
-      if (!refusal_ || refusal < *refusal_) refusal_ = std::move(refusal);
-      continue;
-    }
-    for (const Version& version : history_.versions()) {
-      if (version.is_new() || version.is_edited()) add_row(version);
-      if (memory_bytes() > memory) return false;
+    entry.is_first = slots_[at].entry == 0;
+    if (entry.is_first) {
+      slots_[at] = {tag, index + 1};
+    } else {
+      entry.next = std::exchange(entries_[slots_[at].entry - 1].next, index);
     }
   }
-  counts_.edited_rows = edits_.size();
-  counts_.added_rows = additions_.size();
   return true;
 }
 
-void SliceMerger::add_row(const Version& version) {
-  const MergePlan& plan = setting_.plan;
-  split(plan, *version.origin, origin_);
-  if (version.values != version.origin) split(plan, *version.values, values_);
-  if (version.overwritten != version.origin) split(plan, *version.overwritten, overwritten_);
-  row_.clear();
-  for (size_t column = 0; column < plan.columns.size(); ++column) {
-    if (column > 0) row_.push_back(',');
-    row_.append(cell_of(version, column));
+bool SliceMerger::merge(size_t memory) {
+  if (!group_by_key(memory)) return false;
+  for (uint32_t first = 0; first < entries_.size(); ++first) {
+    if (!entries_[first].is_first) continue;
+    size_t count = 0;
+    for (uint32_t index = first; index != kNoEntry; index = entries_[index].next) {
+      if (count == facts_.size()) {
+        facts_.emplace_back();
+        if (memory_bytes() > memory) return false;
+      }
+      const char* in = entries_[index].record;
+      static_cast<void>(get_string(in));
+      Fact& fact = facts_[count++];
+      fact.read(get_string(in));
+      if (fact.of_changes() && !setting_.rules.dated) fact.from = setting_.at;
+      if (fact.is == Fact::Is::mention && index != first) {
+        ++outcome_.counts.effects[Effect::unchanged];
+        --count;
+      }
+    }
+    if (!merge_key(std::span(facts_).first(count), memory)) return false;
   }
-  (version.is_new() ? additions_ : edits_).push_back({version.origin->position, texts_.size()});
-  char* const out = texts_.room(kOrdinalBytes + kMaxVarintBytes + row_.size());
-  texts_.end_at(put_string(put_ordinal(out, version.origin->ordinal), row_.view()));
-  for (const Bound& bound : {version.origin->from, version.until}) {
-    if (!bound.is_open_end()) survey_.note_bound(bound.point, bound.cell);
+
+  const auto before = [](const Patched& a, const Patched& b) {
+    return std::tie(a.position.chunk, a.position.row, a.offset) < std::tie(b.position.chunk, b.position.row, b.offset);
+  };
+  for (std::vector<Patched>* const rows : {&edits_, &additions_}) {
+    if (!std::ranges::is_sorted(*rows, before)) std::ranges::sort(*rows, before);
+  }
+  outcome_.counts.edited_rows = edits_.size();
+  outcome_.counts.added_rows = additions_.size();
+  return true;
+}
+
+bool SliceMerger::merge_key(std::span<const Fact> facts, size_t memory) {
+  const std::optional<Objection> objection = history_.merge(facts, outcome_.counts);
+  if (!outcome_.has_other_hand_over) note_hand_overs();
+  if (objection) {
+    outcome_.add({.refusal = Refusal(*objection)});
+    return true;
+  }
+  if (std::ranges::none_of(history_.versions(), &Version::is_touched)) return true;
+  writer_.start(history_);
+  for (const Version& version : history_.versions()) {
+    const std::string_view patch = writer_.next(version);
+    if (patch.empty() && !version.is_new()) continue;
+    (version.is_new() ? additions_ : edits_).push_back({version.origin->position, patches_.size()});
+    patches_.end_at(put_string(patches_.room(kMaxVarintBytes + patch.size()), patch));
+    note_bounds(version);
+    if (memory_bytes() > memory) return false;
+  }
+  return true;
+}
+
+void SliceMerger::note_hand_overs() {
+  const Fact* before = nullptr;
+  for (const Fact* const version : history_.existing()) {
+    if (version->from.point > version->until.point || setting_.timeline == nullptr) continue;
+    if (before != nullptr) {
+      const bool is_stepped = setting_.timeline->is_one_step(before->until.point, version->from.point);
+      (is_stepped ? outcome_.has_stepped_hand_over : outcome_.has_other_hand_over) = true;
+    }
+    before = version;
   }
 }
 
-std::string_view SliceMerger::cell_of(const Version& version, size_t column) const {
-  const MergePlan::Column& info = setting_.plan.columns[column];
-  const std::string_view old = version.is_new() ? std::string_view() : origin_.cell(0, column);
-  const auto copied_from = [&](const Fact* fact, const Rows& own_cells) {
-    const Rows& cells = fact == version.origin ? origin_ : own_cells;
-    if (fact->is == Fact::Is::version) return cells.cell(0, column);
-    return info.in_changes ? cells.cell(0, *info.in_changes) : old;
-  };
-  switch (info.role) {
-    case Role::key:
-      return copied_from(version.origin, origin_);
-    case Role::tracked:
-    case Role::ignored:
-      return copied_from(version.values, values_);
-    case Role::overwritten:
-      return copied_from(version.overwritten, overwritten_);
-    case Role::from:
-      return version.origin->from.cell;
-    case Role::until:
-      return version.until.cell;
-    case Role::current_flag:
-      if (!version.is_new() && !version.is_moved()) return old;
-      return version.until.is_open_end() ? setting_.flag.yes : setting_.flag.no;
-    case Role::surrogate:
-      break;
-  }
-  return old;
+void SliceMerger::note_bounds(const Version& version) {
+  Survey& survey = outcome_.survey;
+  const auto note = [&](const Bound& bound) { survey.note_bound(bound.point, bound.cell, setting_.rules.now); };
+  if (version.is_new() || version.from != &version.origin->from) note(*version.from);
+  if (version.changed_at->of_changes() && setting_.dates_overwrites) note(version.changed_at->from);
+  if (version.until == &setting_.rules.open_end) survey.note_open_end(version.until->cell);
+  if (!version.until->is_end) note(*version.until);
 }
 
-Refusal SliceMerger::explain(const Objection& objection) const {
-  const auto place = [&](const Fact& fact) {
-    const bool is_version = fact.is == Fact::Is::version;
-    const std::string& file = (is_version ? setting_.dimension_files : setting_.change_files)[fact.part];
-    return is_version && !setting_.dimension_has_lines ? file : fmt::format("{} line {}", file, fact.line);
-  };
-  const Fact& fact = *objection.fact;
-  const std::string key = describe_key(setting_.plan, fact);
-  const auto too_early = [&](const Bound& time) {
-    return fmt::format("at {}, but the dimension has been merged up to {}. If that time is right, pass --late.",
-                       quote(time.cell), quote(setting_.newest_cell));
-  };
-  std::string cause;
-  switch (objection.is) {
-    case Objection::Is::overlap:
-      cause =
-          fmt::format("the version of key {} from {} overlaps the one from {} at {}. End one before the other starts.",
-                      key, quote(fact.from.cell), quote(objection.other->from.cell), place(*objection.other));
-      break;
-    case Objection::Is::conflict:
-      cause = fmt::format("key {} has a different change for {} at {}. Remove one, or give them different times.", key,
-                          quote(fact.from.cell), place(*objection.other));
-      break;
-    case Objection::Is::late:
-      cause = fmt::format("key {} changes {}", key, too_early(fact.from));
-      break;
-    case Objection::Is::late_end:
-      cause = fmt::format("the snapshot would close key {} {}", key, too_early(setting_.rules.snapshot.value()));
-      break;
-  }
-  return {fact.is != Fact::Is::version, fact.ordinal, fmt::format("{}: {}", place(fact), cause)};
-}
-
-void SliceMerger::write(std::vector<Row>& rows, AnswerPageWriter out) const {
-  std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.position.chunk, row.position.row); });
-  for (const Row& row : rows) {
-    const std::string_view rank = texts_.view().substr(row.offset, kOrdinalBytes);
-    const char* in = rank.data() + rank.size();
+void SliceMerger::write(std::span<const Patched> rows, AnswerPageWriter out) const {
+  for (const Patched& row : rows) {
+    const char* in = patches_.data() + row.offset;
     out.add(row.position.chunk,
-            {.row = row.position.row, .is = AnswerEntry::Is::candidate, .rank = rank, .value = get_string(in)});
+            {.row = row.position.row, .is = AnswerEntry::Is::candidate, .rank = {}, .value = get_string(in)});
   }
   out.flush();
 }

@@ -6,47 +6,55 @@
 #include <string>
 #include <string_view>
 
+#include "core/dimension/plan.hpp"
 #include "core/dimension/timeline.hpp"
-#include "core/value/point.hpp"
-#include "tenon/merge.hpp"
 
 namespace tenon {
 
-/// How a dimension spells its current flag.
-struct FlagWords {
-  std::string_view yes = "true";
-  std::string_view no = "false";
-
-  /// The pair that `cell` belongs to, if it is a known one.
-  [[nodiscard]] static std::optional<FlagWords> of(std::string_view cell);
-};
-
 /// What a merge must know of the whole dimension, whichever keys it changes.
 struct Survey {
-  Point newest = kLowestPoint;  ///< The greatest bound that is not an open end.
-  std::string newest_cell;
-  int64_t greatest_surrogate = 0;
-  std::string first_flag;  ///< The first current flag that is not null.
+  struct Mark {
+    Point point = kLowestPoint;
+    std::string cell{};
+  };
 
-  void note_bound(const Point& point, std::string_view cell) {
-    if (point <= newest) return;
-    newest = point;
-    newest_cell = cell;
+  /// Among the bounds that are not open ends, and the times of overwrites: the greatest up to now, and the least and
+  /// the greatest after it.
+  Mark newest{};
+  Mark soonest{kHighestPoint};
+  Mark furthest{};
+  std::optional<std::string> open_end{};  ///< The cell of an open end; of several spellings, the greatest.
+  bool has_ends = false;                  ///< Whether any version is closed. A store does not note it.
+  int precision = kWholeDays;             ///< The finest of any bound. Only under `--through`.
+  int64_t greatest_surrogate = 0;
+  std::string first_current_flag{};  ///< The first that is not null, as is the next.
+  std::string first_inferred_flag{};
+
+  /// The greatest bound, past or not.
+  [[nodiscard]] const Mark& last() const { return furthest.point > newest.point ? furthest : newest; }
+
+  void note_bound(const Point& point, std::string_view cell, const Point& now = kHighestPoint) {
+    if (point > newest.point) [[unlikely]] {
+      note_later_bound(point, cell, now);
+    }
   }
+  void note_open_end(std::string_view cell);
 
   /// Adds the survey of the rows that follow.
   void add(const Survey& next);
+
+ private:
+  void note_later_bound(const Point& point, std::string_view cell, const Point& now);
 };
 
 /// A Survey as a store keeps it, so that a merge need not read every row. Its names are part of the store's format.
 using Notes = std::map<std::string, std::string>;
 
-/// The note that a build leaves too: the cell of the greatest bound that is not an open end.
-inline constexpr const char* kNewestBoundNote = "newest bound";
+/// What a build can note, which knows neither the time nor the roles of the columns.
+[[nodiscard]] Notes write_notes(const Survey& survey);
+[[nodiscard]] Notes write_notes(const Survey& survey, const MergePlan& plan);
 
-[[nodiscard]] Notes write_notes(const Survey& survey, const MergeSpec& spec);
-
-/// Returns nothing where the notes lack something that this merge needs.
-[[nodiscard]] std::optional<Survey> read_notes(const Notes& notes, const MergeSpec& spec, const Timeline& timeline);
+/// Returns nothing where the notes lack something that this merge needs, or no longer hold.
+[[nodiscard]] std::optional<Survey> read_notes(const Notes& notes, const MergePlan& plan, const Timeline& timeline);
 
 }  // namespace tenon

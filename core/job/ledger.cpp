@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace tenon {
 namespace {
@@ -46,7 +47,43 @@ Json lookup_json(const LookupLedger& lookup) {
           {"lookup_only", lookup.lookup_only}};
 }
 
+void add_join(Json& json, const Ledger& ledger) {
+  json["main"] = main_json(ledger.main);
+  json["lookups"] = Json::object();
+  for (const LookupLedger& lookup : ledger.lookups) json["lookups"][lookup.name] = lookup_json(lookup);
+  json["outputs"] = Json::object();
+  for (const OutputLedger& output : ledger.outputs) {
+    json["outputs"][output.name] = {{"rows", output.rows}, {"main_rows", output.main_rows}};
+  }
+}
+
+void add_merge(Json& json, const MergeLedger& merge) {
+  const MergeCounts& counts = merge.counts;
+  json["changes"] = {{"read", counts.effects.total()}};
+  add_counts(json["changes"], counts.effects, true);
+  json["dimension"] = {
+      {"added", counts.added_rows},           {"edited", counts.edited_rows},
+      {"open_keys", counts.open_keys},        {"closed_keys", counts.closed_keys},
+      {"added_columns", merge.added_columns}, {"written_to", merge.output.empty() ? merge.dimension : merge.output}};
+}
+
 }  // namespace
+
+std::string_view to_string(Effect effect) {
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"new", "changed", "corrected", "overwritten", "deleted", "inferred", "filled",
+                                       "superseded", "excluded", "unchanged"});
+  return kWords[static_cast<size_t>(effect)];
+}
+
+MergeCounts& MergeCounts::operator+=(const MergeCounts& other) {
+  effects += other.effects;
+  open_keys += other.open_keys;
+  closed_keys += other.closed_keys;
+  edited_rows += other.edited_rows;
+  added_rows += other.added_rows;
+  return *this;
+}
 
 void LookupLedger::add(const LookupLedger& next) {
   rows += next.rows;
@@ -66,12 +103,10 @@ std::string ledger_json(const Ledger& ledger) {
   Json json{{"status", ledger.error.empty() ? "ok" : "failed"}};
   if (!ledger.error.empty()) json["error"] = ledger.error;
   json["warnings"] = ledger.warnings;
-  json["main"] = main_json(ledger.main);
-  json["lookups"] = Json::object();
-  for (const LookupLedger& lookup : ledger.lookups) json["lookups"][lookup.name] = lookup_json(lookup);
-  json["outputs"] = Json::object();
-  for (const OutputLedger& output : ledger.outputs) {
-    json["outputs"][output.name] = {{"rows", output.rows}, {"main_rows", output.main_rows}};
+  if (ledger.merge) {
+    add_merge(json, *ledger.merge);
+  } else {
+    add_join(json, ledger);
   }
   json["seconds"] = ledger.seconds;
   json["threads"] = ledger.threads;

@@ -223,9 +223,10 @@ void validate(const MergeSpec& spec) {
     throw JobError("give the dimension one path: a file or a store");
   if (spec.changes.paths.empty() == !spec.changes.rows) throw JobError("give the changes either `paths` or `rows`");
   for (const SourceSpec* const source : {&spec.dimension, &spec.changes}) {
-    if (source->where.empty() && source->database.empty() && source->store.empty()) continue;
-    throw JobError("a merge reads all the rows of its `paths` or `rows`; leave out `where`, `database` and `store`");
+    if (source->database.empty() && source->store.empty()) continue;
+    throw JobError("a merge reads its `paths` or `rows`; leave out `database` and `store`");
   }
+  if (!spec.dimension.where.empty()) throw JobError("a merge keeps every row of the dimension; leave out its `where`");
   validate(spec.changes);
   const Subject dimension("source", spec.dimension.name);  // which may be a store, or not yet be there
   check_path(dimension, spec.dimension.paths.front());
@@ -235,8 +236,18 @@ void validate(const MergeSpec& spec) {
   if (spec.output_dialect) check_dialect(output, *spec.output_dialect);
   if (!is_valid(spec.max_closed)) throw JobError("--max-closed is a whole number, or a share from 0% to 100%");
   if (spec.key.empty()) throw JobError("say which columns identify a key, with --key");
-  if (spec.at.empty() == spec.at_column.empty()) {
-    throw JobError("say when the changes took effect, with either --at TIME or --at-column COLUMN");
+  if (!spec.delta.empty()) check_path(Subject("output", "--delta"), spec.delta);
+  if (!spec.until.empty() && !spec.through.empty()) {
+    throw JobError("give --until (exclusive) or --through (inclusive), not both");
+  }
+  if (spec.infer) {
+    if (spec.inferred.empty()) throw JobError("--infer needs --inferred COLUMN, the flag that marks a stub");
+    if (spec.snapshot || !spec.at_column.empty() || !spec.sequence.empty() || !spec.deleted.empty()) {
+      throw JobError("--infer reads only keys; leave out --snapshot, --at-column, --sequence and --deleted");
+    }
+  } else if (spec.at.empty() == spec.at_column.empty() && !spec.snapshot) {
+    throw JobError(
+        "say when the changes took effect, with either --at TIME or --at-column COLUMN; only --snapshot takes both");
   }
   if (spec.snapshot && spec.at.empty()) {
     throw JobError("--snapshot needs --at, the time at which the keys that it lacks are closed");

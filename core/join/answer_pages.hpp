@@ -138,6 +138,8 @@ class AnswerStream {
     while ((has_head_ || load()) && head_.row < row) pop();
     return has_head_ && head_.row == row ? &head_ : nullptr;
   }
+  /// The next entry of any row, or null.
+  [[nodiscard]] const AnswerEntry* front() { return has_head_ || load() ? &head_ : nullptr; }
   void pop() { has_head_ = false; }
 
   /// Whether reading on may overwrite the bytes of earlier entries.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -85,6 +86,41 @@ struct RejectLedger {
   std::vector<SampleRow> samples;  ///< The first few, each from another main row.
 };
 
+/// What one row of a merge's changes did to its key.
+enum class Effect : uint8_t {
+  opened,
+  changed,
+  corrected,
+  overwritten,
+  deleted,
+  inferred,
+  filled,
+  superseded,
+  excluded,
+  unchanged,
+};
+
+/// The word that the ledger uses.
+[[nodiscard]] std::string_view to_string(Effect effect);
+
+/// What a merge did. Every row of the changes has one effect.
+struct MergeCounts {
+  Counts<Effect::unchanged> effects;
+  uint64_t open_keys = 0;    ///< Of a snapshot: the keys that had a version in force at its time.
+  uint64_t closed_keys = 0;  ///< Those among them that it lacks.
+  uint64_t edited_rows = 0;
+  uint64_t added_rows = 0;
+
+  MergeCounts& operator+=(const MergeCounts& other);
+};
+
+struct MergeLedger {
+  MergeCounts counts;
+  std::string dimension;
+  std::string output;  ///< Where the result went instead, `-` for standard output. Empty if the dimension was updated.
+  std::vector<std::string> added_columns;
+};
+
 struct PhaseLedger {
   std::string name;
   double seconds = 0;
@@ -99,6 +135,7 @@ struct Ledger {
   MainLedger main;
   std::vector<LookupLedger> lookups;
   std::vector<OutputLedger> outputs;
+  std::optional<MergeLedger> merge;  ///< Set by a merge, which leaves the three above empty.
   // These two are filled in only under `RunOptions::sample_rejects`.
   std::vector<RejectLedger> rejects;  ///< In the order in which they first occurred.
   uint64_t delivered_rows = 0;        ///< Joined rows that passed the `where` of a normal output.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/base/names.hpp"
+#include "parallel/merge/merger.hpp"
 #include "storage/file/format.hpp"
 #include "storage/file/lock.hpp"
+#include "storage/open/open.hpp"
 #include "storage/sink/destination.hpp"
 #include "tenon/error.hpp"
 
@@ -12,6 +14,8 @@ namespace tenon {
 namespace {
 
 using std::filesystem::file_type;
+
+constexpr std::string_view kChangeColumn = "_change";
 
 file_type type_of_dimension(const MergeSpec& spec) {
   const std::string& path = spec.dimension.paths.front();
@@ -36,13 +40,42 @@ bool is_in_place(const MergeSpec& spec) {
 
 }  // namespace
 
-bool writes_standard_output(const MergeSpec& spec) {
-  return output_path(spec) == kStandardStream && !is_for_store(spec, type_of_dimension(spec));
+std::string output_path(const MergeSpec& spec) {
+  return spec.output.empty() ? std::string(kStandardStream) : spec.output;
+}
+
+Job files_of(const MergeSpec& spec) {
+  Job job{.main = spec.changes, .lookups = {{.source = spec.dimension}}};
+  if (!is_for_store(spec, type_of_dimension(spec))) job.outputs.push_back({.name = "-o", .path = output_path(spec)});
+  if (!spec.delta.empty()) job.outputs.push_back({.name = "--delta", .path = spec.delta});
+  return job;
+}
+
+std::unique_ptr<Sink> open_delta(Engine& engine, const MergeSpec& spec, Schema schema,
+                                 const std::vector<std::span<const Part>>& inputs) {
+  if (spec.delta.empty()) return nullptr;
+  if (find_name(kChangeColumn, schema.names)) {
+    throw JobError(
+        fmt::format("--delta adds a column {}, which the dimension has too. Rename it there.", kChangeColumn));
+  }
+  schema.names.emplace_back(kChangeColumn);
+  schema.types.push_back({.declared = false});
+  const Job job{.outputs = {{.name = "--delta", .path = spec.delta}}};
+  check_output_paths(job, inputs);
+  return open_sink(job.outputs.front(), job, schema, engine.write_limits(2));
+}
+
+void write_delta(Engine& engine, const Merger& merger, Sink& delta) {
+  engine.begin_phase("write the delta");
+  write_patched(merger.edits(), ",edited\n", delta);
+  write_patched(merger.additions(), ",added\n", delta);
 }
 
 MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledger) {
   ledger = {};
+  MergeLedger& account = ledger.merge.emplace();
   validate(spec);
+  account.dimension = spec.dimension.paths.front();
   Engine engine(options, ledger);
   engine.begin_phase("open");
   std::optional<UpdateLock> lock;
@@ -63,7 +96,13 @@ MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledg
         fmt::format("there is no dimension {}, and a new one would replace {}. Check the path, or remove that file.",
                     spec.dimension.paths.front(), spec.output));
   }
-  return is_for_store(spec, type) ? merge_store(engine, spec) : merge_file(engine, spec, is_new);
+  if (is_for_store(spec, type)) {
+    merge_store(engine, spec);
+  } else {
+    if (!lock) account.output = output_path(spec);
+    merge_file(engine, spec, is_new);
+  }
+  return account.counts;
 }
 
 }  // namespace tenon

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <span>
+#include <vector>
+
 #include "parallel/runtime/engine.hpp"
 #include "tenon/merge.hpp"
 
@@ -7,13 +11,22 @@ namespace tenon {
 
 /// Where a merge into a file writes: its `output`, or else standard output.
 [[nodiscard]] std::string output_path(const MergeSpec& spec);
-[[nodiscard]] bool writes_standard_output(const MergeSpec& spec);
+/// What a merge reads and writes, as a job has them: the changes as its main flow, the dimension as its lookup, and as
+/// its outputs the rewritten file, unless the dimension is a store, and then any delta.
+[[nodiscard]] Job files_of(const MergeSpec& spec);
+
+class Merger;
+
+/// The sink for `--delta`, or null. Throws JobError if that is one of `inputs`.
+[[nodiscard]] std::unique_ptr<Sink> open_delta(Engine& engine, const MergeSpec& spec, Schema schema,
+                                               const std::vector<std::span<const Part>>& inputs);
+void write_delta(Engine& engine, const Merger& merger, Sink& delta);
 
 /// Merges into a file, or into an empty dimension if it `is_new`, and publishes the result at `output_path`.
-[[nodiscard]] MergeCounts merge_file(Engine& engine, const MergeSpec& spec, bool is_new);
+void merge_file(Engine& engine, const MergeSpec& spec, bool is_new);
 
 /// Merges into a store in one atomic step. It reads only the rows of the changed keys, unless the changes are a
 /// snapshot, or the store's notes lack something that the merge must know of all its rows.
-[[nodiscard]] MergeCounts merge_store(Engine& engine, const MergeSpec& spec);
+void merge_store(Engine& engine, const MergeSpec& spec);
 
 }  // namespace tenon

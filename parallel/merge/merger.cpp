@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <mutex>
 
@@ -16,14 +17,21 @@
 namespace tenon {
 namespace {
 
-constexpr SliceCost kSliceCost{.partition_bytes = kMiB, .bytes_per_source_byte = 12};
+constexpr SliceCost kSliceCost{.partition_bytes = kMiB, .bytes_per_source_byte = 6};
 // With a bit for each byte of the changes, few other keys pass the filter, and it stays as small as it can.
 constexpr uint64_t kChangeBytesPerFilterByte = 4;
 constexpr size_t kLeastFilterBytes = 4 * kKiB;
 constexpr size_t kUnknownFilterBytes = 8 * kMiB;
+// Roughly the most history that a change brings along, and the share of the other rows that pass the filter.
+constexpr uint64_t kOldBytesPerNew = 8;
+constexpr uint64_t kRowsPerFalsePass = 32;
 
-std::optional<uint64_t> sum_if_known(std::optional<uint64_t> a, std::optional<uint64_t> b) {
-  return a && b ? std::optional(*a + *b) : std::nullopt;
+/// Roughly how much of the two inputs' text becomes facts.
+std::optional<uint64_t> fact_bytes(const MergeSpec& spec, std::optional<uint64_t> changes,
+                                   std::optional<uint64_t> dimension) {
+  if (!changes || !dimension) return std::nullopt;
+  const uint64_t wanted = *changes * kOldBytesPerNew + *dimension / kRowsPerFalsePass;
+  return *changes + (spec.snapshot ? *dimension : std::min(*dimension, wanted));
 }
 
 size_t filter_bytes(const Engine& engine, const Feed& changes) {
@@ -32,55 +40,85 @@ size_t filter_bytes(const Engine& engine, const Feed& changes) {
   return engine.buffer_bytes(std::min<uint64_t>(wanted, engine.budget.for_merge_list()));
 }
 
-std::vector<std::string> files_of(const Feed& feed) {
-  std::vector<std::string> files;
-  for (const Part& part : feed.reader().parts()) files.push_back(describe(part));
-  return files;
+/// Appends the records of `slice`, unless they outgrow `memory`.
+bool load(const Partitioner& side, const Slice& slice, Hasher hasher, size_t memory, Bytes& records) {
+  const auto add = [&](std::string_view all) {
+    if (slice.divisor == 1) return records.append(all);
+    for (const char* in = all.data(); in != all.data() + all.size();) {
+      const char* const record = in;
+      const std::string_view key = get_string(in);
+      static_cast<void>(get_string(in));
+      if (slice.has(hasher(key))) records.append({record, in});
+    }
+  };
+  const auto is_full = [&] { return SliceMerger::kBytesPerByte * records.size() > memory; };
+  for (const std::string_view held : side.held(slice.bucket)) {
+    if (is_full()) return false;
+    add(held);
+  }
+  Bytes page;
+  for (const Partitioner::Page& entry : side.pages(slice.bucket)) {
+    if (is_full()) return false;
+    page.clear();
+    side.scratch().read(entry.id, slice.divisor == 1 ? records : page);
+    add(page.view());
+  }
+  return true;
 }
 
 }  // namespace
 
 class Merger::ReadWorker final : public Worker {
  public:
-  ReadWorker(Merger& merger, Feed& feed, const MergeSide& side)
+  ReadWorker(Merger& merger, Side& side, const KeyFilter* keys, size_t most_held)
       : merger_(merger),
-        feed_(feed),
-        of_changes_(&side == &merger.plan_.changes),
+        side_(side),
+        of_changes_(&side == &merger.changes_),
+        keys_(keys),
+        most_held_(most_held),
         share_(merger.engine_.buffer_bytes(merger.engine_.budget.for_merge_results())),
-        scan_(merger.plan_, side, merger.engine_.batch_limits(side.mapping), merger.engine_.hasher) {}
+        scan_(merger.plan_, side.plan, merger.engine_.batch_limits(side.plan.mapping), merger.engine_.hasher) {}
 
   void start(const Chunk& chunk) override {
-    (of_changes_ ? merger_.change_rows_ : merger_.version_rows_).push_back(static_cast<uint32_t>(chunk.rows.size()));
-    if (of_changes_) {
-      const Kind kind = merger_.timeline_ ? Kind::null : FactScan::find_kind(merger_.plan_.changes, chunk);
-      if (kind != Kind::null) merger_.timeline_.emplace(merger_.spec_, merger_.plan_.bound_type, kind);
-    }
-    scan_.start(chunk, feed_.file_of(chunk), merger_.timeline());
+    if (of_changes_) merger_.change_bytes_ += chunk.rows.text.size();
+    const Kind kind = merger_.timeline_ ? Kind::null : scan_.find_kind(chunk);
+    if (kind != Kind::null)
+      merger_.timeline_.emplace(merger_.spec_, merger_.plan_.bound_type, kind, merger_.engine_.now());
+    scan_.start(chunk, side_.feed->file_of(chunk), merger_.timeline());
   }
 
   bool work(bool /*alone*/) override {
     while (block_.memory_bytes() < share_ && scan_.next()) {
       if (of_changes_) {
-        scan_.write_changes(merger_.keys_, block_);
+        scan_.write_changes(*keys_, block_, summary_);
       } else {
         scan_.survey(survey_);
-        scan_.write_versions(merger_.spec_.snapshot ? nullptr : &merger_.keys_, block_);
+        scan_.write_versions(keys_, merger_.summary_.earliest, block_);
       }
     }
     return scan_.done();
   }
 
-  void commit(bool /*last*/, Deferred& deferred) override {
-    merger_.survey_.add(std::exchange(survey_, {}));
-    (of_changes_ ? merger_.changes_ : merger_.versions_)->add(block_, deferred);
+  void commit(bool last, Deferred& deferred) override {
+    if (of_changes_) {
+      if (last) summary_.effects[Effect::excluded] += scan_.excluded();
+      merger_.summary_.add(std::exchange(summary_, {}));
+    } else {
+      merger_.survey_.add(survey_);  // adding the same rows again changes nothing, so it need not start afresh
+    }
+    side_.facts->add(block_, deferred);
+    if (side_.facts->held_bytes() > most_held_) side_.facts->spill(deferred);
   }
 
  private:
   Merger& merger_;
-  Feed& feed_;
+  Side& side_;
   bool of_changes_;
+  const KeyFilter* keys_;
+  size_t most_held_;
   size_t share_;
   FactScan scan_;
+  ChangeSummary summary_;
   Survey survey_;
   Block block_;
 };
@@ -90,150 +128,179 @@ Merger::Merger(Engine& engine, const MergeSpec& spec, MergePlan plan, Feed& chan
     : engine_(engine),
       spec_(spec),
       plan_(std::move(plan)),
-      feed_(changes),
       lease_(engine.budget),
       run_memory_(engine.budget.for_runs()),
-      partitions_(choose_partitions(engine, run_memory_, sum_if_known(changes.reader().size_hint(), dimension_bytes),
-                                    kSliceCost)),
-      keys_(filter_bytes(engine, changes)),
-      changes_(std::make_unique<Partitioner>(engine, run_memory_, Partitioner::one_each(partitions_), false)),
-      versions_(std::make_unique<Partitioner>(engine, run_memory_, Partitioner::one_each(partitions_), false)) {
-  if (plan_.changes.deleted) lease_regexes(lease_, engine.budget, plan_.changes.deleted->state_bytes());
-  lease_.add(filter_bytes(engine, changes), "the keys of the changes");
-  if (plan_.bound_kind != Kind::null) timeline_.emplace(spec, plan_.bound_type, plan_.bound_kind);
+      partitions_(choose_partitions(engine, run_memory_,
+                                    fact_bytes(spec, changes.reader().size_hint(), dimension_bytes), kSliceCost)),
+      changes_{plan_.changes, &changes},
+      versions_{plan_.dimension} {
+  for (const std::optional<Expression>* const test : {&plan_.changes.mapping.main.where, &plan_.changes.deleted}) {
+    if (*test) lease_regexes(lease_, engine.budget, (*test)->state_bytes());
+  }
+  keys_lease_.emplace(engine.budget).add(filter_bytes(engine, changes), "the keys of the changes");
+  keys_.emplace(filter_bytes(engine, changes));
+  if (plan_.bound_kind != Kind::null) timeline_.emplace(spec, plan_.bound_type, plan_.bound_kind, engine.now());
+  const std::vector<std::string>& names = plan_.schema.names;
+  engine.ledger.merge.value().added_columns.assign(names.begin() + std::ssize(plan_.dimension.schema().names),
+                                                   names.end());
 }
 
-void Merger::read_changes(bool again) {
+void Merger::read(Side& side, size_t partitions, const KeyFilter* keys) {
+  side.held.reset();
+  side.facts = std::make_unique<Partitioner>(engine_, run_memory_, Partitioner::one_each(partitions), true);
+  const size_t most_held = engine_.slice_bytes(engine_.budget.for_sorting());
+  run_pass(engine_, *side.feed, {.again = true},
+           [&] { return std::make_unique<ReadWorker>(*this, side, keys, most_held); });
+  side.facts->finish();
+  side.held.emplace(engine_.budget).add(side.facts->held_bytes(), "the rows to merge");
+  side.chunks = side.feed->chunks();
+}
+
+void Merger::read_changes() {
   engine_.begin_phase("read changes");
-  run_pass(engine_, feed_, {.again = again}, [&] { return std::make_unique<ReadWorker>(*this, feed_, plan_.changes); });
-  changes_->finish();
+  read(changes_, partitions_, &keys_.value());
+  if (!timeline_ || !timeline_->at() || spec_.infer) return;
+  const Bound& at = *timeline_->at();
+  summary_.add({.earliest = at.point, .precision = timeline_->precision_of(at.cell), .effects = {}});
 }
 
 void Merger::read_versions(Feed& feed) {
   engine_.begin_phase("read dimension");
-  run_pass(engine_, feed, {.again = true}, [&] { return std::make_unique<ReadWorker>(*this, feed, plan_.dimension); });
-  versions_->finish();
-  dimension_files_ = files_of(feed);
-  dimension_has_lines_ = feed.ordinals() != 0;
+  versions_.feed = &feed;
+  read(versions_, partitions_, spec_.snapshot ? nullptr : &keys_.value());
 }
 
-MergeSetting Merger::make_setting() const {
-  MergeSetting setting{plan_, {}, {}, survey_.newest_cell, dimension_files_, files_of(feed_), dimension_has_lines_};
-  if (timeline_) setting.rules.open_end = timeline_->open_end();
-  if (timeline_ && spec_.snapshot) setting.rules.snapshot = timeline_->at();
-  if (!spec_.late) setting.rules.earliest = survey_.newest;
-  if (!plan_.dimension.current_flag) return setting;
-
-  const bool numeric = is_number(plan_.dimension.mapping.slots[*plan_.dimension.current_flag].type.kind);
-  const std::optional<FlagWords> words =
-      FlagWords::of(!survey_.first_flag.empty() ? survey_.first_flag : (numeric ? "1" : "true"));
-  if (!words) {
-    throw DataError(
-        fmt::format("{}: the current flag {} holds {}. Spell it true and false, yes and no, Y and N, T and "
-                    "F, or 1 and 0.",
-                    spec_.dimension.paths.front(), quote(spec_.current_flag), quote(survey_.first_flag)));
-  }
-  setting.flag = *words;
-  return setting;
+Slices Merger::cut(const std::vector<const Partitioner*>& sides) {
+  return {
+      engine_, sides, {.bytes_per_byte = SliceMerger::kBytesPerByte, .bytes_per_row = SliceMerger::kBytesPerRecord}};
 }
 
-bool Merger::load(const Slice& slice, size_t memory, Bytes& records) const {
-  Bytes page;
-  for (const Partitioner* const side : {versions_.get(), changes_.get()}) {
-    for (const Partitioner::Page& entry : side->pages(slice.bucket)) {
-      if (2 * records.size() > memory) return false;
-      page.clear();
-      side->scratch().read(entry.id, slice.divisor == 1 ? records : page);
-      for (const char* in = page.data(); in != page.data() + page.size();) {
-        const char* const record = in;
-        if (slice.has(engine_.hasher(Fact::get(in).key))) records.append({record, in});
-      }
-    }
-  }
-  return true;
-}
-
-void Merger::apply() {
-  engine_.begin_phase("merge");
-  const MergeSetting setting = make_setting();
-  const Slices slices(engine_, {changes_.get(), versions_.get()},
-                      {.bytes_per_byte = SliceMerger::kBytesPerByte, .bytes_per_row = SliceMerger::kBytesPerRecord});
-  const size_t page_memory = engine_.budget.for_merge_list();
-  edits_ = std::make_unique<AnswerRuns>(engine_, slices.size(), version_rows_.size(), page_memory);
-  additions_ = std::make_unique<AnswerRuns>(engine_, slices.size(), change_rows_.size(), page_memory);
-
+MergeOutcome Merger::merge(const Slices& slices, const std::vector<const Partitioner*>& sides, const SliceTask& after) {
   std::mutex mutex;
-  std::optional<Refusal> refusal;
+  MergeOutcome outcome;
   const auto merge_slice = [&](SliceMerger& merger, const Slice& slice, size_t memory) {
-    if (changes_->pages(slice.bucket).empty() && !spec_.snapshot) return true;
-    if (!load(slice, memory, merger.start()) || !merger.merge(memory)) return false;
-    merger.write_edits(edits_->writer(slice.number));
-    merger.write_additions(additions_->writer(slice.number));
+    Bytes& records = merger.start();
+    for (const Partitioner* const side : sides) {
+      if (!load(*side, slice, engine_.hasher, memory, records)) return false;
+    }
+    if (!merger.merge(memory)) return false;
+    after(merger, slice);
     const std::lock_guard lock(mutex);
-    counts_ += merger.counts();
-    survey_.add(merger.survey());
-    if (merger.refusal() && (!refusal || merger.refusal() < refusal)) refusal = merger.refusal();
+    outcome.add(merger.outcome());
     return true;
   };
-  if (!slices.run<SliceMerger>(merge_slice, setting, engine_.hasher)) {
+  if (!slices.run<SliceMerger>(merge_slice, setting_.value(), engine_.hasher)) {
     engine_.budget.refuse("the versions and changes of one key");
   }
-
-  if (refusal) throw DataError(refusal->message);
-  check_closed_keys();
-  edits_->seal();
-  additions_->seal();
-  changes_.reset();
-  versions_.reset();
+  return outcome;
 }
 
-void Merger::check_closed_keys() const {
-  if (!exceeds(counts_.closed_keys, counts_.open_keys, spec_.max_closed)) return;
+MergeOutcome Merger::write_patches() {
+  std::vector<const Partitioner*> sides{changes_.facts.get()};
+  if (versions_.facts) sides.push_back(versions_.facts.get());
+  const Slices slices = cut(sides);
+  const auto no_patches = [&](const Side& side) {
+    return Patches{engine_, setting_.value(), side.feed, &side == &changes_,
+                   std::make_unique<AnswerRuns>(engine_, slices.size(), side.chunks, engine_.budget.for_merge_list())};
+  };
+  Patches& edits = edits_.emplace(no_patches(versions_));
+  Patches& additions = additions_.emplace(no_patches(changes_));
+  if (plan_.dimension.surrogate) {
+    lease_.add(changes_.chunks * sizeof(int64_t), "numbering this many new versions");
+    additions.surrogates.resize(changes_.chunks);
+  }
+
+  MergeOutcome outcome = merge(slices, sides, [&](const SliceMerger& merger, const Slice& slice) {
+    merger.write(merger.edits(), edits.runs->writer(slice.number));
+    merger.write(merger.additions(), additions.runs->writer(slice.number));
+    if (!plan_.dimension.surrogate) return;
+    for (const SliceMerger::Patched& row : merger.additions()) {
+      std::atomic_ref(additions.surrogates[row.position.chunk]).fetch_add(1, std::memory_order_relaxed);
+    }
+  });
+  edits.runs->seal();
+  additions.runs->seal();
+  edits.count = outcome.counts.edited_rows;
+  additions.count = outcome.counts.added_rows;
+  for (Side* const side : {&changes_, &versions_}) {
+    side->facts.reset();
+    side->held.reset();
+  }
+  return outcome;
+}
+
+void Merger::apply(bool doubts_ends) {
+  engine_.begin_phase("merge");
+  keys_.reset();
+  keys_lease_.reset();
+  survey_.precision = std::max(survey_.precision, summary_.precision);
+  setting_.emplace(spec_, plan_, timeline(), survey_);
+  const MergeOutcome outcome = write_patches();
+  MergeCounts& counts = engine_.ledger.merge.value().counts = outcome.counts;
+  counts.effects += summary_.effects;
+
+  if (doubts_ends && survey_.has_ends) check_ends(outcome);
+  if (outcome.refusal) refuse(*outcome.refusal);
+  check_closed_keys(counts);
+  survey_.add(outcome.survey);
+  number_additions();
+}
+
+// One exact hand-over settles it, and the changed keys usually have one. Otherwise every key must be looked at.
+void Merger::check_ends(MergeOutcome seen) {
+  if (!seen.has_other_hand_over && !spec_.snapshot) {
+    engine_.begin_phase("check the ends");
+    summary_.earliest = kHighestPoint;
+    run_memory_ = engine_.budget.for_runs();
+    read(versions_, choose_partitions(engine_, run_memory_, versions_.feed->reader().size_hint(), kSliceCost), nullptr);
+    const std::vector<const Partitioner*> sides{versions_.facts.get()};
+    seen = merge(cut(sides), sides, [](const SliceMerger& /*merger*/, const Slice& /*slice*/) {});
+    versions_.facts.reset();
+    versions_.held.reset();
+  }
+  if (seen.has_stepped_hand_over && !seen.has_other_hand_over) throw DataError(explain_hand_overs(spec_));
+}
+
+void Merger::refuse(const Refusal& refusal) {
+  const Side& side = refusal.of_changes ? changes_ : versions_;
+  std::optional<Witness> row;
+  std::optional<Witness> other;
+  for_each_chunk(engine_, *side.feed, {.until = [&] { return row && other; }}, [&](const Chunk& chunk) {
+    const auto find = [&](const Position& position, std::optional<Witness>& witness) {
+      if (position.chunk != chunk.number) return;
+      witness = describe_row(spec_, side.plan, chunk, position.row, describe(side.feed->reader().parts()[chunk.part]));
+    };
+    find(refusal.row, row);
+    find(refusal.other, other);
+  });
+  throw DataError(explain_refusal(spec_, survey_, refusal.is, row.value(), other.value()));
+}
+
+void Merger::check_closed_keys(const MergeCounts& counts) const {
+  if (!exceeds(counts.closed_keys, counts.open_keys, spec_.max_closed)) return;
   throw DataError(fmt::format(
       "{} lacks {} of the {} open keys, and --max-closed is {}. A cut-off export looks like that; if those keys are "
       "really gone, raise --max-closed.",
-      describe(feed_.reader().parts().front()), counts_.closed_keys, counts_.open_keys, to_string(spec_.max_closed)));
+      describe(changes_.feed->reader().parts().front()), counts.closed_keys, counts.open_keys,
+      to_string(spec_.max_closed)));
 }
 
-void Merger::for_each_entry(AnswerRuns& runs, std::span<const uint32_t> rows,
-                            const std::function<void(const AnswerEntry&)>& take) {
-  AnswerStream stream;
-  uint64_t taken = 0;
-  for (uint32_t chunk = 0; chunk < rows.size(); ++chunk) {
-    size_t allowance = engine_.buffer_bytes(engine_.budget.per_chunk());
-    runs.take(chunk, allowance, stream);
-    for (uint32_t row = 0; row < rows[chunk]; ++row) {
-      if (const AnswerEntry* const entry = stream.peek(row)) {
-        take(*entry);
-        ++taken;
-      }
+// The slices have counted the new versions of each chunk.
+void Merger::number_additions() {
+  int64_t& greatest = survey_.greatest_surrogate;
+  for (int64_t& count : additions_.value().surrogates) {
+    if (count > std::numeric_limits<int64_t>::max() - greatest) {
+      throw DataError(fmt::format("{}: no int is left above the greatest {}. Renumber that row.",
+                                  spec_.dimension.paths.front(), quote(spec_.surrogate)));
     }
-    engine_.report(taken, static_cast<double>(chunk + 1) / static_cast<double>(rows.size()));
+    greatest += std::exchange(count, greatest);
   }
 }
 
-void Merger::for_each_edit(const std::function<void(uint64_t, std::string_view)>& take) {
-  for_each_entry(*edits_, version_rows_, [&](const AnswerEntry& entry) { take(ordinal_of(entry.rank), entry.value); });
-}
-
-void Merger::for_each_addition(const std::function<void(const Rows&)>& take) {
-  const MergeSide& dimension = plan_.dimension;
-  Rows cells;
-  std::string numbered;
-  for_each_entry(*additions_, change_rows_, [&](const AnswerEntry& entry) {
-    cells.assign(entry.value, dimension.schema().size());
-    if (dimension.surrogate) {
-      if (survey_.greatest_surrogate == std::numeric_limits<int64_t>::max()) {
-        throw DataError(fmt::format("{}: no int is left above the greatest {}. Renumber that row.",
-                                    spec_.dimension.paths.front(), quote(spec_.surrogate)));
-      }
-      numbered = entry.value;
-      numbered.insert(cells.starts[dimension.column(*dimension.surrogate)],
-                      std::to_string(++survey_.greatest_surrogate));
-      cells.assign(numbered, cells.width);
-    }
-    take(cells);
-  });
+uint64_t Merger::added_bytes() const {
+  uint64_t row_bytes = change_bytes_ / std::max<uint64_t>(engine_.ledger.merge.value().counts.effects.total(), 1);
+  for (const std::string_view cell : setting_.value().usual) row_bytes += cell.size() + 1;
+  return additions().count * row_bytes;
 }
 
 }  // namespace tenon

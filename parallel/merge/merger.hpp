@@ -7,8 +7,7 @@
 
 #include "core/dimension/fact_scan.hpp"
 #include "core/dimension/slice_merger.hpp"
-#include "parallel/runtime/feed.hpp"
-#include "parallel/spill/answer_runs.hpp"
+#include "parallel/merge/patches.hpp"
 #include "parallel/spill/partitioner.hpp"
 #include "parallel/spill/slices.hpp"
 
@@ -18,64 +17,73 @@ namespace tenon {
 ///
 /// 1. Partition the changes by key.
 /// 2. Partition alike the versions of the keys that may have changed.
-/// 3. Apply the rules to each slice. Its edits go back in the dimension's order, and its new rows in that of the
-///    changes, so nothing is sorted as a whole.
+/// 3. Apply the rules to each slice. Its patches go back in the order of each input, so nothing is sorted as a whole.
 class Merger {
  public:
-  /// `dimension_bytes` is roughly how much text `read_versions` will be given, where that is known.
+  /// `dimension_bytes` is roughly how much text the dimension has, where that is known.
   Merger(Engine& engine, const MergeSpec& spec, MergePlan plan, Feed& changes, std::optional<uint64_t> dimension_bytes);
 
-  /// With `again`, the feed can be read again.
-  void read_changes(bool again);
+  void read_changes();
   /// Reads at least the rows of the changed keys, or every row for a snapshot, and adds them to the survey.
-  /// `feed` can then be read again. A new dimension needs no call.
+  /// `feed` must outlast this. A new dimension needs no call.
   void read_versions(Feed& feed);
-  /// Throws DataError where the rules refuse the merge.
-  void apply();
+  /// Enters the counts in the ledger. Throws DataError where the rules refuse the merge. With `doubts_ends` it also
+  /// refuses ends that look inclusive, which takes a feed of the whole dimension.
+  void apply(bool doubts_ends);
 
   [[nodiscard]] const MergePlan& plan() const { return plan_; }
-  /// Null for as long as no change has had a time.
+  /// Null for as long as no row has had a time.
   [[nodiscard]] const Timeline* timeline() const { return timeline_ ? &*timeline_ : nullptr; }
   [[nodiscard]] Survey& survey() { return survey_; }
-  [[nodiscard]] const MergeCounts& counts() const { return counts_; }
 
-  /// After `apply`: the rows that replace some of those that `read_versions` read, by their positions.
-  [[nodiscard]] AnswerRuns& edits() { return *edits_; }
-  /// The same rows, for a dimension that is not rewritten: gives `take` each with its ordinal.
-  void for_each_edit(const std::function<void(uint64_t, std::string_view)>& take);
-  /// After `apply`, once: gives `take` each new row in order, with its surrogate.
-  void for_each_addition(const std::function<void(const Rows&)>& take);
+  /// These follow `apply`.
+  [[nodiscard]] const Patches& edits() const { return edits_.value(); }
+  [[nodiscard]] const Patches& additions() const { return additions_.value(); }
+  /// Roughly how much text the additions have.
+  [[nodiscard]] uint64_t added_bytes() const;
 
  private:
   class ReadWorker;
 
-  [[nodiscard]] MergeSetting make_setting() const;
-  [[nodiscard]] bool load(const Slice& slice, size_t memory, Bytes& records) const;
-  void check_closed_keys() const;
-  void for_each_entry(AnswerRuns& runs, std::span<const uint32_t> rows,
-                      const std::function<void(const AnswerEntry&)>& take);
+  /// One input, and its facts.
+  struct Side {
+    const MergeSide& plan;
+    Feed* feed = nullptr;
+    std::unique_ptr<Partitioner> facts{};
+    std::optional<Lease> held{};  // for the facts that have stayed in memory
+    uint64_t chunks = 0;
+  };
+  using SliceTask = std::function<void(const SliceMerger&, const Slice&)>;
+
+  void read(Side& side, size_t partitions, const KeyFilter* keys);
+  [[nodiscard]] Slices cut(const std::vector<const Partitioner*>& sides);
+  [[nodiscard]] MergeOutcome merge(const Slices& slices, const std::vector<const Partitioner*>& sides,
+                                   const SliceTask& after);
+  [[nodiscard]] MergeOutcome write_patches();
+  void check_ends(MergeOutcome seen);
+  [[noreturn]] void refuse(const Refusal& refusal);
+  void check_closed_keys(const MergeCounts& counts) const;
+  void number_additions();
 
   Engine& engine_;
   const MergeSpec& spec_;
   const MergePlan plan_;
-  Feed& feed_;
   Lease lease_;
   size_t run_memory_;
   size_t partitions_;
-  KeyFilter keys_;
+  std::optional<Lease> keys_lease_;
+  std::optional<KeyFilter> keys_;
   std::optional<Timeline> timeline_;
 
-  std::unique_ptr<Partitioner> changes_;
-  std::unique_ptr<Partitioner> versions_;
-  std::vector<uint32_t> change_rows_;  // by chunk, as is the next
-  std::vector<uint32_t> version_rows_;
-  std::vector<std::string> dimension_files_;
-  bool dimension_has_lines_ = true;
+  Side changes_;
+  Side versions_;
+  uint64_t change_bytes_ = 0;
+  ChangeSummary summary_;
   Survey survey_;
 
-  MergeCounts counts_;
-  std::unique_ptr<AnswerRuns> edits_;
-  std::unique_ptr<AnswerRuns> additions_;
+  std::optional<MergeSetting> setting_;
+  std::optional<Patches> edits_;
+  std::optional<Patches> additions_;
 };
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "core/dimension/columns.hpp"
 #include "core/dimension/survey.hpp"
 #include "parallel/merge/merge.hpp"
 #include "parallel/merge/merger.hpp"
@@ -11,13 +12,12 @@
 #include "parallel/store/stores.hpp"
 #include "parallel/store/update.hpp"
 #include "storage/open/open.hpp"
+#include "storage/sink/destination.hpp"
+#include "storage/store/store_reader.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
 namespace {
-
-// Roughly the most history that a change brings along.
-constexpr uint64_t kOldBytesPerNew = 16;
 
 /// The store's columns, with the types that its key and range have given to untyped ones.
 Schema schema_of(const Manifest& manifest) {
@@ -52,11 +52,11 @@ void check_layout(const MergeSpec& spec, const MergePlan& plan, const StoreLayou
   }
   const std::string& from = plan.dimension.from.value().label;
   const std::string& until = plan.dimension.until.value().label;
-  if (layout.from.name != from || layout.to.name != until || layout.inclusive) {
+  if (layout.from.name != from || layout.to.name != until || layout.inclusive != plan.inclusive) {
+    const auto word = [](bool inclusive) { return inclusive ? "through" : "until"; };
     throw JobError(
-        fmt::format("the range of the store {} is not from {} until {}. Give its --from and --until, or "
-                    "build it with these.",
-                    name, quote(from), quote(until)));
+        fmt::format("the range of the store {} is not from {} {} {}. Give its --from and --{}, or build it with these.",
+                    name, quote(from), word(plan.inclusive), quote(until), word(layout.inclusive)));
   }
 }
 
@@ -70,13 +70,18 @@ MergePlan bind_stored(const MergeSpec& spec, const Manifest& manifest, Schema ch
     throw JobError(fmt::format("the store {} holds {} as {}, not {}. Give --type as the store has it.",
                                spec.dimension.paths.front(), quote(name), kept, spelling));
   }
-  for (const StoreColumn& part : manifest.layout.key) {
-    const auto column = find_name(part.name, changes.names);
-    if (column && part.type.empty()) changes.types[*column] = {.declared = false};  // as the store reads it
+  for (const auto& [ours, theirs] : key_names(spec, changes)) {
+    const auto column = find_name(theirs, changes.names);
+    const auto is_untyped = [name = ours](const StoreColumn& part) {
+      return part.type.empty() && find_name(name, {&part.name, 1});
+    };
+    // As the store reads it.
+    if (column && std::ranges::any_of(manifest.layout.key, is_untyped)) changes.types[*column] = {.declared = false};
   }
   MergePlan plan = bind_merge(spec, stored, std::move(changes), now);
   check_layout(spec, plan, manifest.layout, stored);
   plan.compare = manifest.layout.compare;
+  if (plan.bound_kind == Kind::null) plan.bound_kind = manifest.domain;
   return plan;
 }
 
@@ -86,55 +91,113 @@ MergePlan bind_new(const MergeSpec& spec, StoreUpdate& store, const Schema& chan
         fmt::format("{} holds no store. Check the path, or pass --create to start one.", spec.dimension.paths.front()));
   }
   MergePlan plan = bind_merge(spec, new_dimension(spec, changes), changes, now);
-  LookupSpec lookup{.source = spec.changes, .range = RangeSpec{.from = spec.from, .to = spec.until}};
-  for (const std::string& name : spec.key) lookup.key.emplace_back(name, "");
-  store.create(plan.dimension.schema(), lookup);
+  LookupSpec lookup{.source = spec.changes,
+                    .range = RangeSpec{.from = spec.from, .to = end_name(spec), .inclusive = plan.inclusive}};
+  lookup.source.where.clear();
+  for (const Operand& part : plan.dimension.key) lookup.key.emplace_back(part.label, "");
+  store.create(plan.schema, lookup);
   return plan;
+}
+
+/// The rows that the merge must read. Where the store's notes spare it the others, they become its survey.
+std::unique_ptr<Feed> find_versions(Engine& engine, const MergeSpec& spec, StoreUpdate& store, Merger& merger,
+                                    Feed& changes) {
+  const MergePlan& plan = merger.plan();
+  if (spec.snapshot || plan.adds_columns() || merger.timeline() == nullptr) return store.all_rows();
+  const std::optional<Survey> noted = read_notes(store.manifest().notes, plan, *merger.timeline());
+  if (!noted) return store.all_rows();
+  merger.survey() = *noted;
+  engine.begin_phase("list the changed keys");
+  std::vector<std::string> names(plan.changes.schema().size());
+  for (size_t part = 0; part < plan.changes.key.size(); ++part) {
+    names[plan.changes.column(plan.changes.key[part].slot)] = plan.dimension.key[part].label;
+  }
+  return store.rows_for(changes, std::move(names));
+}
+
+/// Puts each edited row in place of the one that it was.
+class Replacer final : public PatchOutput {
+ public:
+  explicit Replacer(StoreUpdate& store) : store_(store) {}
+
+  void add(const PatchedRows& row, Bytes& out) override {
+    OrdinalReader::pack(out, row.chunk().first_ordinal + row.chunk().lines_before(row.origin()), row.cells().row(0));
+  }
+
+  void write(const Parcel& piece, Deferred& /*deferred*/) override {
+    for (const char* in = piece.text.data(); in != piece.text.data() + piece.text.size();) {
+      const uint64_t ordinal = get_varint(in);
+      store_.put(ordinal, get_string(in));
+    }
+  }
+
+ private:
+  StoreUpdate& store_;
+};
+
+void put_rows(Engine& engine, const Merger& merger, StoreUpdate& store) {
+  engine.begin_phase("list the changed rows");
+  const bool widens = merger.plan().adds_columns();
+  if (widens) store.widen(merger.plan().schema);
+  if (widens || merger.edits().count != 0) {
+    apply_patches(merger.edits(), widens, [&] { return std::make_unique<Replacer>(store); });
+  }
+  const Patches& additions = merger.additions();
+  store.add(read_patched(additions, store.manifest().next_ordinal, merger.added_bytes()), additions.count);
+}
+
+/// The delta takes its place just before the store does, and gives it back if the store then cannot.
+void commit(StoreUpdate& store, Notes notes, Sink* delta) {
+  if (delta == nullptr) return store.commit(std::move(notes));
+  delta->prepare();
+  try {
+    store.commit(std::move(notes), [&] {
+      for (const CommitStep step : {CommitStep::stage, CommitStep::replace, CommitStep::sync}) delta->commit(step);
+    });
+  } catch (...) {
+    delta->abort();
+    throw;
+  }
+  delta->commit(CommitStep::release);
 }
 
 }  // namespace
 
-MergeCounts merge_store(Engine& engine, const MergeSpec& spec) {
+void merge_store(Engine& engine, const MergeSpec& spec) {
   if (!spec.output.empty() || spec.output_dialect) {
     throw JobError(fmt::format("{} is a store, which is updated in place; leave out -o and its dialect",
                                spec.dimension.paths.front()));
+  }
+  if (!spec.delta.empty() && resolve_links(spec.delta).parent_path() == resolve_links(spec.dimension.paths.front())) {
+    throw JobError(fmt::format("--delta is inside the store {}. Give it another path.", spec.dimension.paths.front()));
   }
   auto feed = std::make_unique<Feed>(engine, open_reader(spec.changes, {}, engine.read_limits()));
   put_in_file_order(engine, feed);
   Feed& changes = *feed;
   Lease lease(engine.budget);
-  lease_formats(lease, engine.budget, {&changes.reader()});
-  lease.add(merge_footprint(changes.reader().schema()), "this many columns");
+  lease_formats(lease, engine.budget, {&changes.reader()}, files_of(spec).outputs);
   StoreUpdate store(engine, spec.dimension.paths.front());
   const bool is_new = !store.exists();
   const Schema& schema = changes.reader().schema();
+  lease.add(std::max(merge_footprint(schema), merge_footprint(store.manifest().schema())), "this many columns");
   MergePlan plan =
       is_new ? bind_new(spec, store, schema, engine.now()) : bind_stored(spec, store.manifest(), schema, engine.now());
-  const Manifest& manifest = store.manifest();
+  const std::unique_ptr<Sink> delta = open_delta(engine, spec, plan.schema, {changes.reader().parts()});
+  if (delta) lease.add(delta->memory_bytes(), "the delta");
 
-  std::optional<Merger> merger;
-  const uint64_t change_bytes = changes.reader().size_hint().value_or(manifest.text_bytes);
-  merger.emplace(engine, spec, std::move(plan), changes,
-                 spec.snapshot ? manifest.text_bytes : std::min(manifest.text_bytes, change_bytes * kOldBytesPerNew));
-  merger->read_changes(!is_new && !spec.snapshot);
-  if (!is_new && merger->timeline() != nullptr) {
-    const std::optional<Survey> noted = read_notes(manifest.notes, spec, *merger->timeline());
-    if (noted) merger->survey() = *noted;
-    engine.begin_phase("list the changed keys");
-    merger->read_versions(*(noted && !spec.snapshot ? store.rows_for(changes) : store.all_rows()));
+  Merger merger(engine, spec, std::move(plan), changes, store.manifest().text_bytes);
+  merger.read_changes();
+  const std::unique_ptr<Feed> versions = is_new ? nullptr : find_versions(engine, spec, store, merger, changes);
+  if (versions) merger.read_versions(*versions);
+  merger.apply(false);  // a store's range says which its ends are
+  if (delta) write_delta(engine, merger, *delta);
+
+  if (is_new || merger.plan().adds_columns() || merger.edits().count + merger.additions().count != 0) {
+    put_rows(engine, merger, store);
+    commit(store, write_notes(merger.survey(), merger.plan()), delta.get());
+  } else if (delta) {
+    publish({&delta, 1});
   }
-  merger->apply();
-  const MergeCounts counts = merger->counts();
-  if (!is_new && counts.edited_rows + counts.added_rows == 0) return counts;
-
-  engine.begin_phase("list the changed rows");
-  merger->for_each_edit([&](uint64_t ordinal, std::string_view row) { store.put(ordinal, row); });
-  uint64_t next_ordinal = manifest.next_ordinal;
-  merger->for_each_addition([&](const Rows& cells) { store.put(next_ordinal++, cells.row(0)); });
-  Notes notes = write_notes(merger->survey(), spec);
-  merger.reset();  // the commit can use its memory
-  store.commit(std::move(notes));
-  return counts;
 }
 
 }  // namespace tenon

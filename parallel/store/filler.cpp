@@ -119,7 +119,8 @@ class StoreFiller::Placer {
     if (!range.from || !range.to) return;
     const auto cell = [&](const Operand& bound) { return rows.cell(index, filler_.mapping_.slots[bound.slot].column); };
     tally_.survey.note_bound(interval.from, cell(*range.from));
-    if (interval.until < first_open_end_) tally_.survey.note_bound(interval.until, cell(*range.to));
+    if (interval.until >= first_open_end_) return tally_.survey.note_open_end(cell(*range.to));
+    tally_.survey.note_bound(interval.until, cell(*range.to));
   }
 
   void add_row(LookupScan& scan, uint32_t row) {
@@ -209,7 +210,8 @@ void StoreFiller::train() {
   manifest_.dictionary = train_dictionary(samples, kPageBytes);
 }
 
-std::shared_ptr<const Store> StoreFiller::publish(WriterLock& lock, const Store* base) {
+std::shared_ptr<const Store> StoreFiller::publish(WriterLock& lock, const Store* base,
+                                                  const std::function<void()>& when_ready) {
   sorter_.finish();
   note_checks();
   engine_.begin_phase("write the store");
@@ -237,7 +239,7 @@ std::shared_ptr<const Store> StoreFiller::publish(WriterLock& lock, const Store*
   });
   cursors.clear();
   engine_.begin_phase("sync the store");
-  return draft.publish(manifest_);
+  return draft.publish(manifest_, when_ready);
 }
 
 }  // namespace tenon

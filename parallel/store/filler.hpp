@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/dimension/survey.hpp"
@@ -20,7 +21,7 @@ class StoreFiller {
     const Marks* replaced = nullptr;
     /// Gets the hash of each row, and is reset if they are too many.
     std::optional<WantedKeys>* hashes = nullptr;
-    /// Gets the newest bound, where the range has two.
+    /// Gets the newest bound and the open end, where the range has two.
     Survey* survey = nullptr;
   };
 
@@ -32,7 +33,9 @@ class StoreFiller {
   void add(const Input& input);
 
   /// Publishes a generation with the rows. With a `base`, each hash's rows replace those that it has there.
-  std::shared_ptr<const Store> publish(WriterLock& lock, const Store* base);
+  /// It calls `when_ready` as StoreDraft does.
+  std::shared_ptr<const Store> publish(WriterLock& lock, const Store* base,
+                                       const std::function<void()>& when_ready = nullptr);
 
  private:
   class Placer;

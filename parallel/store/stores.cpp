@@ -41,7 +41,7 @@ std::shared_ptr<const Store> build(Engine& engine, const Mapping& mapping, const
   StoreFiller filler(engine, mapping, lookup, manifest, feed.reader().size_hint());
   Survey survey;
   filler.add({.feed = feed, .survey = &survey});
-  if (!survey.newest_cell.empty()) manifest.notes[kNewestBoundNote] = survey.newest_cell;
+  if (!survey.newest.cell.empty()) manifest.notes = write_notes(survey);
   if (digest() != manifest.source) {
     throw SystemError(fmt::format("the source of {} changed during the run. Run again once it has been written.",
                                   lock.folder().string()));

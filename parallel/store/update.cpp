@@ -83,6 +83,9 @@ void StoreUpdate::create(const Schema& schema, const LookupSpec& lookup) {
 
 void StoreUpdate::start(Manifest manifest) {
   manifest_ = std::move(manifest);
+  if (!std::exchange(manifest_.merged, true)) {
+    manifest_.origins.push_back({lock_.folder().filename(), manifest_.next_ordinal, manifest_.rows + 2});
+  }
   next_ordinal_ = manifest_.next_ordinal;
   lease_.add(Marks::bytes_for(next_ordinal_), "a bit for each row of the store");
   replaced_.emplace(next_ordinal_);
@@ -102,9 +105,9 @@ std::unique_ptr<Feed> StoreUpdate::rows(std::optional<WantedKeys> wanted) {
 std::unique_ptr<Feed> StoreUpdate::all_rows() { return rows(std::nullopt); }
 
 // The key's columns are read as the store will read them, and no others are read at all.
-std::unique_ptr<Feed> StoreUpdate::rows_for(Feed& changes) {
+std::unique_ptr<Feed> StoreUpdate::rows_for(Feed& changes, std::vector<std::string> names) {
   const Schema stored = manifest_.schema();
-  Schema schema = changes.reader().schema();
+  Schema schema{.names = std::move(names), .types = {}};
   schema.types.assign(schema.size(), Type{.declared = false});
   const StoreLayout& layout = manifest_.layout;
   for (const StoreColumn& column : layout.key) {
@@ -132,6 +135,21 @@ std::unique_ptr<Feed> StoreUpdate::rows_for(Feed& changes) {
   return rows(std::move(wanted));
 }
 
+void StoreUpdate::widen(const Schema& schema) {
+  for (size_t column = manifest_.columns.size(); column < schema.size(); ++column) {
+    manifest_.columns.push_back(
+        {schema.names[column], schema.types[column].declared ? to_string(schema.types[column]) : ""});
+  }
+  manifest_.rows = manifest_.text_bytes = manifest_.empty_intervals = 0;
+  base_.reset();
+  puts_ = std::make_unique<PutRows>(engine_, manifest_.schema(), lock_.folder());
+}
+
+void StoreUpdate::add(std::unique_ptr<Reader> rows, uint64_t count) {
+  added_ = std::move(rows);
+  next_ordinal_ += count;
+}
+
 void StoreUpdate::put(uint64_t ordinal, std::string_view row) {
   puts_->put(ordinal, row);
   if (ordinal < manifest_.next_ordinal) replaced_->mark(ordinal);
@@ -139,19 +157,16 @@ void StoreUpdate::put(uint64_t ordinal, std::string_view row) {
 }
 
 // A changed hash is written whole: the rows that were put, and those of its old rows that they did not replace.
-void StoreUpdate::commit(std::map<std::string, std::string> notes) {
+void StoreUpdate::commit(std::map<std::string, std::string> notes, const std::function<void()>& when_ready) {
   Manifest next = manifest_;
   next.notes = std::move(notes);
   next.next_ordinal = next_ordinal_;
   next.stored_types.clear();  // a merged value need not fit in them
-  if (!std::exchange(next.merged, true)) {
-    next.origins.push_back({lock_.folder().filename(), manifest_.next_ordinal, manifest_.rows + 2});
-  }
 
   engine_.begin_phase("place the changed rows");
   puts_->seal();
   Feed puts(engine_, std::move(puts_));
-  const uint64_t put_bytes = puts.reader().size_hint().value_or(0);
+  const uint64_t put_bytes = puts.reader().size_hint().value_or(0) + (added_ ? added_->size_hint().value_or(0) : 0);
   const Mapping mapping = bind_layout(manifest_.schema(), manifest_.layout);
   std::optional<WantedKeys> hashes = WantedKeys(engine_.budget.for_merge_list(), false);
   Lease meanwhile(engine_.budget);
@@ -160,6 +175,10 @@ void StoreUpdate::commit(std::map<std::string, std::string> notes) {
   const uint64_t expected_bytes = put_bytes + std::min(manifest_.text_bytes, put_bytes * kOldBytesPerNew);
   StoreFiller filler(engine_, mapping, mapping.lookups.front(), next, expected_bytes);
   filler.add({.feed = puts, .hashes = &hashes});
+  if (added_) {
+    Feed added(engine_, std::move(added_));
+    filler.add({.feed = added, .hashes = &hashes});
+  }
 
   if (hashes) hashes->seal();
   const bool patches =
@@ -167,7 +186,7 @@ void StoreUpdate::commit(std::map<std::string, std::string> notes) {
       hashes->entries().size() * engine_.buffer_bytes(kPageBytes) * kRewriteRatio <= manifest_.text_bytes;
   if (!patches) hashes.reset();
   if (base_) filler.add({.feed = *rows(std::move(hashes)), .replaced = &*replaced_});
-  filler.publish(lock_, patches ? base_.get() : nullptr);
+  filler.publish(lock_, patches ? base_.get() : nullptr, when_ready);
 }
 
 }  // namespace tenon

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/join/lookup_state.hpp"
 #include "core/join/wanted_keys.hpp"
@@ -39,16 +41,23 @@ class StoreUpdate {
   /// A row's ordinal is `chunk.first_ordinal + chunk.lines_before(row)`, as for any source.
   [[nodiscard]] std::unique_ptr<Feed> all_rows();
   /// Every row whose key is in `changes`, and maybe others. It makes one pass over `changes`, which may be read again,
-  /// and finds the key's columns there by name. A fault in `changes` is left for a later pass to meet.
-  [[nodiscard]] std::unique_ptr<Feed> rows_for(Feed& changes);
+  /// and finds the key's columns among `names`, one for each of its own. A fault in it is left for a later pass to
+  /// meet.
+  [[nodiscard]] std::unique_ptr<Feed> rows_for(Feed& changes, std::vector<std::string> names);
+
+  /// Adds the columns that `schema` has after the store's own. Every row that is to stay must then be put again.
+  void widen(const Schema& schema);
 
   /// Gives a row in canonical text, with no line end. An ordinal below `next_ordinal` replaces that row, which must
   /// keep its key; any other adds one. Ordinals may come in any order, each once.
   void put(uint64_t ordinal, std::string_view row);
 
+  /// Gives `count` more rows, which `commit` reads once. Their ordinals follow the greatest so far. At most one call.
+  void add(std::unique_ptr<Reader> rows, uint64_t count);
+
   /// Publishes a generation with those rows and these notes, and marks the store as merged into.
-  /// Throws DataError for a row that does not fit the store's types.
-  void commit(std::map<std::string, std::string> notes);
+  /// Throws DataError for a row that does not fit the store's types. It calls `when_ready` as StoreDraft does.
+  void commit(std::map<std::string, std::string> notes, const std::function<void()>& when_ready = nullptr);
 
  private:
   class PutRows;
@@ -62,6 +71,7 @@ class StoreUpdate {
   std::shared_ptr<const Store> base_;
   Manifest manifest_;
   std::unique_ptr<PutRows> puts_;
+  std::unique_ptr<Reader> added_;
   std::optional<Marks> replaced_;
   uint64_t next_ordinal_ = 0;
 };

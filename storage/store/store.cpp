@@ -87,7 +87,7 @@ StoreDraft::StoreDraft(WriterLock& lock, const Store* base)
       path_(start_from(lock, base)),
       pages_(path_, true, base != nullptr ? base->manifest().files.size() : SIZE_MAX) {}
 
-std::shared_ptr<const Store> StoreDraft::publish(Manifest manifest) {
+std::shared_ptr<const Store> StoreDraft::publish(Manifest manifest, const std::function<void()>& when_ready) {
   pages_.ingest();
   const std::span<const Manifest::StoredFile> old_files =
       base_ != nullptr ? base_->manifest().files : std::span<const Manifest::StoredFile>();
@@ -108,6 +108,7 @@ std::shared_ptr<const Store> StoreDraft::publish(Manifest manifest) {
   file.write(encode_manifest(manifest));
   file.sync();
   auto store = std::make_shared<const Store>(lock_.hold_next());
+  if (when_ready) when_ready();
   lock_.publish();
   return store;
 }

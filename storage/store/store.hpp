@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -45,7 +46,8 @@ class StoreDraft {
 
   /// Once every writer of its pages has finished, makes it durable and current. It fills in `manifest.files`.
   /// Returns the new store, which it opens first, so that one which cannot be opened replaces nothing.
-  std::shared_ptr<const Store> publish(Manifest manifest);
+  /// It calls `when_ready` last of all before that, while a failure still leaves the store as it was.
+  std::shared_ptr<const Store> publish(Manifest manifest, const std::function<void()>& when_ready = nullptr);
 
  private:
   WriterLock& lock_;

@@ -65,7 +65,8 @@ Recipe recipe_of(std::string_view name) {
     return {name == "rebuild" ? "tenon store build lookup.csv out/store --key id" : "true",
             "store build changes.csv out/store --key id"};
   }
-  const std::string_view target = name == "file merge" ? "-o out/history.csv out/history.csv" : "out/store";
+  std::string target = name.starts_with("file merge") ? "-o out/history.csv out/history.csv" : "out/store";
+  if (name.ends_with("delta")) target += " --delta out/delta.csv";
   return {fmt::format("tenon merge {} lookup.csv --key id --at 2027-01-01 --create", target),
           fmt::format("merge {} changes.csv --key id --at 2027-01-02 --create", target)};
 }
@@ -81,7 +82,7 @@ std::string table(std::string_view column, size_t rows, size_t step, std::string
 Workload::Workload(std::string_view name, size_t rows) : name_(name) {
   write("main.csv", table("note", rows, 2, "main"));
   write("lookup.csv", table("value", rows, 1, "old"));
-  write("changes.csv", table("value", name == "patch" ? 5 : rows, 2, "new"));
+  write("changes.csv", table("value", name.starts_with("patch") ? 5 : rows, 2, "new"));
   write("export.toml", "[main]\npath = 'out/store'\n[[output]]\nname = 'all'\npath = '-'\n");
   const Recipe recipe = recipe_of(name);
   write("join.toml", recipe.job);
@@ -142,7 +143,8 @@ Files Workload::files() const {
 
 std::string Workload::result() const {
   if (command_.find("out/store") == std::string::npos) return shell(*this, "cat out/*").out;
-  const Outcome rows = shell(*this, "tenon store verify out/store >&2 && tenon run export.toml");
+  const Outcome rows = shell(
+      *this, "tenon store verify out/store >&2 && tenon run export.toml && find out -name delta.csv -exec cat {} +");
   return fmt::format("{}\n{}", rows.status, rows.out);
 }
 

@@ -48,8 +48,8 @@ TEST_CASE("merge takes its changes from memory", "[library]") {
   CHECK_THROWS_WITH(merge(spec, {}, ledger), ContainsSubstring("changes lacks the dimension's column"));
   spec.max_closed.amount = 101;
   CHECK_THROWS_WITH(merge(spec, {}, ledger), ContainsSubstring("from 0% to 100%"));
-  spec.changes.where = "id != null";
-  CHECK_THROWS_WITH(merge(spec, {}, ledger), ContainsSubstring("leave out `where`"));
+  spec.dimension.where = "id != null";
+  CHECK_THROWS_WITH(merge(spec, {}, ledger), ContainsSubstring("leave out its `where`"));
 }
 
 TEST_CASE("explain applies `where` to a source that is itself a store", "[library]") {

@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include "tests/support/catch.hpp"
+#include "tests/support/json.hpp"
 #include "tests/support/shell.hpp"
 
 namespace tenon::test {
@@ -94,15 +97,15 @@ TEST_CASE("merge creates a dimension, keeps it in place and says what it did", "
              ContainsSubstring("changes: 6 rows read (1 new, 2 changed, 1 overwritten, 1 deleted, 1 unchanged)\n"
                                "dimension: 3 rows added, 3 edited\n"));
   const std::string expected =
-      "sk,id,city,mail,load,since,until,now\n"
-      "1,2,Rome,x,1,2027-01-01,9999-12-31,true\n"
-      "2,1,Oslo,z,1,2027-01-01,2027-01-02,false\n"
-      "3,3,Riga,c,1,2027-01-01,2027-01-03,false\n"
-      "4,1,Kiev,z,2,2027-01-04,9999-12-31,true\n"
-      "5,1,Bern,z,2,2027-01-02,2027-01-04,false\n"
-      "6,4,Graz,d,2,2027-01-02,9999-12-31,true\n";
+      "sk,id,city,mail,load,since,until,now,changed_at\n"
+      "1,2,Rome,x,1,2027-01-01,9999-12-31,true,2027-01-02\n"
+      "2,1,Oslo,z,1,2027-01-01,2027-01-02,false,2027-01-04\n"
+      "3,3,Riga,c,1,2027-01-01,2027-01-03,false,2027-01-01\n"
+      "4,1,Kiev,z,2,2027-01-04,9999-12-31,true,2027-01-04\n"
+      "5,1,Bern,z,2,2027-01-02,2027-01-04,false,2027-01-04\n"
+      "6,4,Graz,d,2,2027-01-02,9999-12-31,true,2027-01-03\n";
   CHECK(folder.read("new.csv").value() == expected);
-  CHECK_THAT(folder.succeed(command).err, ContainsSubstring("(6 unchanged)"));
+  CHECK_THAT(folder.succeed(command).err, ContainsSubstring("(1 superseded, 5 unchanged)"));
   CHECK(folder.read("new.csv").value() == expected);
 }
 
@@ -180,7 +183,7 @@ TEST_CASE("merge compares typed columns by value, and writes bounds as the dimen
 
 TEST_CASE("merge guards against late changes and cut-off snapshots", "[merge]") {
   const Warehouse folder;
-  folder.check_fails("--at 2027-01-02", 1, "c.csv line 2: key \"1\" changes at \"2027-01-02\"");
+  folder.check_fails("--at 2027-01-02 --now 2027-02-01T00:00Z", 1, "c.csv line 2: key \"1\" changes at \"2027-01-02\"");
   CHECK_THAT(folder.merged("--at 2027-01-02 --late"), ContainsSubstring("1,Bern,2027-01-02,\n"));
   folder.check_fails("--at 2027-02-01 --snapshot", 1, "c.csv lacks 1 of the 2 open keys");
   for (const std::string limit : {"50%", "1"}) {
@@ -230,7 +233,8 @@ TEST_CASE("merge updates a store that was built from a file", "[merge]") {
       "tenon store build d.csv s --key id --from valid_from --until valid_to --compare ignore_case";
   CHECK(folder.succeed(build).out.empty());
   const std::string merge = "s c.csv --surrogate sk --current-flag now ";
-  folder.check_refused("s c.csv --ignore sk --ignore now --key id --at 2027-01-02", 1, "up to \"2027-01-03\"");
+  folder.check_refused("s c.csv --ignore sk --ignore now --key id --at 2027-01-02 --now 2027-02-01T00:00Z", 1,
+                       "up to \"2027-01-03\"");
   folder.check_refused(merge + "--key city --at 2027-02-01", 2, "the key of the store");
   folder.check_refused(merge + "--key id --type id=int --at 2027-02-01", 2, "the key of the store");
   folder.check_refused(merge + "--key id --from valid_to --until valid_from --at 2027-02-01", 2, "the range of the");
@@ -248,9 +252,30 @@ TEST_CASE("merge updates a store that was built from a file", "[merge]") {
   CHECK_THAT(shell(folder, "touch d.csv && " + build).err, ContainsSubstring("would lose that history"));
 }
 
+TEST_CASE("a first merge into a file spills less than twice its input", "[merge]") {
+  const Warehouse folder;
+  std::string changes = "id,v,w\n";
+  for (int id = 0; id < 200'000; ++id) changes += fmt::format("{0},{0:032},x\n", id);
+  folder.write("c.csv", changes);
+  static_cast<void>(
+      folder.succeed("tenon merge n.csv c.csv -o n.csv -k id --at 2027-01-01 --create --memory 64MiB --ledger l.json"));
+  const size_t spilled = std::stoul(json_at(folder.read("l.json").value(), "bytes_spilled"));
+  CHECK(spilled > changes.size());
+  CHECK(spilled < 2 * changes.size());
+}
+
+TEST_CASE("a key that facts mention on every row gets one stub within the least cap", "[merge]") {
+  const Warehouse folder;
+  std::string facts = "id\n";
+  for (int row = 0; row < 1'000'000; ++row) facts += row % 2 == 0 ? "7\n" : "1\n";
+  folder.write("c.csv", facts);
+  CHECK_THAT(folder.merged("--infer --inferred stub --add-columns --memory 64MiB"),
+             ContainsSubstring("\n2,Rome,2027-01-03,,\n7,,,,true\n"));
+}
+
 TEST_CASE("merge refuses what its cap has no room for", "[merge]") {
   const Warehouse folder;
-  folder.check_refused("d.csv c.csv -o d.parquet --key id --at 2027-02-01 --memory 64MiB", 2, "at least 256MiB");
+  folder.check_refused("d.csv c.csv -o d.parquet --key id --at 2027-02-01 --memory 64MiB", 2, "at least 128MiB");
   std::string changes = "id,city\n";
   for (int id = 0; id < 500; ++id) changes += std::to_string(id) + ",x\n";
   folder.write("c.csv", changes);

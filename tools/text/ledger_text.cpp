@@ -70,6 +70,24 @@ std::string output_line(const OutputLedger& output) {
   return fmt::format("output {}: {}{}\n", output.name, counted(output.rows, "row"), origin);
 }
 
+std::string merge_lines(const MergeLedger& merge) {
+  const MergeCounts& counts = merge.counts;
+  CountList effects;
+  effects.add(counts.effects);
+  std::string text = fmt::format("changes: {} read{}\n", counted(counts.effects.total(), "row"), effects.aside());
+  if (counts.open_keys != 0) {
+    text += fmt::format("snapshot: {} of {} closed\n", show_count(counts.closed_keys),
+                        counted(counts.open_keys, "open key"));
+  }
+  if (!merge.added_columns.empty()) text += fmt::format("new columns: {}\n", listed(merge.added_columns));
+  const std::string rows =
+      fmt::format("{} added, {} edited", counted(counts.added_rows, "row"), show_count(counts.edited_rows));
+  if (merge.output.empty()) return text + fmt::format("dimension: {}\n", rows);
+  text += fmt::format("{}: {}\n", merge.output == "-" ? "standard output" : merge.output, rows);
+  if (merge.dimension == "-") return text;
+  return text + fmt::format("{0} was not updated; to update it, pass -o {0}\n", merge.dimension);
+}
+
 }  // namespace
 
 std::string cost_line(const Ledger& ledger) {
@@ -80,6 +98,7 @@ std::string cost_line(const Ledger& ledger) {
 }
 
 std::string counts_text(const Ledger& ledger) {
+  if (ledger.merge) return merge_lines(*ledger.merge);
   std::string text = main_line(ledger.main);
   for (const LookupLedger& lookup : ledger.lookups) text += lookup_lines(lookup);
   // A failed run publishes nothing, so the counts of its outputs would mislead.
@@ -90,19 +109,5 @@ std::string counts_text(const Ledger& ledger) {
 }
 
 std::string ledger_text(const Ledger& ledger) { return counts_text(ledger) + cost_line(ledger); }
-
-std::string merge_text(const MergeCounts& counts, const Ledger& ledger) {
-  CountList effects;
-  effects.add(counts.effects);
-  std::string text = fmt::format("changes: {} read{}\n", counted(counts.effects.total(), "row"), effects.aside());
-  if (counts.open_keys != 0) {
-    text += fmt::format("snapshot: {} of {} closed\n", show_count(counts.closed_keys),
-                        counted(counts.open_keys, "open key"));
-  }
-  return text +
-         fmt::format("dimension: {} added, {} edited\n", counted(counts.added_rows, "row"),
-                     show_count(counts.edited_rows)) +
-         cost_line(ledger);
-}
 
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,19 +12,24 @@ namespace tenon {
 
 /// Writes rows for a delimited file that exists, so that they read back under its layout. One thread's.
 ///
-/// Both calls append UTF-8 to `out`, and throw DataError for a value that the layout cannot hold.
+/// It appends UTF-8 to `out`, and throws DataError for a value that the layout cannot hold.
 class RowEditor {
  public:
   /// `layout` must outlive it. Messages call the file `name`.
   RowEditor(const Layout& layout, std::string name) : layout_(layout), name_(std::move(name)) {}
 
-  /// Writes `raw`, the text of row `row` of `before`, with only the fields replaced that differ in `after`.
+  /// The layout with more columns after its named ones. With `has_header`, its preamble names them too.
+  [[nodiscard]] Layout widened(std::span<const std::string> names, bool has_header);
+
+  /// Writes `raw`, the text of row `row` of `before`, with only the fields replaced that differ in `after`. That may
+  /// have more columns.
   void edit(std::string_view raw, const Rows& before, size_t row, const Rows& after, Bytes& out);
   /// Writes the one row of `cells`, and its line end.
   void add(const Rows& cells, Bytes& out);
 
  private:
   [[nodiscard]] bool needs_quotes(std::string_view text) const;
+  void start_field(Bytes& out) const;
   void write_field(std::string_view cell, size_t column, bool always_quoted, Bytes& out);
 
   const Layout& layout_;
