@@ -8,6 +8,8 @@ const std::string& Expression::source() const { return program_->source; }
 
 const Type& Expression::type() const { return program_->root.type; }
 
+const Node& Expression::root() const { return program_->root; }
+
 std::optional<Slot> Expression::bare_slot() const {
   const Node& root = program_->root;
   return root.role == Node::Role::slot ? std::optional(root.slot) : std::nullopt;

@@ -36,6 +36,7 @@ class Scope {
   [[nodiscard]] virtual Value now() const = 0;
 };
 
+struct Node;
 struct Program;
 
 /// A type-checked expression. Immutable, cheap to copy, and shared by all threads; an Evaluator runs it.
@@ -46,6 +47,8 @@ class Expression {
 
   [[nodiscard]] const std::string& source() const;
   [[nodiscard]] const Type& type() const;
+  /// Its tree, which lasts as long as any copy of it.
+  [[nodiscard]] const Node& root() const;
   /// The slot, where the whole expression is one name.
   [[nodiscard]] std::optional<Slot> bare_slot() const;
   /// Every slot that it reads, once each.

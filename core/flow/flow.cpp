@@ -17,8 +17,12 @@ class MainFlow final : public Flow {
     const bool marking = std::ranges::count(states, nullptr) == 0;
     for (size_t index = 0; index < states.size(); ++index) {
       if (states[index] == nullptr) continue;
-      stages_.push_back(
-          std::make_unique<LookupStage>(mapping, mapping.lookups[index], *states[index], limits, marking, *last_));
+      const BoundLookup& lookup = mapping.lookups[index];
+      const bool recalls = std::ranges::any_of(lookup.needs, [&](TableId table) { return !states[table - 1]; });
+      const auto role = marking   ? LookupStage::Role::whole
+                        : recalls ? LookupStage::Role::recall
+                                  : LookupStage::Role::part;
+      stages_.push_back(std::make_unique<LookupStage>(mapping, lookup, *states[index], limits, role, *last_));
       last_ = stages_.back().get();
     }
   }
@@ -138,7 +142,13 @@ std::unique_ptr<Flow> tail_flow(const Mapping& mapping, size_t lookup, const Loo
   return std::make_unique<TailFlow>(mapping, lookup, state, limits);
 }
 
-std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup) {
+std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup, const std::vector<bool>& answered) {
+  // Only its key tells whether a probe that has no answer was null.
+  const auto tells_miss = [&](size_t index) {
+    return std::ranges::any_of(mapping.slots, [&](const SlotInfo& slot) {
+      return slot.what == SlotInfo::What::miss && slot.table == index + 1;
+    });
+  };
   // Slices mark what they are asked for, and fan-out renumbers rows: both need exactly the real rows to arrive.
   bool all_earlier = mapping.lookups[lookup].has_tail();
   std::vector<bool> needed(lookup + 1);
@@ -147,8 +157,9 @@ std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup) {
   for (size_t index = lookup + 1; index-- > 0;) {
     all_earlier |= index < lookup && mapping.lookups[index].spec.match == Match::all;
     if (!all_earlier && !needed[index]) continue;
-    for (const TableId table : mapping.lookups[index].needs) needed[table - 1] = true;
     if (index < lookup) found.insert(found.begin(), index);
+    if (index < lookup && answered[index] && !tells_miss(index)) continue;
+    for (const TableId table : mapping.lookups[index].needs) needed[table - 1] = true;
   }
   return found;
 }

@@ -37,6 +37,8 @@ class Flow : public Stage {
 /// The earlier lookups that a pass must run to make the probes of `lookup`, numbered as the whole flow numbers them.
 ///
 /// Such a pass also probes for rows that a lookup it left out would reject. Nothing reads those answers.
-[[nodiscard]] std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup);
+/// A lookup that is `answered` in scratch usually needs none before it, since its answers are found by position.
+[[nodiscard]] std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup,
+                                                 const std::vector<bool>& answered);
 
 }  // namespace tenon

@@ -9,21 +9,23 @@
 namespace tenon {
 
 LookupStage::LookupStage(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state,
-                         const BatchLimits& limits, bool marking, Stage& upstream)
+                         const BatchLimits& limits, Role role, Stage& upstream)
     : lookup_(lookup),
       state_(state),
       limits_(limits),
-      stops_at_ambiguity_(!mapping.catches(Fate::ambiguous)),
-      reads_message_(mapping.reads(SlotInfo::What::message)),
+      recalls_(role == Role::recall),
+      stops_at_ambiguity_(!recalls_ && !mapping.catches(Fate::ambiguous)),
+      reads_message_(!recalls_ && mapping.reads(SlotInfo::What::message)),
       upstream_(upstream),
       reader_(lookup, state.domain),
+      rewriter_(lookup, state.plan),
       null_payload_(null_payload(lookup)),
       output_(mapping, limits) {
-  const Marks* const marks = marking && state.marks ? &*state.marks : nullptr;
+  const Marks* const marks = role == Role::whole ? state.marks_if_any() : nullptr;
   if (state.index) {
-    from_index_.emplace(mapping, lookup, limits, *state.index, marks);
+    from_index_.emplace(mapping, state.rules(lookup), limits, *state.index, marks);
   } else {
-    from_answers_.emplace(lookup, answers_, marks);
+    from_answers_.emplace(state.rules(lookup), answers_, marks);
   }
 }
 
@@ -37,8 +39,11 @@ void LookupStage::start() {
 
 bool LookupStage::pull(bool alone) {
   if (portions_.empty() && !portions_.refill(upstream_.next(alone))) return false;
-  input_ = &portions_.take([&](Batch& batch) { reader_.read(batch); });
-  if (from_index_) from_index_->start(reader_.probes());
+  input_ = &portions_.take([&](Batch& batch) {
+    if (recalls_) return batch.select_live(live_);
+    reader_.read(batch);
+    if (from_index_) from_index_->start(rewriter_.rewrite(batch, reader_));
+  });
   row_ = 0;
   probe_ = 0;
   return true;
@@ -72,7 +77,7 @@ bool LookupStage::fill(Chooser& chooser, bool alone) {
   misses_.assign(limits_.rows, Miss::none);
 
   const std::span<const Batch::State> states = input_->states;
-  const Selection probe_rows = reader_.rows();
+  const Selection probe_rows = recalls_ ? Selection(live_) : reader_.rows();
   const Match match = lookup_.spec.match;
   uint32_t row = row_;
   size_t count = 0;
@@ -95,7 +100,7 @@ bool LookupStage::fill(Chooser& chooser, bool alone) {
       if (choice.failed || (choice.several && match == Match::one)) {
         note_stop(row, count, choice.failed, chooser.fault());
       } else if (choice.miss != Miss::none) {
-        note_miss(row, count, choice.miss);
+        note_miss(row, count, state_.plan ? state_.plan->reason(choice.miss, state_.has_rows) : choice.miss);
       } else {
         ++counts_.probes;
         ++counts_.matched;
@@ -122,7 +127,7 @@ void LookupStage::note_miss(uint32_t row, size_t result, Miss miss) {
   ++counts_.missed[miss];
   misses_[result] = miss;
   if (watcher_ != nullptr) watcher_->missed(last_probe(row), miss);
-  if (miss == Miss::no_key && counts_.missed_keys.size() < kSampleKeys) {
+  if (miss == Miss::no_key && !recalls_ && counts_.missed_keys.size() < kSampleKeys) {
     counts_.missed_keys.push_back(reader_.describe_key(row));
   }
   if (lookup_.rejects_misses()) rejects_.push_back({static_cast<uint32_t>(result), Fate::unmatched, {}});

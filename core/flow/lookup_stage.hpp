@@ -7,6 +7,7 @@
 #include "core/flow/stage.hpp"
 #include "core/join/chooser.hpp"
 #include "core/join/lookup_state.hpp"
+#include "core/join/rewriters.hpp"
 
 namespace tenon {
 
@@ -15,9 +16,15 @@ namespace tenon {
 /// Where each row gives one row it extends the batch in place. Fan-out, or text past the limit, makes new batches.
 class LookupStage final : public Stage {
  public:
-  /// Marks candidates only if `marking`: a pass that leaves lookups out makes probes that the real one would not.
+  /// What the stage is part of.
+  enum class Role : uint8_t {
+    whole,   ///< The whole flow. Only then does it mark candidates.
+    part,    ///< A flow that leaves lookups out, and so makes probes that the whole one would not.
+    recall,  ///< One that leaves out what its own probes read. It only hands on the answers that were spilled for them.
+  };
+
   LookupStage(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state, const BatchLimits& limits,
-              bool marking, Stage& upstream);
+              Role role, Stage& upstream);
 
   /// Starts on a chunk.
   void start();
@@ -49,12 +56,14 @@ class LookupStage final : public Stage {
   const BoundLookup& lookup_;
   const LookupState& state_;
   BatchLimits limits_;
+  bool recalls_;
   bool stops_at_ambiguity_;
   bool reads_message_;
   Watcher* watcher_ = nullptr;
   Stage& upstream_;
   Portions portions_;
   ProbeReader reader_;
+  ProbeRewriter rewriter_;
   AnswerStream answers_;
   std::optional<IndexChooser> from_index_;
   std::optional<AnswerChooser> from_answers_;
@@ -62,7 +71,8 @@ class LookupStage final : public Stage {
   LookupLedger counts_;
 
   Batch* input_ = nullptr;
-  uint64_t rows_before_ = 0;  // in the chunk's earlier input batches
+  std::vector<uint32_t> live_;  // its rows that are still being joined, in the role of `recall`
+  uint64_t rows_before_ = 0;    // in the chunk's earlier input batches
   uint32_t row_ = 0;
   size_t probe_ = 0;
   uint64_t fanned_ = 0;  // under `all`, how many candidates `row_` has been given

@@ -130,7 +130,7 @@ class AnswerStream {
 
   /// Starts on answers that fit in memory. They are gathered by the first `peek`, which need not run in order.
   void start(Gather gather);
-  /// Starts on answers that were too many to hold.
+  /// Starts on answers that have been merged.
   void stream(NextPage next_page);
 
   /// The next entry of `row`, or null. Rows must ascend. It lasts until the call after `pop`.

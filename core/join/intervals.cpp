@@ -169,7 +169,8 @@ void IntervalLayout::add_reaches(std::span<const Record> records, Reach* tree) {
   }
 }
 
-// A sweep along the line, with the open intervals in a heap. One that has ended leaves when it reaches the top.
+// A sweep along the line, with all the open intervals but the winner in a heap. One that has ended leaves when it
+// reaches the top.
 void IntervalLayout::add_stretches(std::span<const Record> records, Search search, int64_t* starts,
                                    Stretch* stretches) {
   const auto size = static_cast<uint32_t>(records.size());
@@ -188,19 +189,26 @@ void IntervalLayout::add_stretches(std::span<const Record> records, Search searc
   open_.clear();
   open_.reserve(size);
 
-  for (uint32_t started = 0, ended = 0; ended < size;) {
+  const auto pop = [&] {
+    std::ranges::pop_heap(open_, loses_to);
+    const uint32_t top = open_.back();
+    open_.pop_back();
+    return top;
+  };
+  for (uint32_t started = 0, ended = 0, winner = size; ended < size;) {
     const bool at_end = started == size || !overlap(entries[ends_[ended]], entries[started]);
     const uint32_t owner = at_end ? ends_[ended++] : started++;
-    if (!at_end) {
-      open_.push_back(owner);
+    if (at_end) {
+      if (owner == winner) winner = open_.empty() ? size : pop();
+      while (!open_.empty() && !ends_before(owner, open_.front())) pop();
+    } else if (winner == size) {
+      winner = owner;
+    } else {
+      open_.push_back(loses_to(owner, winner) ? owner : std::exchange(winner, owner));
       std::ranges::push_heap(open_, loses_to);
     }
-    while (at_end && !open_.empty() && !ends_before(owner, open_.front())) {
-      std::ranges::pop_heap(open_, loses_to);
-      open_.pop_back();
-    }
     *starts++ = at_end ? entries[owner].until : entries[owner].from;
-    *stretches++ = {owner, at_end ? 1U : 0U, open_.empty() ? size : open_.front(), started - ended > 1 ? 1U : 0U};
+    *stretches++ = {owner, at_end ? 1U : 0U, winner, open_.empty() ? size : open_.front()};
   }
 }
 

@@ -14,8 +14,8 @@ enum class Search : uint8_t {
   rows,        ///< All of them: the lookup has no range.
   started,     ///< Those that have started by a point.
   containing,  ///< Every interval that contains a point.
-  first,       ///< Only the first of those in rank.
-  last,        ///< Only the last.
+  first,       ///< Only the first two of those in rank.
+  last,        ///< Only the last two.
 };
 
 /// A node of a Fenwick tree over intervals in order of start: the latest end among a block of them.
@@ -26,10 +26,10 @@ struct Reach {
 
 /// The part of the line from one start or end of a group's intervals up to the next.
 struct Stretch {
-  uint32_t owner : 31;   ///< The interval whose bound begins it.
-  uint32_t at_end : 1;   ///< Whether that is its end.
-  uint32_t winner : 31;  ///< Among the intervals that contain it; the group's size if none does.
-  uint32_t several : 1;
+  uint32_t owner : 31;  ///< The interval whose bound begins it.
+  uint32_t at_end : 1;  ///< Whether that is its end.
+  uint32_t winner;      ///< Among the intervals that contain it; the group's size if none does.
+  uint32_t runner_up;   ///< Likewise among the others.
 };
 
 /// The rows of one key; none for a miss. They are in rank order, or with a range by start and then rank.

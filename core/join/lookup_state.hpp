@@ -8,6 +8,7 @@
 
 #include "core/base/mapped.hpp"
 #include "core/join/slice_index.hpp"
+#include "core/mapping/condition_plan.hpp"
 
 namespace tenon {
 
@@ -63,6 +64,12 @@ struct LookupState {
   std::optional<Marks> marks;       ///< For a right or full join.
   Kind domain = Kind::null;         ///< What the untyped parts of its range are read as.
   LineMap lines;
+  std::optional<ConditionPlan> plan;
+  bool has_rows = false;  ///< With a plan, whether it had any record to rewrite.
+
+  /// What its records and probes are indexed and matched by.
+  [[nodiscard]] const BoundLookup& rules(const BoundLookup& lookup) const { return plan ? plan->rules : lookup; }
+  [[nodiscard]] const Marks* marks_if_any() const { return marks ? &*marks : nullptr; }
 };
 
 }  // namespace tenon

@@ -38,6 +38,7 @@ Matcher::Matcher(const Mapping& mapping, const BoundLookup& lookup, const BatchL
 }
 
 void Matcher::start(const SliceIndex& index, const Probes& probes) {
+  index_ = &index;
   probes_ = &probes;
   lists_ = condition_ || index.has_reaches();
   index.find(probes.keys, found_);
@@ -93,7 +94,9 @@ void Matcher::answer_from_index() {
     for (size_t probe = 0; probe < groups.size(); ++probe) {
       answer_run(probe, started_last(std::span(groups[probe].records, started_[probe])), reached(probe));
     }
+    if (lookup_.has_stand_ins) pass_over_stand_ins();
   } else {
+    rivals_.resize(groups.size());
     for (size_t probe = 0; probe < groups.size(); ++probe) answer_winner(probe);
   }
   answered_ = groups.size();
@@ -101,6 +104,17 @@ void Matcher::answer_from_index() {
   for (const Answer& answer : answers_) {
     if (answer.candidates.empty() || marks_->has(answer.candidates.back().ordinal())) continue;
     for (const Record record : answer.candidates) marks_->mark(record.ordinal());
+  }
+}
+
+// They are found only where no other row has started, and the one that would win holds the earliest start as its end.
+void Matcher::pass_over_stand_ins() {
+  for (size_t probe = 0; probe < answers_.size(); ++probe) {
+    const std::span<const Record> found = answers_[probe].candidates;
+    if (found.empty() || found.front().from() != kLowestPoint) continue;
+    const Point start = (lookup_.spec.match == Match::last ? found.back() : found.front()).until();
+    answers_[probe] = {.reached =
+                           start <= probes_->ats[probe] ? uint8_t{Reached::kKey | Reached::kInRange} : Reached::kKey};
   }
 }
 
@@ -114,11 +128,15 @@ inline void Matcher::answer_winner(size_t probe) {
     answer.candidates = {last, last->until() > probes_->ats[probe] ? size_t{1} : 0};
     return;
   }
-  const Stretch stretch = group.stretches[started_[probe] - 1];
+  const Stretch& stretch = group.stretches[started_[probe] - 1];
   if (stretch.winner == group.size) return;
   answer.candidates = {group.records + stretch.winner, 1};
-  answer.several = stretch.several != 0;
+  answer.several = stretch.runner_up != group.size;
   answer.candidates.front().prefetch(group.record_bytes);
+  if (marks_ != nullptr) index_->note_probed(stretch);
+  if (!answer.several || lookup_.spec.match != Match::one) return;
+  rivals_[probe] = {group.records[stretch.winner], group.records[stretch.runner_up]};
+  answer.candidates = rivals_[probe];
 }
 
 // The candidates lie together and in order in the index, so this takes no longer for having many.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -44,8 +45,10 @@ struct Answer {
 /// Holds working vectors, so each thread needs its own.
 class Matcher {
  public:
-  /// With `marks`, every candidate is marked.
+  /// With `marks`, every candidate is marked, though some only by `SliceIndex::mark_probed` afterwards.
   Matcher(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits, const Marks* marks);
+
+  void mark_in(const Marks* marks) { marks_ = marks; }
 
   /// Both must last until the last answer has been used.
   void start(const SliceIndex& index, const Probes& probes);
@@ -61,6 +64,7 @@ class Matcher {
   void answer_from_index();
   void answer_run(size_t probe, std::span<const Record> candidates, uint8_t reached);
   void answer_winner(size_t probe);
+  void pass_over_stand_ins();
   void list_rows(size_t probe, size_t limit);
   void test_condition(size_t first);
   void test_block(size_t begin, size_t end);
@@ -71,12 +75,14 @@ class Matcher {
   BatchLimits limits_;
   const Marks* marks_;
 
+  const SliceIndex* index_ = nullptr;
   const Probes* probes_ = nullptr;
   bool lists_ = false;  // whether probes need their rows listed, or the index alone can answer
   SliceIndex::Found found_;
   std::vector<uint32_t> started_;
   std::vector<Answer> answers_;
   size_t answered_ = 0;
+  std::vector<std::array<Record, 2>> rivals_;  // by probe, the first two of several overlapping intervals
 
   // The rows that passed key and range, probe after probe. One that then fails the condition is made null.
   std::vector<Record> listed_;

@@ -68,9 +68,8 @@ std::string ProbeReader::describe(uint32_t row) const {
   return at_ ? fmt::format("{} at {}", key, at_->describe(row)) : key;
 }
 
-void write_probes(const Mapping& mapping, const BoundLookup& lookup, const ProbeReader& reader, Position first,
-                  Hasher hasher, Block& block) {
-  const Probes& probes = reader.probes();
+void write_probes(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, Selection rows,
+                  Position first, Hasher hasher, Block& block) {
   const bool ranged = lookup.range.has_value();
   for (size_t probe = 0; probe < probes.size(); ++probe) {
     const std::string_view key = probes.keys[probe];
@@ -78,7 +77,7 @@ void write_probes(const Mapping& mapping, const BoundLookup& lookup, const Probe
     for (size_t i = 0; i < lookup.context.size(); ++i) {
       size += kMaxValueBytes + (is_text(mapping, lookup.context[i]) ? text_of(probes.context[i][probe]).size() : 0);
     }
-    char* out = put_probe_head(block.bytes.room(size), {first.chunk, first.row + reader.rows()[probe]}, key);
+    char* out = put_probe_head(block.bytes.room(size), {first.chunk, first.row + rows[probe]}, key);
     if (ranged) out = put_point(out, probes.ats[probe]);
     for (size_t i = 0; i < lookup.context.size(); ++i) {
       const Value& value = probes.context[i][probe];
@@ -104,6 +103,16 @@ void read_probes(const Mapping& mapping, const BoundLookup& lookup, std::string_
   }
   probes.resize(lookup, count);
   page = {in, end};
+}
+
+std::string_view skip_probe(const Mapping& mapping, const BoundLookup& lookup, const char*& in, Point& at) {
+  Position position;
+  const std::string_view key = get_probe_head(in, position);
+  if (lookup.range) at = get_point(in);
+  for (const Slot slot : lookup.context) {
+    static_cast<void>(is_text(mapping, slot) ? Value::of_text(get_string(in)) : get_value(in));
+  }
+  return key;
 }
 
 }  // namespace tenon

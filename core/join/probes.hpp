@@ -68,13 +68,17 @@ inline constexpr size_t kMaxProbeHeadBytes = 3 * kMaxVarintBytes;
   return get_string(in);
 }
 
-/// Appends a batch's probes to a block, to be spilled. `first` is the position of the batch's first row.
-void write_probes(const Mapping& mapping, const BoundLookup& lookup, const ProbeReader& reader, Position first,
-                  Hasher hasher, Block& block);
+/// Appends the probes that `rows` of a batch made to a block, to be spilled. `first` is the position of its first row.
+void write_probes(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, Selection rows,
+                  Position first, Hasher hasher, Block& block);
 
 /// Replaces `probes`, which then borrow the bytes, by up to `positions.size()` from the start of `page`, and removes
 /// those from it.
 void read_probes(const Mapping& mapping, const BoundLookup& lookup, std::string_view& page, Probes& probes,
                  std::span<Position> positions);
+
+/// Moves past one probe that `write_probes` wrote. Returns its key, and sets `at` if the lookup has a range.
+[[nodiscard]] std::string_view skip_probe(const Mapping& mapping, const BoundLookup& lookup, const char*& in,
+                                          Point& at);
 
 }  // namespace tenon

@@ -6,10 +6,12 @@ SliceAnswers::SliceAnswers(const Mapping& mapping, const BoundLookup& lookup, co
                            const Marks* marks)
     : mapping_(mapping),
       lookup_(lookup),
-      matcher_(mapping, lookup, limits, marks_late(lookup) ? nullptr : marks),
+      marks_(marks),
+      matcher_(mapping, lookup, limits, marks),
       positions_(limits.rows) {}
 
 void SliceAnswers::answer(const SliceIndex& index, bool whole, std::string_view page, AnswerPageWriter& out) {
+  matcher_.mark_in(whole || !marks_late(lookup_) ? marks_ : nullptr);
   while (!page.empty()) {
     read_probes(mapping_, lookup_, page, probes_, positions_);
     matcher_.start(index, probes_);
@@ -45,10 +47,10 @@ inline void SliceAnswers::write(const Answer& answer, Position position, bool wh
 
   const Match match = lookup_.spec.match;
   std::span<const Record> needed = answer.candidates;
-  if (entry.several && match != Match::all && !marks_late(lookup_)) {
+  if (entry.several && match != Match::all && (whole || !marks_late(lookup_))) {
     needed = match == Match::last ? needed.last(1) : needed.first(match == Match::one ? 2 : 1);
   }
-  const bool ranked = !whole || marks_late(lookup_) || (entry.several && match == Match::one);
+  const bool ranked = !whole || (entry.several && match == Match::one);
   entry.is = AnswerEntry::Is::candidate;
   for (const Record record : needed) {
     entry.rank = ranked ? rank_of(record) : std::string_view();

@@ -4,13 +4,19 @@
 #include <vector>
 
 #include "core/join/answer_pages.hpp"
+#include "core/join/division.hpp"
 #include "core/join/matcher.hpp"
 
 namespace tenon {
 
-/// Whether candidates are marked only when the answers are merged. In an as-of lookup, a slice cannot know that its
-/// rows are candidates, since another slice may hold one that started later.
+/// Whether the candidates of a slice that is not `whole` are marked only when the answers are merged. In an as-of
+/// lookup, such a slice cannot know that its rows are candidates, since another may hold one that started later.
 [[nodiscard]] inline bool marks_late(const BoundLookup& lookup) { return lookup.has_tail() && lookup.as_of(); }
+
+[[nodiscard]] inline Needed needed_by(const BoundLookup& lookup) {
+  if (lookup.condition || lookup.spec.match == Match::all) return Needed::all;
+  return lookup.spec.match == Match::last ? Needed::last_two : Needed::first_two;
+}
 
 /// Answers spilled probes from one slice after another. Each thread needs its own.
 class SliceAnswers {
@@ -26,6 +32,7 @@ class SliceAnswers {
 
   const Mapping& mapping_;
   const BoundLookup& lookup_;
+  const Marks* marks_;
   Matcher matcher_;
   Probes probes_;
   std::vector<Position> positions_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/ascii.hpp"
+#include "core/join/lookup_state.hpp"
 #include "core/mapping/mapping.hpp"
 
 namespace tenon {
@@ -24,10 +25,11 @@ constexpr size_t kCopyOverrun = 20;
 
 /// Stands before the records of a group.
 struct Header {
-  uint32_t size;
-  uint32_t overlaps;
+  uint32_t size : 31;
+  uint32_t overlaps : 1;
+  uint32_t first_row;  // among those of its partition's groups
 };
-static_assert(sizeof(Header) == sizeof(Record) && sizeof(Reach) == 2 * sizeof(Stretch));
+static_assert(sizeof(Header) == sizeof(Record));
 
 // A group has at least two rows for its header.
 size_t max_members(size_t rows) { return rows + rows / 2; }
@@ -41,22 +43,23 @@ size_t max_members(size_t rows) { return rows + rows / 2; }
   return ((get_fixed<UInt128>(in_a) ^ get_fixed<UInt128>(in_b)) << (8 * (sizeof(UInt128) - a.size()))) == 0;
 }
 
-/// What an index holds for each of its members beyond the member itself.
+/// What an index holds for each row of a group beyond the member itself.
 size_t start_bytes(Search search) {
   if (search == Search::rows) return 0;
   return (search == Search::first || search == Search::last ? 2 : 1) * sizeof(int64_t);
 }
-size_t overlap_bytes(Search search) { return search == Search::rows || search == Search::started ? 0 : sizeof(Reach); }
+size_t overlap_bytes(Search search) {
+  if (search == Search::first || search == Search::last) return 2 * (sizeof(Stretch) + sizeof(uint8_t));
+  return search == Search::containing ? sizeof(Reach) : 0;
+}
 
 }  // namespace
 
-// A condition, or the tail of a right or full join, needs every candidate.
 Search search_of(const BoundLookup& lookup) {
   if (!lookup.range) return Search::rows;
   if (lookup.as_of()) return Search::started;
-  if (lookup.condition || lookup.has_tail()) return Search::containing;
-  if (lookup.spec.match == Match::first) return Search::first;
-  return lookup.spec.match == Match::last ? Search::last : Search::containing;
+  if (lookup.condition || lookup.spec.match == Match::all) return Search::containing;
+  return lookup.spec.match == Match::last ? Search::last : Search::first;
 }
 
 /// One cache line of the table. A byte of each key's hash tells, without a branch, which slots are worth a look.
@@ -228,19 +231,23 @@ class SliceIndex::Builder {
     const size_t first = offset + 1;
     const std::span<Record> records(index_.members_ + first, size);
     const Search search = index_.search_;
+    const size_t row = partition_.first_row + rows_;
     bool overlaps = false;
     if (search == Search::rows) {
       if (!std::ranges::is_sorted(records, {}, &Record::rank)) std::ranges::sort(records, {}, &Record::rank);
     } else {
-      overlaps = intervals_.sort(records, index_.starts_at(first), spread) && search != Search::started;
+      overlaps = intervals_.sort(records, index_.starts_at(row), spread) && search != Search::started;
     }
     if (overlaps && index_.has_winners()) {
-      intervals_.add_stretches(records, search, index_.starts_at(first), index_.stretches_at(first));
+      intervals_.add_stretches(records, search, index_.starts_at(row), index_.stretches_ + 2 * row);
+      std::fill_n(index_.probed_ + 2 * row, 2 * size, 0);
     } else if (overlaps) {
-      IntervalLayout::add_reaches(records, index_.reaches_ + first);
+      IntervalLayout::add_reaches(records, index_.reaches_ + row);
     }
     partition_.overlaps |= overlaps;
-    index_.members_[offset] = std::bit_cast<Record>(Header{static_cast<uint32_t>(size), overlaps ? 1U : 0U});
+    index_.members_[offset] = std::bit_cast<Record>(Header{static_cast<uint32_t>(size), overlaps ? 1U : 0U, rows_});
+    partition_.end_member = first + size;
+    rows_ += static_cast<uint32_t>(size);
   }
 
   static constexpr size_t kPrefetchDistance = 32;  // about as many loads as a core keeps in flight
@@ -249,32 +256,37 @@ class SliceIndex::Builder {
   Partition& partition_;
   std::array<Pending, kPrefetchDistance> pending_{};
   size_t pending_count_ = 0;
+  uint32_t rows_ = 0;  // of the groups that have been ordered
   std::vector<Key> keys_;
   std::vector<Duplicate> duplicates_;
   IntervalLayout intervals_;
 };
 
 size_t SliceIndex::bytes_per_row(Search search) {
-  return sizeof(Bucket) / kRowsPerBucket + max_members(sizeof(Record) + start_bytes(search) + overlap_bytes(search));
+  return sizeof(Bucket) / kRowsPerBucket + max_members(sizeof(Record)) + start_bytes(search) + overlap_bytes(search);
 }
 
 void SliceIndex::reset(std::span<const uint64_t> partition_rows) {
   partitions_.assign(partition_rows.size(), {});
   size_t bucket_count = 0;
   size_t member_count = 0;
+  size_t rows = 0;
   for (size_t i = 0; i < partitions_.size(); ++i) {
     partitions_[i].bucket_count = partition_rows[i] / kRowsPerBucket + 1;
-    partitions_[i].first_member = member_count;
+    partitions_[i].first_member = partitions_[i].end_member = member_count;
+    partitions_[i].first_row = std::exchange(rows, rows + partition_rows[i]);
     bucket_count += partitions_[i].bucket_count;
     member_count += max_members(partition_rows[i]);
   }
   const size_t members = bucket_count * sizeof(Bucket);
   const size_t starts = members + member_count * sizeof(Record);
-  const size_t reaches = starts + member_count * start_bytes(search_);
-  memory_.ensure(reaches + member_count * overlap_bytes(search_));
+  const size_t reaches = starts + rows * start_bytes(search_);
+  memory_.ensure(reaches + rows * overlap_bytes(search_));
   members_ = memory_.as<Record>() + members / sizeof(Record);
   starts_ = memory_.as<int64_t>() + starts / sizeof(int64_t);
   reaches_ = static_cast<Reach*>(static_cast<void*>(memory_.data() + reaches));
+  stretches_ = static_cast<Stretch*>(static_cast<void*>(reaches_));
+  probed_ = has_winners() ? memory_.as<uint8_t>() + reaches + 2 * rows * sizeof(Stretch) : nullptr;
   auto* buckets = memory_.as<Bucket>();
   for (Partition& partition : partitions_) partition.buckets = std::exchange(buckets, buckets + partition.bucket_count);
 }
@@ -296,6 +308,28 @@ bool SliceIndex::has_reaches() const {
   return search_ == Search::containing && std::ranges::any_of(partitions_, &Partition::overlaps);
 }
 
+// Intervals start in the order of the group, so those that had started by a stretch are its first few.
+void SliceIndex::mark_probed(const Marks& marks) const {
+  for (const Partition& partition : partitions_) {
+    if (!has_winners() || !partition.overlaps) continue;
+    for (size_t member = partition.first_member; member < partition.end_member;) {
+      Record single;
+      const Group group = group_of(kSeveral | member, partition, single);
+      member += 1 + group.size;
+      uint32_t started = 0;
+      uint32_t started_by_probe = 0;
+      for (const Stretch& stretch : std::span(group.stretches, group.stretches != nullptr ? group.start_count() : 0)) {
+        if (stretch.at_end == 0) {
+          ++started;
+        } else if (stretch.owner < started_by_probe) {
+          marks.mark(group.records[stretch.owner].ordinal());
+        }
+        if (probed_[&stretch - stretches_] != 0) started_by_probe = started;
+      }
+    }
+  }
+}
+
 const Record* SliceIndex::members_of(uint64_t slot) const { return members_ + (slot & kOffsetMask) + 1; }
 
 Record SliceIndex::first_of(uint64_t slot) const {
@@ -310,12 +344,13 @@ inline Group SliceIndex::group_of(uint64_t slot, const Partition& partition, Rec
   }
   const size_t first = (slot & kOffsetMask) + 1;
   const auto header = std::bit_cast<Header>(members_[first - 1]);
-  const int64_t* const starts = ranged() ? starts_at(first) : nullptr;
+  const size_t row = partition.first_row + header.first_row;
+  const int64_t* const starts = ranged() ? starts_at(row) : nullptr;
   if (ranged()) __builtin_prefetch(starts);
   return {.records = members_ + first,
           .starts = starts,
-          .reaches = header.overlaps != 0 && !has_winners() ? reaches_ + first : nullptr,
-          .stretches = header.overlaps != 0 && has_winners() ? stretches_at(first) : nullptr,
+          .reaches = header.overlaps != 0 && !has_winners() ? reaches_ + row : nullptr,
+          .stretches = header.overlaps != 0 && has_winners() ? stretches_ + 2 * row : nullptr,
           .size = header.size,
           .record_bytes = record_bytes};
 }

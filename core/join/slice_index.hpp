@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -12,6 +13,7 @@
 namespace tenon {
 
 struct BoundLookup;
+class Marks;
 
 [[nodiscard]] Search search_of(const BoundLookup& lookup);
 
@@ -46,6 +48,14 @@ class SliceIndex {
   /// Sets `found.groups[i]` for `keys[i]`, which must be padded.
   void find(std::span<const std::string_view> keys, Found& found) const;
 
+  /// Notes that a probe fell in one of a group's stretches. Any number of threads may call it.
+  void note_probed(const Stretch& stretch) const {
+    const std::atomic_ref probed(probed_[&stretch - stretches_]);
+    if (probed.load(std::memory_order_relaxed) == 0) probed.store(1, std::memory_order_relaxed);
+  }
+  /// Once no thread is probing, marks every interval that contains such a stretch.
+  void mark_probed(const Marks& marks) const;
+
  private:
   class Builder;
 
@@ -55,6 +65,8 @@ class SliceIndex {
     Bucket* buckets = nullptr;
     size_t bucket_count = 0;
     size_t first_member = 0;
+    size_t end_member = 0;  // of those in use
+    size_t first_row = 0;
     size_t record_bytes = 0;  // on average
     bool overlaps = false;
   };
@@ -68,18 +80,18 @@ class SliceIndex {
 
   [[nodiscard]] bool ranged() const { return search_ != Search::rows; }
   [[nodiscard]] bool has_winners() const { return search_ == Search::first || search_ == Search::last; }
-  [[nodiscard]] int64_t* starts_at(size_t member) const { return starts_ + (has_winners() ? 2 * member : member); }
-  [[nodiscard]] Stretch* stretches_at(size_t member) const {
-    return static_cast<Stretch*>(static_cast<void*>(reaches_ + member));
-  }
+  [[nodiscard]] int64_t* starts_at(size_t row) const { return starts_ + (has_winners() ? 2 * row : row); }
 
   Search search_;
   Hasher hasher_;
   std::vector<Partition> partitions_;
   Mapped memory_;              // one block for all that follows, so that a small index too reaches a huge page
   Record* members_ = nullptr;  // for each key with several rows, a header and then its records
-  int64_t* starts_ = nullptr;  // in step with the members; two for each if there may be stretches
-  Reach* reaches_ = nullptr;   // in step with the members; each may hold two stretches instead
+  // The rest have room for each row of those keys.
+  int64_t* starts_ = nullptr;     // two for each if there may be stretches
+  Reach* reaches_ = nullptr;      // under Search::containing
+  Stretch* stretches_ = nullptr;  // two for each, under `first` and `last`
+  uint8_t* probed_ = nullptr;     // in step with the stretches
 };
 
 }  // namespace tenon

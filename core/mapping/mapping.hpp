@@ -93,6 +93,7 @@ struct BoundLookup {
   uint32_t width = 1;                ///< The cells of a payload.
   bool fused = false;                ///< Whether a payload is only ever copied whole, and so counts as one cell.
   std::optional<Packing> packing{};  ///< For a source of typed columns. Any other has payloads of canonical text.
+  bool has_stand_ins = false;        ///< Only in the rules of a ConditionPlan, which says what those are.
 
   [[nodiscard]] bool as_of() const { return range && !range->to; }
   [[nodiscard]] bool rejects_misses() const { return spec.join != Join::left && spec.join != Join::full; }

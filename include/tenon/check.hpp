@@ -39,6 +39,7 @@ enum class FindingKind : uint8_t {
   null_keys,
   gaps,
   empty_intervals,
+  nested_loop,
 };
 
 enum class Severity : uint8_t {

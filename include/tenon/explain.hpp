@@ -45,6 +45,7 @@ struct ExplainedLookup {
   std::vector<std::string> columns;  ///< The few that are shown of each row, such as its range and `order_by`.
   std::vector<ExplainedProbe> probes;
   uint64_t other_probes = 0;  ///< Those that the limit left out.
+  Pairs plan;                 ///< How the condition is tested, and the parts of it that are tested so.
 };
 
 /// What an output did with a joined row that was offered to it.

@@ -42,15 +42,16 @@ uint64_t most_main_bytes(Plan plan, std::optional<uint64_t> lookup_bytes, Thresh
 
 }  // namespace
 
-std::shared_ptr<const WantedKeys> plan_direct(Execution& execution, size_t lookup, std::optional<uint64_t> lookup_bytes,
-                                              bool indexed) {
+DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64_t> lookup_bytes, Narrowed narrowed,
+                       Lease& lease) {
   Engine& engine = execution.engine;
+  const bool indexed = narrowed == Narrowed::by_seeking;
   BoundLookup probing = execution.mapping.lookups[lookup];
   // Under a condition, an as-of lookup may fall back on a row that started any time before.
   const bool timed = indexed && probing.range && !(probing.as_of() && probing.condition);
   const uint64_t most = most_main_bytes(probing.spec.plan, lookup_bytes, indexed ? kForStores : kForFiles);
   const bool narrows = timed || !probing.row_key.empty() || probing.spec.plan == Plan::direct;
-  if (most == 0 || !narrows || execution.main->reader().size_hint().value_or(0) > most) return nullptr;
+  if (most == 0 || !narrows || execution.main->reader().size_hint().value_or(0) > most) return {};
 
   if (!timed) probing.range.reset();
   probing.context.clear();
@@ -67,16 +68,16 @@ std::shared_ptr<const WantedKeys> plan_direct(Execution& execution, size_t looku
     if (!wanted->add(asked.entries)) too_much = true;
     asked.entries.clear();
   };
-  scan_joined<Asked>(execution,
-                     {.through = lookups_before(execution.mapping, lookup), .until = [&] { return too_much.load(); }},
+  scan_joined<Asked>(execution, {.through = execution.lookups_before(lookup), .until = [&] { return too_much.load(); }},
                      {.make = [&] { return Asked{ProbeReader(probing, execution.lookups[lookup].state.domain)}; },
                       .start = measure,
                       .each = &Asked::add,
                       .pending = &Asked::memory_bytes,
                       .commit = add});
-  if (too_much) return nullptr;
+  if (too_much) return {};
   wanted->seal();
-  return wanted;
+  lease.add(wanted->memory_bytes(), "the keys of the main flow");
+  return {wanted, narrowed};
 }
 
 }  // namespace tenon

@@ -58,12 +58,17 @@ std::unique_ptr<AnswerRuns> find_firsts(Execution& execution, size_t output) {
   keys.finish();
 
   engine.begin_phase(fmt::format("distinct {}", name));
-  const Slices slices(engine, {&keys}, {.bytes_per_row = KeySet::kBytesPerKey, .most_bytes = kMostSetBytes});
-  auto firsts = std::make_unique<AnswerRuns>(engine, slices.size(), chunks, execution.answer_memory());
+  const auto place = [](const char*& in) {
+    Position position;
+    return Placement{get_probe_head(in, position)};
+  };
+  const Slices slices(engine, {&keys},
+                      {.bytes_per_row = KeySet::kBytesPerKey, .most_bytes = kMostSetBytes, .place = place});
+  auto firsts = std::make_unique<AnswerRuns>(engine, slices.expected(), chunks, execution.answer_memory());
   slices.run<KeySet>([&](KeySet& seen, const Slice& slice, size_t /*memory*/) {
     seen.reset(SIZE_MAX);
-    AnswerPageWriter out = firsts->writer(slice.number);
-    keys.for_each_page(slice.bucket, [&](std::string_view page) {
+    AnswerPageWriter out = firsts->writer();
+    slice.sides.front()->for_each_page(slice.bucket, [&](std::string_view page) {
       for (const char* in = page.data(); in != page.data() + page.size();) {
         Position position;
         const std::string_view key = get_probe_head(in, position);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "core/flow/flow.hpp"
 #include "parallel/runtime/footprint.hpp"
 #include "parallel/store/stores.hpp"
 #include "storage/open/open.hpp"
@@ -78,19 +79,23 @@ Mapping Execution::open(const std::function<void(Mapping&)>& adapt) {
 
 std::shared_ptr<const Store> Execution::store_of(size_t lookup) {
   PreparedLookup& prepared = lookups[lookup];
+  if (!std::exchange(prepared.store_chosen, true)) prepared.store = choose_store(lookup);
+  return prepared.store;
+}
+
+std::shared_ptr<const Store> Execution::choose_store(size_t lookup) {
+  PreparedLookup& prepared = lookups[lookup];
   const BoundLookup& bound = mapping.lookups[lookup];
-  if (prepared.store) return *prepared.store;
-  if (!prepared.kept) return prepared.store.emplace(prepared.feed->reader().store());
-  if (policy_ == StorePolicy::build)
-    return prepared.store.emplace(keep_store(engine, job, mapping, bound, prepared.feed));
+  if (!prepared.kept) return prepared.feed->reader().store();
+  if (policy_ == StorePolicy::build) return keep_store(engine, job, mapping, bound, prepared.feed);
 
   const std::filesystem::path folder = job.folder / bound.spec.source.store;
-  const auto fresh = find_fresh(folder, digest_source(job, mapping, bound, prepared.feed->reader().parts()));
+  auto fresh = find_fresh(folder, digest_source(job, mapping, bound, prepared.feed->reader().parts()));
   if (policy_ == StorePolicy::only_merged) {
     prepared.kept = fresh && fresh->manifest().merged;
-    return prepared.store.emplace(prepared.kept ? fresh : prepared.feed->reader().store());
+    return prepared.kept ? fresh : prepared.feed->reader().store();
   }
-  if (fresh) return prepared.store.emplace(fresh);
+  if (fresh) return fresh;
   throw JobError(
       fmt::format("the store {} of lookup {} is missing or stale, and a shard builds none. Run tenon split, and give "
                   "each shard its --split.",
@@ -101,12 +106,18 @@ void Execution::read_as_file(size_t lookup) {
   PreparedLookup& prepared = lookups[lookup];
   if (const auto store = store_of(lookup))
     prepared.feed = read_store(engine, store, mapping.lookups[lookup].source.schema);
-  prepared.store = nullptr;
+  prepared.as_file = true;
   put_in_file_order(engine, prepared.feed);
 }
 
 LookupSource Execution::source_of(size_t lookup, LookupLedger& counts) {
   return {mapping, mapping.lookups[lookup], limits, *lookups[lookup].feed, lookups[lookup].state.domain, counts};
+}
+
+std::vector<size_t> Execution::lookups_before(size_t lookup) const {
+  std::vector<bool> answered;
+  for (const PreparedLookup& prepared : lookups) answered.push_back(prepared.answers != nullptr);
+  return tenon::lookups_before(mapping, lookup, answered);
 }
 
 size_t Execution::answer_memory() const {

@@ -27,8 +27,9 @@ struct PreparedLookup {
   /// Its source. It is closed once the rows have been fetched from a store by their keys.
   std::unique_ptr<Feed> feed;
   bool kept = false;  ///< Whether it reads a `store` that is built from a source of its own.
-  /// The store that its rows come from, or null for none. Absent until that has been decided.
-  std::optional<std::shared_ptr<const Store>> store{};
+  bool store_chosen = false;
+  std::shared_ptr<const Store> store{};  ///< Once chosen, the store that its rows come from, if they do.
+  bool as_file = false;                  ///< Whether `feed` gives every row in file order, even if that is a store's.
   LookupState state{};
   std::unique_ptr<Partitioner> rows{};    ///< Where it stays in memory: what `state.index` points into.
   std::unique_ptr<AnswerRuns> answers{};  ///< Where it was spilled: the answer to every probe that it will get.
@@ -50,6 +51,8 @@ class Execution {
   void read_as_file(size_t lookup);
   /// The lookup's feed, for `scan_lookup`.
   [[nodiscard]] LookupSource source_of(size_t lookup, LookupLedger& counts);
+  /// The earlier lookups, which must be prepared, that a pass has to run to make the probes of `lookup`.
+  [[nodiscard]] std::vector<size_t> lookups_before(size_t lookup) const;
   /// What the pages of one more AnswerRuns may take.
   [[nodiscard]] size_t answer_memory() const;
 
@@ -67,6 +70,7 @@ class Execution {
 
  private:
   [[nodiscard]] Mapping open(const std::function<void(Mapping&)>& adapt);
+  [[nodiscard]] std::shared_ptr<const Store> choose_store(size_t lookup);
 
   StorePolicy policy_;
 };

@@ -12,7 +12,6 @@ constexpr size_t kMostShareBytes = 64 * kMiB;
 
 void FlowWorker::start(const Chunk& chunk) {
   position_ = {static_cast<uint32_t>(setup_.first_chunk + chunk.number), 0};
-  allowance_ = setup_.share;
   portions_.reset();
   setup_.flow->start(chunk, setup_.feed.file_of(chunk));
   for (size_t lookup = 0; lookup < execution().lookups.size(); ++lookup) {
@@ -33,9 +32,9 @@ uint64_t run_flow_pass(Execution& execution, const FlowPass& pass,
                        const std::function<std::unique_ptr<Worker>(FlowWorker::Setup)>& make_worker) {
   Engine& engine = execution.engine;
   const Mapping& mapping = execution.mapping;
+  const size_t share = engine.buffer_bytes(std::min(engine.budget.for_joined_rows(), kMostShareBytes));
   uint64_t chunks = 0;
   const auto read = [&](Feed& feed, const std::function<std::unique_ptr<Flow>()>& make_flow) {
-    const size_t share = engine.buffer_bytes(std::min(engine.budget.for_joined_rows(), kMostShareBytes));
     run_pass(engine, feed, {.again = !pass.final, .speculative = !pass.final, .until = pass.until}, [&] {
       return make_worker({execution, feed, make_flow(), chunks, share});
     });
@@ -43,14 +42,20 @@ uint64_t run_flow_pass(Execution& execution, const FlowPass& pass,
   };
 
   std::vector<const LookupState*> states(mapping.lookups.size());
+  std::vector<AnswerRuns*> answers;
   for (size_t lookup = 0; lookup < states.size(); ++lookup) {
-    if (!pass.through || std::ranges::binary_search(*pass.through, lookup))
-      states[lookup] = &execution.lookups[lookup].state;
+    if (pass.through && !std::ranges::binary_search(*pass.through, lookup)) continue;
+    states[lookup] = &execution.lookups[lookup].state;
+    answers.push_back(execution.lookups[lookup].answers.get());
   }
+  for (const auto& firsts : execution.firsts) answers.push_back(pass.final ? firsts.get() : nullptr);
+  std::erase(answers, nullptr);
+  for (AnswerRuns* const runs : answers) runs->start_pass(share / answers.size());
   execution.main->narrow_to(pass.through ? mapping.main.evaluated : mapping.main.used);
   read(*execution.main, [&] { return main_flow(mapping, states, execution.limits); });
   for (size_t lookup = 0; lookup < states.size() && !pass.through; ++lookup) {
     if (!mapping.lookups[lookup].has_tail()) continue;
+    if (const LookupState& state = *states[lookup]; state.index && state.marks) state.index->mark_probed(*state.marks);
     read(*execution.lookups[lookup].feed,
          [&] { return tail_flow(mapping, lookup, *states[lookup], execution.limits); });
   }

@@ -36,7 +36,7 @@ class FlowWorker : public Worker {
   [[nodiscard]] virtual size_t pending_bytes() const = 0;
 
   /// Takes this chunk's entries from `runs`.
-  void take(AnswerRuns& runs, AnswerStream& stream) { runs.take(position_.chunk, allowance_, stream); }
+  void take(AnswerRuns& runs, AnswerStream& stream) { runs.take(position_.chunk, stream); }
 
   [[nodiscard]] Execution& execution() const { return setup_.execution; }
   [[nodiscard]] const Flow& flow() const { return *setup_.flow; }
@@ -47,7 +47,6 @@ class FlowWorker : public Worker {
  private:
   Setup setup_;
   Position position_;
-  size_t allowance_ = 0;
   Portions portions_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "core/join/rewriters.hpp"
+#include "core/join/slice_answers.hpp"
 #include "parallel/join/prepare.hpp"
 #include "parallel/spill/slices.hpp"
 
@@ -10,6 +12,14 @@ namespace tenon {
 namespace {
 
 constexpr SliceCost kSliceCost{.partition_bytes = 4 * kMiB, .bytes_per_source_byte = 3};
+
+/// The records of one chunk.
+struct Loading {
+  std::optional<RecordRewriter> rewriter;
+  Block written{};  // those of one batch, before they are rewritten
+  Block block{};
+  bool has_rows = false;
+};
 
 std::unique_ptr<Partitioner> make_partitioner(Engine& engine, const BoundLookup& lookup, const Feed& feed,
                                               bool filtered) {
@@ -44,17 +54,20 @@ void build_index(Engine& engine, const BoundLookup& lookup, const Partitioner& r
 
 }  // namespace
 
-std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const WantedKeys* wanted) {
+std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct) {
   Engine& engine = execution.engine;
+  const WantedKeys* const wanted = direct.narrowed == Narrowed::as_read ? direct.wanted.get() : nullptr;
   const BoundLookup& bound = execution.mapping.lookups[lookup];
   const Feed& feed = *execution.lookups[lookup].feed;
   LookupState& state = execution.lookups[lookup].state;
+  state.plan = plan_condition(execution.mapping, bound);
+  const BoundLookup& rules = state.rules(bound);
   const std::string name = quote(bound.source.name);
   const size_t room = engine.budget.for_residents();
-  std::unique_ptr<Partitioner> rows = make_partitioner(engine, bound, feed, wanted != nullptr);
+  std::unique_ptr<Partitioner> rows = make_partitioner(engine, rules, feed, wanted != nullptr);
   uint64_t records = 0;
   const auto resident_bytes = [&] {
-    return rows->held_bytes() + records * SliceIndex::bytes_per_row(search_of(bound));
+    return rows->held_bytes() + records * SliceIndex::bytes_per_row(search_of(rules));
   };
   const auto spill_unless_within = [&](uint64_t most, uint64_t extra, Deferred& deferred) {
     if (!rows->holds() || resident_bytes() + extra <= most) return;
@@ -63,14 +76,29 @@ std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, co
   };
 
   engine.begin_phase(fmt::format("read {}", name));
-  const auto write = [&](Block& block, LookupScan& scan) { scan.write_records(engine.hasher, wanted, block); };
-  const auto add = [&](Block& block, Deferred& deferred) {
-    records += block.items.size();
-    rows->add(block, deferred);
+  const auto make = [&] {
+    Loading loading;
+    if (state.plan) loading.rewriter.emplace(execution.mapping, bound, *state.plan, execution.limits);
+    return loading;
+  };
+  const auto write = [&](Loading& loading, LookupScan& scan) {
+    const size_t first = loading.block.items.size();
+    scan.write_records(engine.hasher, wanted, loading.rewriter ? loading.written : loading.block);
+    if (loading.rewriter) {
+      loading.has_rows |= !loading.written.items.empty();
+      loading.rewriter->rewrite(loading.written, engine.hasher, loading.block);
+      loading.written.clear();
+    }
+    if (!rules.range && !rules.has_tail()) drop_outranked(loading.block, first, needed_by(rules));
+  };
+  const auto add = [&](Loading& loading, Deferred& deferred) {
+    state.has_rows |= loading.has_rows;
+    records += loading.block.items.size();
+    rows->add(loading.block, deferred);
     spill_unless_within(room, 0, deferred);
   };
-  scan_lookup<Block>(engine, execution.source_of(lookup, engine.ledger.lookups[lookup]), {.again = bound.has_tail()},
-                     {.each = write, .commit = add});
+  scan_lookup<Loading>(engine, execution.source_of(lookup, engine.ledger.lookups[lookup]), {.again = bound.has_tail()},
+                       {.make = make, .each = write, .commit = add});
   for (const Feed::Start& start : feed.starts()) {
     state.lines.add(start.ordinal, feed.reader().parts()[start.part].name, start.line);
   }
@@ -84,10 +112,10 @@ std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, co
     run_now(deferred);
   }
   rows->finish();
-  engine.ledger.lookups[lookup].plan = rows->holds() ? Plan::memory : Plan::partitioned;
+  engine.ledger.lookups[lookup].plan = direct.wanted ? Plan::direct : rows->holds() ? Plan::memory : Plan::partitioned;
   if (rows->holds()) {
     execution.lease.add(resident_bytes(), fmt::format("lookup {}", name));
-    build_index(engine, bound, *rows, counts, state.index.emplace(search_of(bound), engine.hasher));
+    build_index(engine, rules, *rows, counts, state.index.emplace(search_of(rules), engine.hasher));
   }
   if (bound.has_tail()) {
     execution.lease.add(Marks::bytes_for(feed.ordinals()), fmt::format("a bit for each row of lookup {}", name));

@@ -13,17 +13,10 @@ namespace {
 // Reading less than this whole takes no time that is worth a warning.
 constexpr uint64_t kNoticeableBytes = 16 * kMiB;
 
-std::unique_ptr<Partitioner> load(Execution& execution, size_t lookup, const WantedKeys* wanted, bool filter) {
-  Lease meanwhile(execution.engine.budget);
-  if (wanted != nullptr) meanwhile.add(wanted->memory_bytes(), "the keys of the main flow");
-  std::unique_ptr<Partitioner> rows = load_lookup(execution, lookup, filter ? wanted : nullptr);
-  if (wanted != nullptr) execution.engine.ledger.lookups[lookup].plan = Plan::direct;
-  return rows;
-}
-
 std::unique_ptr<Partitioner> load_from_file(Execution& execution, size_t lookup) {
-  const auto wanted = plan_direct(execution, lookup, execution.lookups[lookup].feed->reader().size_hint(), false);
-  return load(execution, lookup, wanted.get(), true);
+  const std::optional<uint64_t> bytes = execution.lookups[lookup].feed->reader().size_hint();
+  Lease keys(execution.engine.budget);
+  return load_lookup(execution, lookup, plan_direct(execution, lookup, bytes, Narrowed::as_read, keys));
 }
 
 /// A store that fits the lookup has already checked and counted its rows, so any of them may be read in any order.
@@ -46,11 +39,11 @@ std::unique_ptr<Partitioner> load_from_store(Execution& execution, size_t lookup
 
   PreparedLookup& prepared = execution.lookups[lookup];
   if (bound.range && prepared.state.domain == Kind::null) prepared.state.domain = manifest.domain;
-  const auto wanted = plan_direct(execution, lookup, manifest.text_bytes, true);
-  prepared.feed = read_store(engine, store, bound.source.schema, wanted);
-  std::unique_ptr<Partitioner> rows = load(execution, lookup, wanted.get(), false);
+  Lease keys(engine.budget);
+  const DirectPlan direct = plan_direct(execution, lookup, manifest.text_bytes, Narrowed::by_seeking, keys);
+  prepared.feed = read_store(engine, store, bound.source.schema, direct.wanted);
+  std::unique_ptr<Partitioner> rows = load_lookup(execution, lookup, direct);
   prepared.feed = nullptr;
-  prepared.store = nullptr;
 
   LookupLedger& counts = engine.ledger.lookups[lookup];
   counts.rows = manifest.rows;
@@ -65,7 +58,7 @@ std::unique_ptr<Partitioner> load_from_store(Execution& execution, size_t lookup
 
 std::unique_ptr<Partitioner> load_rows(Execution& execution, size_t lookup) {
   const std::shared_ptr<const Store> store = execution.store_of(lookup);
-  if (!store) return load_from_file(execution, lookup);
+  if (!store || execution.lookups[lookup].as_file) return load_from_file(execution, lookup);
   std::unique_ptr<Partitioner> rows = load_from_store(execution, lookup, store);
   if (execution.lookups[lookup].kept) {
     const Manifest& dropped = store->manifest();  // the rows of the source that never reached its store

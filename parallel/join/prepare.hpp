@@ -11,26 +11,37 @@ namespace tenon {
 /// On the way it builds stores and chooses each lookup's plan. Then it finds the rows that each `distinct` keeps.
 void prepare(Execution& execution);
 
-/// Decides whether a lookup takes the direct plan, and if so returns the keys that the main flow will ask of it.
+/// How a lookup's source is narrowed to the keys that are wanted.
+enum class Narrowed : uint8_t {
+  as_read,     ///< It is read whole, and the other rows are dropped.
+  by_seeking,  ///< It is a store, which gives only the rows of those keys, and of their `at`.
+};
+
+struct DirectPlan {
+  std::shared_ptr<const WantedKeys> wanted;  ///< Null where the lookup does not take the plan.
+  Narrowed narrowed = Narrowed::as_read;
+};
+
+/// Decides whether a lookup takes the direct plan, and if so finds the keys that the main flow will ask of it, which
+/// it adds to `lease`.
 ///
 /// The plan is a semi-join: one more pass over the main flow collects its keys, and the lookup's source is then
 /// narrowed to them. What is left is loaded like any lookup, so a poor guess costs that pass and nothing more. The pass
 /// stops as soon as the main flow proves too long or its keys too many, which is how a pipe is judged.
-///
-/// `indexed` says that the source is a store that can seek by key and `at`; any other can only drop rows as it is read.
-[[nodiscard]] std::shared_ptr<const WantedKeys> plan_direct(Execution& execution, size_t lookup,
-                                                            std::optional<uint64_t> lookup_bytes, bool indexed);
+[[nodiscard]] DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64_t> lookup_bytes,
+                                     Narrowed narrowed, Lease& lease);
 
-/// Reads a lookup's feed into partitioned records, less those that `wanted` rules out if it is not null.
+/// Reads a lookup's feed into partitioned records, less those that `direct` rules out, and enters its plan in the
+/// ledger.
 ///
 /// The records stay in memory for as long as they and their index would fit. If they do to the end, the lookup's state
 /// gets the index. Otherwise they are in scratch.
-[[nodiscard]] std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const WantedKeys* wanted);
+[[nodiscard]] std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct);
 
 /// Answers every probe of a lookup whose `rows` are in scratch, in three steps:
 ///
-/// 1. Cut the partitions into slices that each fit one thread's memory.
-/// 2. Pass over the main flow, and send each probe to the partitions of its key.
+/// 1. Pass over the main flow, and send each probe to the partition of its key.
+/// 2. Cut the partitions into slices that each fit one thread's memory.
 /// 3. Index each slice in turn, and write its answers in the order asked.
 [[nodiscard]] std::unique_ptr<AnswerRuns> answer_spilled(Execution& execution, size_t lookup, const Partitioner& rows);
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/names.hpp"
+#include "core/join/rewriters.hpp"
 #include "core/join/slice_answers.hpp"
 #include "parallel/join/prepare.hpp"
 #include "parallel/spill/slices.hpp"
@@ -11,66 +12,96 @@ namespace {
 /// The probes of one chunk of the main flow, on their way to scratch.
 struct Probing {
   ProbeReader reader;
+  ProbeRewriter rewriter;
   Block block{};
 };
 
 /// One thread's memory for one slice after another.
 class SliceWorker {
  public:
-  SliceWorker(const Execution& execution, size_t lookup)
-      : index_(search_of(execution.mapping.lookups[lookup]), execution.engine.hasher),
-        answers_(execution.mapping, execution.mapping.lookups[lookup], execution.limits,
-                 execution.lookups[lookup].state.marks ? &*execution.lookups[lookup].state.marks : nullptr) {}
+  SliceWorker(const Execution& execution, const BoundLookup& rules, const LookupState& state)
+      : marks_(state.marks_if_any()),
+        index_(search_of(rules), execution.engine.hasher),
+        answers_(execution.mapping, rules, execution.limits, marks_) {}
 
-  void answer(const Slice& slice, const Partitioner& rows, const Partitioner& probes, AnswerPageWriter out) {
+  void answer(const Slice& slice, AnswerPageWriter out) {
     if (records_.size() < slice.bytes) records_.ensure(slice.bytes + slice.bytes / 16);
-    std::vector<Partitioner::Page> all;
-    for (const auto pages : slice.pages) all.insert(all.end(), pages.begin(), pages.end());
-    rows.read(all, records_.data());
+    slice.read(records_.data());
     const std::string_view records(records_.data(), slice.bytes);
     index_.reset({&slice.rows, 1});
     index_.build(0, {&records, 1});
-    probes.for_each_page(slice.bucket, [&](std::string_view page) { answers_.answer(index_, slice.whole, page, out); });
+    slice.probes->for_each_page(slice.bucket,
+                                [&](std::string_view page) { answers_.answer(index_, slice.whole, page, out); });
+    if (marks_ != nullptr) index_.mark_probed(*marks_);
     out.flush();
   }
 
  private:
+  const Marks* marks_;
   Mapped records_;
   SliceIndex index_;
   SliceAnswers answers_;
 };
+
+Slices::Policy policy_for(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state) {
+  const bool ranged = lookup.range.has_value();
+  // A condition may send an as-of lookup back to any earlier row, so its rows then last for ever.
+  const bool lasting = ranged && (!lookup.as_of() || lookup.condition);
+  const auto place = [ranged, lasting](const char*& in) {
+    const Record record(in);
+    in = record.end(ranged);
+    return Placement{record.key(), ranged ? record.from() : kLowestPoint,
+                     lasting ? std::optional(record.until()) : std::nullopt, record.rank()};
+  };
+  const auto place_probe = [&mapping, &lookup](const char*& in) {
+    Placement placed;
+    placed.key = skip_probe(mapping, lookup, in, placed.from);
+    return placed;
+  };
+  // While a slice is probed, the memory that built its index holds the longest list of candidates.
+  return {.split = Slices::Split::by_size,
+          .bytes_per_row = SliceIndex::bytes_per_row(search_of(lookup)) + SliceIndex::kBuildBytesPerRow,
+          .place = place,
+          .place_probe = place_probe,
+          .rules = {ranged, marks_late(lookup) ? Needed::all : needed_by(lookup), state.marks_if_any()}};
+}
 
 }  // namespace
 
 std::unique_ptr<AnswerRuns> answer_spilled(Execution& execution, size_t lookup, const Partitioner& rows) {
   Engine& engine = execution.engine;
   const BoundLookup& bound = execution.mapping.lookups[lookup];
+  const LookupState& state = execution.lookups[lookup].state;
+  const BoundLookup& rules = state.rules(bound);
   const std::string name = quote(bound.source.name);
-  // While a slice is probed, the memory that built its index holds the longest list of candidates.
-  const uint64_t row_bytes = SliceIndex::bytes_per_row(search_of(bound)) + SliceIndex::kBuildBytesPerRow;
-  const Slices slices(engine, {&rows}, {.split = Slices::Split::by_size, .bytes_per_row = row_bytes});
+  Slices slices(engine, {&rows}, policy_for(execution.mapping, rules, state));
 
   engine.begin_phase(fmt::format("probe {}", name));
   Partitioner probes(engine, engine.budget.for_runs(), slices.buckets(), false);
   const auto write = [&](Probing& probing, Batch& batch, Position first) {
     probing.reader.read(batch);
-    write_probes(execution.mapping, bound, probing.reader, first, engine.hasher, probing.block);
+    write_probes(execution.mapping, rules, probing.rewriter.rewrite(batch, probing.reader), probing.reader.rows(),
+                 first, engine.hasher, probing.block);
   };
   const uint64_t chunks = scan_joined<Probing>(
-      execution, {.through = lookups_before(execution.mapping, lookup)},
-      {.make = [&] { return Probing{ProbeReader(bound, execution.lookups[lookup].state.domain)}; },
+      execution, {.through = execution.lookups_before(lookup)},
+      {.make =
+           [&] {
+             return Probing{ProbeReader(bound, state.domain), ProbeRewriter(bound, state.plan)};
+           },
        .each = write,
        .pending = [](const Probing& probing) { return probing.block.memory_bytes(); },
        .commit = [&](Probing& probing, Deferred& deferred) { probes.add(probing.block, deferred); }});
   probes.finish();
+  slices.set_probes(probes);
 
   engine.begin_phase(fmt::format("match {}", name));
-  auto answers = std::make_unique<AnswerRuns>(engine, slices.size(), chunks, execution.answer_memory());
+  auto answers = std::make_unique<AnswerRuns>(engine, slices.expected(), chunks, execution.answer_memory());
   const auto answer = [&](SliceWorker& worker, const Slice& slice, size_t /*memory*/) {
-    if (!probes.pages(slice.bucket).empty()) worker.answer(slice, rows, probes, answers->writer(slice.number));
+    worker.answer(slice, answers->writer());
     return true;
   };
-  slices.run<SliceWorker>(answer, execution, lookup);
+  slices.run<SliceWorker>(answer, execution, rules, state);
   answers->seal();
   return answers;
 }

@@ -40,15 +40,20 @@ size_t filter_bytes(const Engine& engine, const Feed& changes) {
   return engine.buffer_bytes(std::min<uint64_t>(wanted, engine.budget.for_merge_list()));
 }
 
+/// Moves past a fact.
+Placement place_fact(const char*& in) {
+  const std::string_view key = get_string(in);
+  static_cast<void>(get_string(in));
+  return {key};
+}
+
 /// Appends the records of `slice`, unless they outgrow `memory`.
 bool load(const Partitioner& side, const Slice& slice, Hasher hasher, size_t memory, Bytes& records) {
   const auto add = [&](std::string_view all) {
     if (slice.divisor == 1) return records.append(all);
     for (const char* in = all.data(); in != all.data() + all.size();) {
       const char* const record = in;
-      const std::string_view key = get_string(in);
-      static_cast<void>(get_string(in));
-      if (slice.has(hasher(key))) records.append({record, in});
+      if (slice.has(hasher(place_fact(in).key))) records.append({record, in});
     }
   };
   const auto is_full = [&] { return SliceMerger::kBytesPerByte * records.size() > memory; };
@@ -57,10 +62,11 @@ bool load(const Partitioner& side, const Slice& slice, Hasher hasher, size_t mem
     add(held);
   }
   Bytes page;
-  for (const Partitioner::Page& entry : side.pages(slice.bucket)) {
+  PageCursor pages(side.pages(slice.bucket));
+  for (size_t index = 0; index < side.pages(slice.bucket).size(); ++index) {
     if (is_full()) return false;
     page.clear();
-    side.scratch().read(entry.id, slice.divisor == 1 ? records : page);
+    side.scratch().read(pages[index].id, slice.divisor == 1 ? records : page);
     add(page.view());
   }
   return true;
@@ -171,20 +177,23 @@ void Merger::read_versions(Feed& feed) {
 }
 
 Slices Merger::cut(const std::vector<const Partitioner*>& sides) {
-  return {
-      engine_, sides, {.bytes_per_byte = SliceMerger::kBytesPerByte, .bytes_per_row = SliceMerger::kBytesPerRecord}};
+  return {engine_,
+          sides,
+          {.bytes_per_byte = SliceMerger::kBytesPerByte,
+           .bytes_per_row = SliceMerger::kBytesPerRecord,
+           .place = place_fact}};
 }
 
-MergeOutcome Merger::merge(const Slices& slices, const std::vector<const Partitioner*>& sides, const SliceTask& after) {
+MergeOutcome Merger::merge(const Slices& slices, const SliceTask& after) {
   std::mutex mutex;
   MergeOutcome outcome;
   const auto merge_slice = [&](SliceMerger& merger, const Slice& slice, size_t memory) {
     Bytes& records = merger.start();
-    for (const Partitioner* const side : sides) {
+    for (const Partitioner* const side : slice.sides) {
       if (!load(*side, slice, engine_.hasher, memory, records)) return false;
     }
     if (!merger.merge(memory)) return false;
-    after(merger, slice);
+    after(merger);
     const std::lock_guard lock(mutex);
     outcome.add(merger.outcome());
     return true;
@@ -200,8 +209,9 @@ MergeOutcome Merger::write_patches() {
   if (versions_.facts) sides.push_back(versions_.facts.get());
   const Slices slices = cut(sides);
   const auto no_patches = [&](const Side& side) {
-    return Patches{engine_, setting_.value(), side.feed, &side == &changes_,
-                   std::make_unique<AnswerRuns>(engine_, slices.size(), side.chunks, engine_.budget.for_merge_list())};
+    return Patches{
+        engine_, setting_.value(), side.feed, &side == &changes_,
+        std::make_unique<AnswerRuns>(engine_, slices.expected(), side.chunks, engine_.budget.for_merge_list())};
   };
   Patches& edits = edits_.emplace(no_patches(versions_));
   Patches& additions = additions_.emplace(no_patches(changes_));
@@ -210,9 +220,9 @@ MergeOutcome Merger::write_patches() {
     additions.surrogates.resize(changes_.chunks);
   }
 
-  MergeOutcome outcome = merge(slices, sides, [&](const SliceMerger& merger, const Slice& slice) {
-    merger.write(merger.edits(), edits.runs->writer(slice.number));
-    merger.write(merger.additions(), additions.runs->writer(slice.number));
+  MergeOutcome outcome = merge(slices, [&](const SliceMerger& merger) {
+    merger.write(merger.edits(), edits.runs->writer());
+    merger.write(merger.additions(), additions.runs->writer());
     if (!plan_.dimension.surrogate) return;
     for (const SliceMerger::Patched& row : merger.additions()) {
       std::atomic_ref(additions.surrogates[row.position.chunk]).fetch_add(1, std::memory_order_relaxed);
@@ -226,6 +236,9 @@ MergeOutcome Merger::write_patches() {
     side->facts.reset();
     side->held.reset();
   }
+  // Any merging of their runs is done now, while nothing else needs the memory.
+  edits.start_pass();
+  additions.start_pass();
   return outcome;
 }
 
@@ -253,8 +266,7 @@ void Merger::check_ends(MergeOutcome seen) {
     summary_.earliest = kHighestPoint;
     run_memory_ = engine_.budget.for_runs();
     read(versions_, choose_partitions(engine_, run_memory_, versions_.feed->reader().size_hint(), kSliceCost), nullptr);
-    const std::vector<const Partitioner*> sides{versions_.facts.get()};
-    seen = merge(cut(sides), sides, [](const SliceMerger& /*merger*/, const Slice& /*slice*/) {});
+    seen = merge(cut({versions_.facts.get()}), [](const SliceMerger& /*merger*/) {});
     versions_.facts.reset();
     versions_.held.reset();
   }

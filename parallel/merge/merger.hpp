@@ -53,12 +53,11 @@ class Merger {
     std::optional<Lease> held{};  // for the facts that have stayed in memory
     uint64_t chunks = 0;
   };
-  using SliceTask = std::function<void(const SliceMerger&, const Slice&)>;
+  using SliceTask = std::function<void(const SliceMerger&)>;
 
   void read(Side& side, size_t partitions, const KeyFilter* keys);
   [[nodiscard]] Slices cut(const std::vector<const Partitioner*>& sides);
-  [[nodiscard]] MergeOutcome merge(const Slices& slices, const std::vector<const Partitioner*>& sides,
-                                   const SliceTask& after);
+  [[nodiscard]] MergeOutcome merge(const Slices& slices, const SliceTask& after);
   [[nodiscard]] MergeOutcome write_patches();
   void check_ends(MergeOutcome seen);
   [[noreturn]] void refuse(const Refusal& refusal);

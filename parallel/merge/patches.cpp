@@ -61,7 +61,8 @@ class SuffixedOutput final : public SinkOutput {
 class PatchedReader final : public OrdinalReader {
  public:
   PatchedReader(const Patches& patches, uint64_t first_ordinal, uint64_t text_bytes)
-      : feed_(*patches.feed),
+      : patches_(patches),
+        feed_(*patches.feed),
         rows_(patches, false),
         lease_(patches.engine.budget),
         chunk_bytes_(patches.engine.read_limits().chunk_bytes),
@@ -73,7 +74,10 @@ class PatchedReader final : public OrdinalReader {
     sizes_.text_bytes = text_bytes;
   }
 
-  void start_pass(const ReadScope& /*scope*/) override { feed_.start(false); }
+  void start_pass(const ReadScope& /*scope*/) override {
+    patches_.start_pass();
+    feed_.start(false);
+  }
 
   bool next(Chunk& chunk) override {
     chunk.part = 0;
@@ -105,6 +109,7 @@ class PatchedReader final : public OrdinalReader {
     return false;
   }
 
+  const Patches& patches_;
   Feed& feed_;
   PatchedRows rows_;
   Lease lease_;
@@ -121,8 +126,7 @@ void PatchedRows::start(const Chunk& chunk) {
   chunk_ = &chunk;
   unseen_ = 0;
   if (chunk.number < patches_.surrogates.size()) surrogate_ = patches_.surrogates[chunk.number];
-  size_t allowance = patches_.engine.buffer_bytes(patches_.engine.budget.for_results());
-  patches_.runs->take(static_cast<uint32_t>(chunk.number), allowance, stream_);
+  patches_.runs->take(static_cast<uint32_t>(chunk.number), stream_);
 }
 
 bool PatchedRows::next() {
@@ -141,6 +145,7 @@ bool PatchedRows::next() {
 
 void apply_patches(const Patches& patches, bool every_row, const std::function<std::unique_ptr<PatchOutput>()>& make) {
   if (patches.feed == nullptr) return;
+  patches.start_pass();
   run_pass(patches.engine, *patches.feed, {.again = true},
            [&] { return std::make_unique<PatchWorker>(patches, every_row, make()); });
 }

@@ -24,6 +24,8 @@ struct Patches {
 
   /// How much a worker may make before it hands that on.
   [[nodiscard]] size_t piece_bytes() const { return engine.buffer_bytes(engine.budget.for_merge_results()); }
+  /// Comes before each pass that applies them.
+  void start_pass() const { runs->start_pass(engine.buffer_bytes(engine.budget.for_results())); }
 };
 
 /// The rows of one chunk that have patches, as the merged dimension has them.

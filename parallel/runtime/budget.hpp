@@ -46,6 +46,8 @@ class Budget {
   [[nodiscard]] size_t for_runs_beside_residents() const { return workspace_ * 2 / 3; }
   /// The slices that all threads work on at once. No chunk is in flight then, so they borrow from the chunks' shares.
   [[nodiscard]] size_t for_slices() const { return spare() * 3 / 4 + chunks_ * per_chunk_ / 2; }
+  /// The keys of the samples by which a partition is divided.
+  [[nodiscard]] size_t for_samples() const { return spare() / 8; }
   /// The pages through which spilled answers are read back: what all of a job's are sure to get, and what they may take
   /// once no lookup is left that could use the room to stay in memory.
   [[nodiscard]] size_t for_answers() const { return workspace_ * 2 / 5; }

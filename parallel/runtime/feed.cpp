@@ -26,17 +26,20 @@ void Feed::start(bool again) {
   if (passes_ == 1 || !spooling_) {
     reader_->start_pass(scope_);
   } else if (open_spool_ != nullptr) {
-    std::exchange(open_spool_, nullptr)->seal();
+    std::exchange(open_spool_, nullptr)->scratch.seal();
   }
 }
 
 bool Feed::next(Chunk& chunk) {
   if (!spooling_) return reader_->next(chunk);
-  if (next_spooled_ < spooled_.size()) {
-    const Spooled& spooled = spooled_[next_spooled_++];
+  if (next_spooled_ < spooled_) {
+    size_t index = next_spooled_++;
+    auto spool = spools_.begin();
+    for (; index >= spool->chunks.size(); ++spool) index -= spool->chunks.size();
+    const Spooled spooled = spool->cursor[index];
     chunk.part = spooled.part;
     chunk.raw.clear();
-    spooled.spool->read(spooled.page, chunk.raw);
+    spool->scratch.read(spooled.page, chunk.raw);
     return true;
   }
   if (fault_) {
@@ -56,9 +59,8 @@ bool Feed::next(Chunk& chunk) {
 
 void Feed::spool(const Chunk& chunk) {
   if (open_spool_ == nullptr) open_spool_ = &spools_.emplace_back(engine_.scratch);
-  lease_.add(Scratch::kBytesPerPage + 2 * sizeof(Spooled), "the index of a piped source");
-  spooled_.push_back({open_spool_, open_spool_->put(chunk.raw.view()), chunk.part});
-  ++next_spooled_;
+  open_spool_->chunks.add({open_spool_->scratch.put(chunk.raw.view()), chunk.part});
+  next_spooled_ = ++spooled_;
 }
 
 bool Feed::starts_part(const Chunk& chunk) const {
@@ -90,7 +92,7 @@ void Feed::number(Chunk& chunk) {
 
 std::optional<double> Feed::fraction_read() const {
   if (!ended_) return reader_->fraction_read();
-  return static_cast<double>(next_spooled_) / static_cast<double>(spooled_.size() + 1);
+  return static_cast<double>(next_spooled_) / static_cast<double>(spooled_ + 1);
 }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "parallel/runtime/engine.hpp"
+#include "storage/scratch/page_list.hpp"
 
 namespace tenon {
 
@@ -48,9 +49,16 @@ class Feed {
 
  private:
   struct Spooled {
-    const Scratch* spool;
     PageId page;
     uint32_t part;
+  };
+  /// The chunks that one pass was the first to read.
+  struct Spool {
+    explicit Spool(ScratchSpace& space) : scratch(space) {}
+
+    Scratch scratch;
+    PageList<Spooled> chunks{scratch};
+    PageCursor<Spooled> cursor{chunks};
   };
   struct SoFar {
     uint64_t chunks = 0;
@@ -73,9 +81,9 @@ class Feed {
   bool spooling_ = false;
   bool again_ = false;
   bool ended_ = false;
-  std::list<Scratch> spools_;  // one for each pass that read on
-  Scratch* open_spool_ = nullptr;
-  std::vector<Spooled> spooled_;
+  std::list<Spool> spools_;
+  Spool* open_spool_ = nullptr;
+  size_t spooled_ = 0;
   size_t next_spooled_ = 0;
   std::exception_ptr fault_;  // what ended the source, to end later passes alike
   uint32_t faulty_part_ = 0;

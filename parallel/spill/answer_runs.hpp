@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/join/answer_pages.hpp"
@@ -14,24 +14,25 @@ namespace tenon {
 
 /// The answers of every slice, in scratch: a run for each slice, in the order asked.
 ///
-/// A later pass takes each chunk's answers off the front of the runs, so main order is restored without a sort.
+/// A later pass takes each chunk's answers off the front of the runs, so main order is restored without a sort. Where
+/// the runs are too many for that, or a chunk's answers too large, they are first merged, and each chunk then reads its
+/// own a page at a time.
 class AnswerRuns {
  public:
-  /// Reading holds up to three pages of each run, about `memory` in all.
-  AnswerRuns(Engine& engine, size_t runs, uint64_t chunks, size_t memory);
+  /// Reading holds up to three pages of each run, about `memory` in all. Pages are sized for `expected_runs`.
+  AnswerRuns(Engine& engine, size_t expected_runs, uint64_t chunks, size_t memory);
   AnswerRuns(const AnswerRuns&) = delete;
   AnswerRuns& operator=(const AnswerRuns&) = delete;
   ~AnswerRuns();
 
-  /// Each run is written by one thread, which must flush the writer.
-  [[nodiscard]] AnswerPageWriter writer(size_t run);
+  /// Starts a run, which one thread writes and must flush. Any thread may call it.
+  [[nodiscard]] AnswerPageWriter writer();
   void seal();
 
-  /// Gives `stream` the answers for a chunk. Chunks come in order, and an earlier one than the last starts a new pass.
-  ///
-  /// Those that fit `allowance` are taken off it, and the stream copies them when it is first read: that must be while
-  /// the chunk is in flight. More are merged to scratch, and streamed from there.
-  void take(uint32_t chunk, size_t& allowance, AnswerStream& stream);
+  /// Comes before each pass, in which a chunk may hold `allowance` of these answers.
+  void start_pass(size_t allowance);
+  /// Gives `stream` the answers for a chunk, which it must read while the chunk is in flight. Chunks come in order.
+  void take(uint32_t chunk, AnswerStream& stream);
 
  private:
   struct Page {
@@ -42,13 +43,9 @@ class AnswerRuns {
   };
 
   class Loaded;
-
-  struct Run {
-    std::vector<Page> pages;
-    size_t next = 0;                  // the first page that still has answers to give
-    std::unique_ptr<Loaded> current;  // that page, once it is wanted
-    std::unique_ptr<Loaded> ahead;    // the one after it
-  };
+  struct Run;
+  struct Written;
+  class Head;
 
   /// What `take` needs of each run's next page, kept apart so that looking through them is quick.
   struct Front {
@@ -63,23 +60,30 @@ class AnswerRuns {
     std::unique_ptr<Loaded> loaded;
   };
 
-  void rewind();
-  [[nodiscard]] Loaded& load_front(size_t run);
+  [[nodiscard]] size_t page_bytes_to_merge(size_t runs) const;
+  /// Merges every `step`th run from `first` on, for the chunks from one up to another. Returns the count of entries.
+  uint64_t merge(size_t first, size_t step, std::pair<uint32_t, uint32_t> chunks, bool page_each,
+                 AnswerPageWriter out) const;
+  void merge_all();
+  void stream_merged(uint32_t chunk, AnswerStream& stream) const;
+
+  [[nodiscard]] Loaded& load_front(size_t index);
   /// Moves on to the run's next page, and returns the one before.
-  [[nodiscard]] std::unique_ptr<Loaded> turn_page(size_t run);
-  void note_front(size_t run);
+  [[nodiscard]] std::unique_ptr<Loaded> turn_page(size_t index);
+  void note_front(size_t index);
   [[nodiscard]] std::unique_ptr<Loaded> start_reading(const Page& page);
   void recycle(std::unique_ptr<Loaded> loaded);
-  void merge(uint32_t chunk, AnswerStream& stream);
 
   Engine& engine_;
-  size_t page_bytes_;
+  size_t memory_;
+  size_t expected_runs_;
   Lease lease_;
-  Scratch scratch_;
-  std::vector<Run> runs_;
-  std::vector<Front> fronts_;
+  std::unique_ptr<Written> written_;
   std::vector<std::atomic<uint64_t>> chunk_bytes_;
-  std::optional<uint32_t> last_chunk_;
+  /// Once they are merged, each run holds the answers of the chunks from one of these up to the next.
+  std::vector<uint32_t> merged_chunks_;
+
+  std::vector<Front> fronts_;
   uint64_t takes_ = 0;
   std::deque<Retired> retired_;
   std::vector<Bytes> spare_buffers_;

@@ -13,7 +13,7 @@ constexpr size_t kMostRunBytes = 32 * kMiB;
 constexpr size_t kFirstRunBytes = 256 * kKiB;
 // The second is this share of a full one, so that under a usual cap it is on huge pages: probes then miss the TLB less.
 constexpr size_t kSecondRunDivisor = 8;
-// Smaller pages would cost more to find than to copy, and their directory would outgrow a small cap.
+// Smaller pages would cost more to find than to copy.
 constexpr size_t kLeastPageBytes = 16 * kKiB;
 // A page is cut here, so that the buffers that it passes through stay small and in cache.
 constexpr size_t kMostPageBytes = 240 * kKiB;
@@ -106,8 +106,9 @@ Partitioner::Partitioner(Engine& engine, size_t memory, std::vector<uint16_t> bu
       bucket_count_(bucket_of_.back() + size_t{1}),
       hold_(hold),
       scratch_(engine.scratch),
-      directory_(engine.budget),
-      pages_(bucket_count_) {}
+      totals_(bucket_count_) {
+  while (pages_.size() < bucket_count_) pages_.emplace_back(scratch_);
+}
 
 Partitioner::~Partitioner() = default;
 
@@ -173,16 +174,14 @@ void Partitioner::release(const std::shared_ptr<Run>& run) {
 void Partitioner::write(Run& run) {
   const size_t most_bytes = engine_.buffer_bytes(kMostPageBytes);
   Bytes page;
+  std::vector<std::pair<size_t, Page>> written;
   for (size_t bucket = 0; bucket < bucket_count_; ++bucket) {
     uint32_t page_rows = 0;
     const auto put = [&] {
       if (page_rows == 0) return;
-      directory_.add(Scratch::kBytesPerPage + sizeof(Page) * 3 / 2, "the index of this much spilled data");
-      const Page entry{scratch_.put(page.view()), run.number, static_cast<uint32_t>(page.size()), page_rows};
+      written.emplace_back(bucket, Page{scratch_.put(page.view()), static_cast<uint32_t>(page.size()), page_rows});
       page.clear();
       page_rows = 0;
-      const std::lock_guard lock(mutex_);
-      pages_[bucket].push_back(entry);
     };
     run.for_each(bucket, [&](std::string_view records, uint32_t rows) {
       if (page.size() + records.size() > most_bytes) put();
@@ -191,6 +190,15 @@ void Partitioner::write(Run& run) {
     });
     put();
   }
+
+  const std::lock_guard lock(listing_);
+  unlisted_.emplace(run.number, std::move(written));
+  for (; const auto next = unlisted_.extract(listed_runs_); ++listed_runs_) {
+    for (const auto& [bucket, entry] : next.mapped()) {
+      pages_[bucket].add(entry);
+      totals_[bucket] += {entry.bytes, entry.rows};
+    }
+  }
 }
 
 void Partitioner::finish() {
@@ -198,7 +206,6 @@ void Partitioner::finish() {
   if (open_) release(std::exchange(open_, nullptr));
   spare_buffers_.clear();
   scratch_.seal();
-  for (std::vector<Page>& pages : pages_) std::ranges::stable_sort(pages, {}, &Page::run);
 }
 
 std::vector<std::string_view> Partitioner::held(size_t bucket) const {
@@ -228,11 +235,13 @@ void Partitioner::for_each_page(size_t bucket, const std::function<void(std::str
   Bytes current;
   Bytes next;
   Transfer reading;
-  for (const Page& page : pages_[bucket]) {
+  PageCursor pages(pages_[bucket]);
+  for (size_t index = 0; index < pages_[bucket].size(); ++index) {
+    const Page page = pages[index];
     reading.finish();
     current.swap(next);
     next.clear();
-    reading = scratch_.read_ahead(page.bytes, [&] { scratch_.read(page.id, next); });
+    reading = scratch_.read_ahead(page.bytes, [&, id = page.id] { scratch_.read(id, next); });
     if (!current.empty()) visit(current.view());
   }
   reading.finish();
@@ -240,8 +249,7 @@ void Partitioner::for_each_page(size_t bucket, const std::function<void(std::str
 }
 
 Partitioner::Totals Partitioner::totals(size_t bucket) const {
-  Totals totals;
-  for (const Page& page : pages_[bucket]) totals += {page.bytes, page.rows};
+  Totals totals = totals_[bucket];
   for (const auto& run : held_) {
     run->for_each(bucket, [&](std::string_view records, uint32_t rows) { totals += {records.size(), rows}; });
   }

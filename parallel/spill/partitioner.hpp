@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -12,6 +13,7 @@
 #include "core/base/mapped.hpp"
 #include "core/join/block.hpp"
 #include "parallel/runtime/engine.hpp"
+#include "storage/scratch/page_list.hpp"
 
 namespace tenon {
 
@@ -22,10 +24,11 @@ class Partitioner {
  public:
   struct Page {
     PageId id;
-    uint32_t run = 0;
     uint32_t bytes = 0;
     uint32_t rows = 0;
   };
+
+  using Pages = PageList<Page>;
 
   struct Totals {
     uint64_t bytes = 0;
@@ -45,6 +48,12 @@ class Partitioner {
   /// A bucket for each of `count` partitions.
   [[nodiscard]] static std::vector<uint16_t> one_each(size_t count);
 
+  /// A hash that sends a record to `bucket`, where each partition has its own.
+  [[nodiscard]] uint64_t hash_for(uint32_t bucket) const {
+    const auto count = static_cast<uint32_t>(bucket_count_);
+    return uint64_t{((bucket << 16) + count - 1) / count} << 48;
+  }
+
   /// Called in order. The deferred tasks read the block and then empty it.
   void add(Block& block, Deferred& deferred);
   /// Stops holding runs. Called in order.
@@ -59,7 +68,7 @@ class Partitioner {
   /// After `finish`: a bucket's records, if the runs were held. They are padded.
   [[nodiscard]] std::vector<std::string_view> held(size_t bucket) const;
   /// After `finish`: a bucket's pages, if not.
-  [[nodiscard]] std::span<const Page> pages(size_t bucket) const { return pages_[bucket]; }
+  [[nodiscard]] const Pages& pages(size_t bucket) const { return pages_[bucket]; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
   /// Copies `pages` to `out`, one after another, reading several at a time.
   void read(std::span<const Page> pages, char* out) const;
@@ -86,10 +95,14 @@ class Partitioner {
   size_t held_bytes_ = 0;
 
   Scratch scratch_;
-  Lease directory_;
   std::mutex mutex_;
   std::vector<Mapped> spare_buffers_;
-  std::vector<std::vector<Page>> pages_;
+  std::mutex listing_;  // guards the rest
+  std::vector<Pages> pages_;
+  std::vector<Totals> totals_;  // of those pages
+  /// The pages of runs that were written ahead of their turn to be listed, by run, each with its bucket.
+  std::map<uint32_t, std::vector<std::pair<size_t, Page>>> unlisted_;
+  uint32_t listed_runs_ = 0;
 };
 
 }  // namespace tenon

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 #include <numeric>
 #include <tuple>
 
@@ -10,15 +11,15 @@
 namespace tenon {
 namespace {
 
-using Pages = std::span<const Partitioner::Page>;
-
 // A bucket of this size is sorted and read within a core's share of the cache.
 constexpr uint64_t kBucketBytes = 4 * kMiB;
 // For a source of unknown size. More would slow a small one, and fewer would have a large one merged.
 constexpr size_t kBlindBuckets = 512;
 // The pages of runs that are merged: smaller ones cost too much each, and larger ones gain nothing.
-constexpr size_t kLeastRunPageBytes = 2 * kKiB;
+constexpr size_t kLeastRunPageBytes = 4 * kKiB;
 constexpr size_t kMostRunPageBytes = 128 * kKiB;
+// However little memory there is, fewer would make very many rounds of merging.
+constexpr size_t kLeastMergedRuns = 8;
 // About as many loads as a core keeps in flight.
 constexpr size_t kPrefetchDistance = 8;
 
@@ -35,28 +36,32 @@ Partitioner make_partitioner(Engine& engine, std::optional<uint64_t> expected_by
 
 }  // namespace
 
-/// Sorted runs in scratch, and a heap of their first records.
+/// Sorted runs in scratch, and a heap of the first records of some of them.
 class Sorter::Cursor::Merger {
  public:
-  Merger(Engine& engine, size_t page_bytes)
-      : scratch_(engine.scratch), lease_(engine.budget), page_bytes_(page_bytes) {}
+  Merger(Engine& engine, size_t page_bytes) : scratch_(engine.scratch), page_bytes_(page_bytes) {}
 
-  void add_run(std::span<const Entry> entries) {
-    Run& run = runs_.emplace_back();
-    for (const Entry& entry : entries) {
-      const char* end = entry.record;
-      get_item(end);
-      page_.append({entry.record, end});
-      if (page_.size() < page_bytes_ && &entry != &entries.back()) continue;
-      lease_.add(Scratch::kBytesPerPage + 2 * sizeof(PageId), "sorting this many rows");
-      run.pages.push_back(scratch_.put(page_.view()));
-      page_.clear();
+  [[nodiscard]] size_t runs() const { return runs_.size(); }
+
+  /// Adds a run of the items that `source` gives.
+  template <typename Source>
+  void add_run(Source& source) {
+    Run& run = runs_.emplace_back(scratch_);
+    Bytes page;
+    while (const std::optional<Item> item = source.next()) {
+      char* const out = page.room(sizeof item->order + 2 * kMaxVarintBytes + item->tie.size() + item->payload.size());
+      page.end_at(put_string(put_string(put_fixed(out, item->order), item->tie), item->payload));
+      if (page.size() < page_bytes_) continue;
+      run.pages.add(scratch_.put(page.view()));
+      page.clear();
     }
+    if (!page.empty()) run.pages.add(scratch_.put(page.view()));
   }
 
-  void start() {
+  /// Starts to merge up to `count` runs, from `first` on.
+  void start(size_t first, size_t count) {
     scratch_.seal();
-    for (Run& run : runs_) advance(run);
+    for (size_t run = first; run < std::min(first + count, runs()); ++run) advance(runs_[run]);
   }
 
   std::optional<Item> next() {
@@ -70,7 +75,10 @@ class Sorter::Cursor::Merger {
 
  private:
   struct Run {
-    std::vector<PageId> pages;
+    explicit Run(Scratch& scratch) : pages(scratch) {}
+
+    PageList<PageId> pages;
+    PageCursor<PageId> cursor{pages};
     size_t next_page = 0;
     Bytes page;
     const char* in = nullptr;
@@ -83,9 +91,12 @@ class Sorter::Cursor::Merger {
 
   void advance(Run& run) {
     if (run.in == run.page.data() + run.page.size()) {
-      if (run.next_page == run.pages.size()) return;
+      if (run.next_page == run.pages.size()) {
+        run.page = Bytes();
+        return;
+      }
       run.page.clear();
-      scratch_.read(run.pages[run.next_page++], run.page);
+      scratch_.read(run.cursor[run.next_page++], run.page);
       run.in = run.page.data();
     }
     run.first = get_item(run.in);
@@ -94,10 +105,8 @@ class Sorter::Cursor::Merger {
   }
 
   Scratch scratch_;
-  Lease lease_;
   size_t page_bytes_;
-  Bytes page_;
-  std::vector<Run> runs_;
+  std::deque<Run> runs_;
   std::vector<Run*> heap_;
   Run* taken_ = nullptr;
 };
@@ -112,26 +121,46 @@ void Sorter::Cursor::open(size_t bucket) {
   const Partitioner& records = sorter_.records_;
   const Partitioner::Totals totals = records.totals(bucket);
   if (records.holds()) return sort(records.held(bucket), totals.rows);
+
   const auto cost = [](const auto& sized) { return sized.bytes + sized.rows * kBytesPerEntry; };
-  if (cost(totals) <= memory_) return load(records.pages(bucket));
+  const size_t count = records.pages(bucket).size();
+  PageCursor pages(records.pages(bucket));
+  size_t next_page = 0;
+  const auto load_what_fits = [&] {
+    std::vector<Partitioner::Page> fitting;
+    for (uint64_t bytes = 0; next_page < count; fitting.push_back(pages[next_page++])) {
+      if ((bytes += cost(pages[next_page])) > memory_ && !fitting.empty()) break;
+    }
+    load(fitting);
+  };
+  if (cost(totals) <= memory_) return load_what_fits();
 
   // A page's buffer may grow to twice its size.
-  const size_t page_bytes = memory_ / (cost(totals) / memory_ + 1) / 4;
-  merger_ = std::make_unique<Merger>(
-      sorter_.engine_, sorter_.engine_.buffer_bytes(std::clamp(page_bytes, kLeastRunPageBytes, kMostRunPageBytes)));
-  for (Pages rest = records.pages(bucket); !rest.empty();) {
-    size_t count = 1;
-    for (uint64_t bytes = cost(rest.front()); count < rest.size() && (bytes += cost(rest[count])) <= memory_;) ++count;
-    load(rest.first(count));
-    merger_->add_run(unread_);
-    rest = rest.subspan(count);
+  Engine& engine = sorter_.engine_;
+  const size_t page_bytes = engine.buffer_bytes(
+      std::clamp(memory_ / (cost(totals) / memory_ + 1) / 4, kLeastRunPageBytes, kMostRunPageBytes));
+  auto merger = std::make_unique<Merger>(engine, page_bytes);
+  while (next_page < count) {
+    load_what_fits();
+    merger->add_run(*this);
   }
   records_ = Mapped();
   entries_ = Mapped();
-  merger_->start();
+
+  const size_t most_runs = std::max(memory_ / (3 * page_bytes), kLeastMergedRuns);
+  while (merger->runs() > most_runs) {
+    auto fewer = std::make_unique<Merger>(engine, page_bytes);
+    for (size_t first = 0; first < merger->runs(); first += most_runs) {
+      merger->start(first, most_runs);
+      fewer->add_run(*merger);
+    }
+    merger = std::move(fewer);
+  }
+  merger->start(0, most_runs);
+  merger_ = std::move(merger);
 }
 
-void Sorter::Cursor::load(Pages pages) {
+void Sorter::Cursor::load(std::span<const Partitioner::Page> pages) {
   size_t bytes = 0;
   size_t rows = 0;
   for (const Partitioner::Page& page : pages) {
@@ -221,9 +250,10 @@ void Sorter::sample(const std::function<bool(std::string_view)>& visit) const {
   Bytes bytes;
   for (size_t bucket = 0; bucket < buckets(); ++bucket) {
     if (!std::ranges::all_of(records_.held(bucket), visit_all)) return;
-    for (const Partitioner::Page& page : records_.pages(bucket)) {
+    PageCursor pages(records_.pages(bucket));
+    for (size_t page = 0; page < records_.pages(bucket).size(); ++page) {
       bytes.clear();
-      records_.scratch().read(page.id, bytes);
+      records_.scratch().read(pages[page].id, bytes);
       if (!visit_all(bytes.view())) return;
     }
   }

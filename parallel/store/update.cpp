@@ -26,7 +26,7 @@ constexpr uint64_t kOldBytesPerNew = 32;
 class StoreUpdate::PutRows final : public OrdinalReader {
  public:
   PutRows(Engine& engine, Schema schema, const std::filesystem::path& folder)
-      : page_bytes_(engine.read_limits().chunk_bytes), scratch_(engine.scratch), lease_(engine.budget) {
+      : page_bytes_(engine.read_limits().chunk_bytes), scratch_(engine.scratch) {
     schema_ = std::move(schema);
     parts_ = {{.name = "the change to " + folder.string()}};
     sizes_.text_bytes = 0;
@@ -34,8 +34,7 @@ class StoreUpdate::PutRows final : public OrdinalReader {
 
   void put(uint64_t ordinal, std::string_view row) {
     if (page_.size() >= page_bytes_) {
-      lease_.add(Scratch::kBytesPerPage + 2 * sizeof(PageId), "the index of this many changed rows");
-      pages_.push_back(scratch_.put(page_.view()));
+      pages_.add(scratch_.put(page_.view()));
       page_.clear();
     }
     pack(page_, ordinal, line_.assign(row) += '\n');
@@ -47,7 +46,7 @@ class StoreUpdate::PutRows final : public OrdinalReader {
   bool next(Chunk& chunk) override {
     chunk.part = 0;
     chunk.raw.clear();
-    if (next_ < pages_.size()) scratch_.read(pages_[next_], chunk.raw);
+    if (next_ < pages_.size()) scratch_.read(cursor_[next_], chunk.raw);
     if (next_++ == pages_.size()) chunk.raw.append(page_.view());
     return !chunk.raw.empty();
   }
@@ -60,8 +59,8 @@ class StoreUpdate::PutRows final : public OrdinalReader {
  private:
   size_t page_bytes_;
   Scratch scratch_;
-  Lease lease_;
-  std::vector<PageId> pages_;
+  PageList<PageId> pages_{scratch_};
+  PageCursor<PageId> cursor_{pages_};
   Bytes page_;  // the last, which stays in memory
   std::string line_;
   size_t next_ = 0;

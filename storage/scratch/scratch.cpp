@@ -28,6 +28,8 @@ constexpr int kLevel = 1;
 constexpr int kWindowLog = 15;
 // A longer page is one long row, and a second copy of it would pass a thread's share of memory.
 constexpr size_t kMostPageBytes = 256 * kKiB;
+// RocksDB holds a table's whole index until the table is finished, at about 16 bytes a page.
+constexpr uint32_t kMostTablePages = 32 * 1024;
 
 size_t checked(size_t result) {
   if (ZSTD_isError(result) == 0) return result;
@@ -146,6 +148,8 @@ rocksdb::Options table_options(rocksdb::Env* env) {
   table.checksum = rocksdb::kXXH3;
   table.format_version = 5;
   table.index_block_restart_interval = 8;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;  // only the top level stays in memory
+  table.metadata_block_size = 2 * kKiB;
   table.max_auto_readahead_size = 0;
   rocksdb::Options options;
   options.env = env;
@@ -186,6 +190,7 @@ class Scratch::Table {
   }
 
   void seal() {
+    if (reader_) return;
     check(writer_->Finish());
     writer_.reset();
     packer_.reset();
@@ -240,8 +245,12 @@ PageId Scratch::put(std::string_view page) {
   lock.unlock();
 
   const PageId id{index, table.put(page)};
-  lock.lock();
-  idle_.push_back(index);
+  if (id.number + 1 == kMostTablePages) {
+    table.seal();
+  } else {
+    lock.lock();
+    idle_.push_back(index);
+  }
   return id;
 }
 

@@ -20,12 +20,9 @@ struct PageId {
 /// Pages that are written once and then read in any order, held in checksummed RocksDB tables, and compressed if
 /// the ScratchSpace says so.
 ///
-/// The tables' files have no name, so the system removes them however the process ends.
+/// The tables' files have no name, so the system removes them however the process ends. Their indexes stay on disk.
 class Scratch {
  public:
-  /// Roughly what RocksDB's index holds in memory for each page.
-  static constexpr size_t kBytesPerPage = 24;
-
   explicit Scratch(ScratchSpace& space);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

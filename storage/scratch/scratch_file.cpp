@@ -124,6 +124,7 @@ void ScratchFile::close() {
 
 size_t ScratchFile::read_at(uint64_t offset, std::span<char> out) const {
   out = out.first(std::min<uint64_t>(out.size(), flushed_ - std::min(offset, flushed_)));
+  if (offset >= pages_end_) return file_.read_at(offset, out);
   size_t done =
       offset < cached_ ? file_.read_at(offset, out.first(std::min<uint64_t>(out.size(), cached_ - offset))) : 0;
   while (direct_ && done < out.size()) {

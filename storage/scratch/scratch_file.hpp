@@ -69,7 +69,10 @@ class ScratchFile {
 
   void append(std::string_view bytes);
   /// Tells the file that a page has ended, since what suits it depends on their size.
-  void end_page() { ++pages_; }
+  void end_page() {
+    ++pages_;
+    pages_end_ = size();
+  }
   /// Ends the appending, and frees its buffer.
   void close();
 
@@ -90,6 +93,7 @@ class ScratchFile {
   uint64_t flushed_ = 0;
   size_t buffered_ = 0;
   uint64_t pages_ = 0;
+  uint64_t pages_end_ = 0;  // the index follows, which is read for every page and so always through the cache
   Mapped buffer_;
   Mapped writing_;  // past the cache, the buffer before this one is written meanwhile
   Transfer write_;

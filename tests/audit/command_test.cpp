@@ -53,6 +53,13 @@ void has(const std::string& text, std::string_view part) {
   CHECK(text.find(part) != std::string::npos);
 }
 
+TEST_CASE("check names a condition that is left as a nested loop", "[audit]") {
+  const Case job("k\nab\n", "k\na\n", "path = 'l.csv'\ncondition = 'starts_with(m.k, l.k)'");
+  has(job.check_like_run(0).out, "lookup l: 1 probe testing the condition row by row, as a nested loop: starts_with(");
+  job.set("path = 'l.csv'\ncondition = 'left(m.k, 1) == l.k'");
+  CHECK(job.check().out.find("nested loop") == std::string::npos);
+}
+
 TEST_CASE("check gives the verdict, then the worst findings with their lines and remedies", "[audit]") {
   const Case job("k\na\nB\nb\n\nb\n", "k,v\na,1\nB,2\na,3\n,4\n", kByKey);
   CHECK(job.check_like_run(1).out == R"(The run would stop: 1 stop, 3 warnings, 1 note.

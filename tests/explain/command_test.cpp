@@ -78,6 +78,16 @@ TEST_CASE("explain says why each row with the key won or lost", "[explain]") {
   shop.check_says("--line 2", {"line 10 won", "line 4 lost on range: another starts later"});
 }
 
+TEST_CASE("explain shows how a condition is tested", "[explain]") {
+  const Shop shop;
+  shop.set_job(
+      "types = { from = 'int' }\nmatch = 'first'\n"
+      "condition = 'l.from != 7 && l.from == length(m.day) && l.from + 1 > 0'");
+  shop.check_says("--line 2",
+                  {"plan: once for each row: l.from != 7", "plan: indexed as a key: l.from == length(m.day)",
+                   "plan: for each row found: l.from + 1 > 0"});
+}
+
 TEST_CASE("explain follows rejected, excluded and malformed rows", "[explain]") {
   const Shop shop;
   shop.set_job(kPriceRules);

@@ -154,14 +154,17 @@ TEST_CASE("a regular expression of any size is used or refused within the least 
   CHECK_THAT(outcome.err, ContainsSubstring(status == 0 ? "" : "is too large"));
 }
 
-TEST_CASE("more pages of scratch than the least cap can index are refused", "[limits]") {
+TEST_CASE("the least cap sets no limit to the pages of scratch", "[limits]") {
+  if (kSanitized) skip("it takes too long");
   const Folder folder;
-  folder.write("table.csv", "c0,c1\n" + repeated("1,x\n", 1'000'000));
+  std::string table = "c0,c1\n";
+  for (int row = 0; row < 300'000; ++row) table += fmt::format("{},x\n", row);
+  folder.write("table.csv", table);
   folder.write("job.toml", job("table.csv", 1, 0) + "plan = 'partitioned'\n[[output]]\nname = 'o'\npath = 'o.csv'\n");
-  // Pages of one row reach the limit that real ones do after gigabytes.
+  // Pages of one row are as many as real ones are after ten gigabytes.
   const Run run = run_in_process(folder, {.memory = 64 * kMebibyte, .tuning = {.chunk_bytes = 4, .buffer_bytes = 16}});
-  CHECK(run.status == 3);
-  CHECK_THAT(run.ledger.error, ContainsSubstring("the index of this much spilled data; raise --memory"));
+  CHECK(run.status == 0);
+  CHECK(run.ledger.lookups.front().matched == 300'000);
 }
 
 TEST_CASE("the least cap takes a row of 1 MiB, and refuses a longer one", "[limits]") {

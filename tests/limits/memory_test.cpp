@@ -95,6 +95,26 @@ TEST_CASE("the cap holds for keyless ranges under one that spans them all", "[me
        .expected = table("v", kRows / 10, "print pad (i * 10 + 1)")});
 }
 
+// Each probe lies in half of the intervals, so this would not end if it met them all, or every slice.
+TEST_CASE("the cap holds for nested ranges with a tail", "[memory]") {
+  constexpr long kCount = kRows / 2;
+  check_under_cap({.main = table("t", kCount - 1, "print i"),
+                   .lookup = table("a,b,v", kCount, fmt::format("print i, {} - i, pad i", 2 * kCount)),
+                   .settings = "range = { at = 'm.t', from = 'a', until = 'b' }\nmatch = 'last'\njoin = 'full'",
+                   .output = "columns = ['l.v']",
+                   .expected = table("v", kCount, "print pad i")});
+}
+
+TEST_CASE("the cap holds for one long history with a condition on its rows", "[memory]") {
+  constexpr long kCount = kRows / 2;
+  const std::string at = fmt::format("t = i * 7919 % {}; ", kCount);
+  check_under_cap({.main = table("k,t", kCount, at + R"(print "hot", t)"),
+                   .lookup = table("k,a,odd,v", kCount, R"(print "hot", i, i % 2, pad i)"),
+                   .settings = "key = { k = 'm.k' }\nrange = { at = 'm.t', from = 'a' }\ncondition = 'l.odd == \"0\"'",
+                   .output = "columns = ['l.v']",
+                   .expected = table("v", kCount, at + "print pad (t - t % 2)")});
+}
+
 TEST_CASE("the cap holds for long rows", "[memory]") {
   constexpr std::string_view kLong = "while (length(pad) < 700000) pad = pad pad; ";
   check_under_cap({.main = table("k", kRows / 5000, "print i"),

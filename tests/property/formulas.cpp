@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <functional>
+#include <span>
 
 namespace tenon::test {
 namespace {
@@ -59,6 +60,19 @@ Formula equality(Random& random, const Formula& left, const Formula& right) {
                 [equal](const std::string& a, const std::string& b) { return truth((a == b) == equal); });
 }
 
+Formula order(Random& random, const Formula& left, const Formula& right) {
+  switch (random.below(4)) {
+    case 0:
+      return strict("({} < {})", left, right, ordering(std::less<>()));
+    case 1:
+      return strict("({} <= {})", left, right, ordering(std::less_equal<>()));
+    case 2:
+      return strict("({} > {})", left, right, ordering(std::greater<>()));
+    default:
+      return strict("({} >= {})", left, right, ordering(std::greater_equal<>()));
+  }
+}
+
 }  // namespace
 
 Formula reference(const std::string& table, const std::string& name) {
@@ -67,8 +81,33 @@ Formula reference(const std::string& table, const std::string& name) {
 
 Formula comparison(Random& random, const Formula& left, const Formula& right) {
   if (random.chance(30)) return equality(random, left, right);
-  if (random.chance(40)) return strict("({} < {})", left, right, ordering(std::less<>()));
-  return strict("({} >= {})", left, right, ordering(std::greater_equal<>()));
+  return order(random, left, right);
+}
+
+Formula conjunction(Formulas row, Formulas probe) {
+  Random& random = row.random;
+  const auto side = [&](Formulas& of) { return of.integer(random.pick({0, 0, 1})); };
+  const auto same = [](const std::string& a, const std::string& b) { return truth(a == b); };
+  const auto is_true = [](const std::string& value) { return value == "true"; };
+  const auto is_false = [](const std::string& value) { return value != "true"; };
+  const Formula at = side(probe);
+  const auto bound = [&] {
+    const Formula own = random.chance(50) ? side(row) : coalesce(row.column("v"), number(random.below(5)));
+    const Formula test = random.chance(50) ? order(random, own, at) : order(random, at, own);
+    if (random.chance(70)) return test;
+    return lazy("({} || {})", strict("{} == {}", own, literal("null", ""), same), test, is_false);
+  };
+
+  std::vector<Formula> tests;
+  for (size_t count = random.pick({0, 0, 1, 2, 2, 3}); count > 0; --count) tests.push_back(bound());
+  if (random.chance(30)) tests.push_back(strict("{} == {}", side(row), side(probe), same));
+  if (random.chance(25)) tests.push_back(strict("{} == {}", probe.text("k"), row.text("k"), same));
+  if (random.chance(15)) tests.push_back(probe.test(1));
+  while (tests.empty() || random.chance(30)) tests.push_back(row.test(1));
+  random.shuffle(tests);
+  Formula all = tests.front();
+  for (const Formula& test : std::span(tests).subspan(1)) all = lazy("{} && {}", all, test, is_true);
+  return all;
 }
 
 Formula Formulas::column(const std::string& name) { return reference(random.pick(tables), name); }

@@ -31,6 +31,9 @@ struct Formulas {
   [[nodiscard]] Formula test(size_t depth = 2);
 };
 
+/// Tests joined by `&&`, of the kinds that can be indexed and of others, between a lookup's row and its probe.
+[[nodiscard]] Formula conjunction(Formulas row, Formulas probe);
+
 /// Compares two ints with a random operator.
 [[nodiscard]] Formula comparison(Random& random, const Formula& left, const Formula& right);
 

@@ -10,7 +10,7 @@
 namespace tenon::test {
 namespace {
 
-constexpr size_t kMostJoinedRows = 800;  // bounds fan-out, so that no seed is slow
+constexpr size_t kMostJoinedRows = 3000;  // bounds fan-out, so that no seed is slow
 
 /// Builds a job that is always valid, though its data may stop it.
 class Generator {
@@ -65,11 +65,11 @@ class Generator {
     if (random_.chance(20)) lookup.source.where = use(Formulas{random_, {name}}.test());
 
     if (lookup.join != Join::cross) {
-      if (random_.chance(80)) add_key(lookup);
-      if (random_.chance(lookup.key.empty() ? 70 : 35)) add_range(lookup);
+      if (random_.chance(70)) add_key(lookup);
+      if (random_.chance(lookup.key.empty() ? 60 : 35)) add_range(lookup);
     }
     const bool needs_condition = lookup.join != Join::cross && lookup.key.empty() && !lookup.range;
-    if (needs_condition || random_.chance(25)) add_condition(lookup);
+    if (needs_condition || random_.chance(40)) add_condition(lookup);
     if (random_.chance(30)) add_order(lookup);
     if (random_.chance(4))
       lookup.max_missed = random_.pick<MissLimit>({{3, false}, {20, false}, {50, true}, {87.5, true}});
@@ -104,13 +104,12 @@ class Generator {
 
   void add_condition(LookupSpec& lookup) {
     Formulas earlier = formulas();
-    if (random_.chance(30)) {
+    if (random_.chance(20)) {
       earlier.tables.push_back(lookup.source.name);
       lookup.condition = use(earlier.test());
       return;
     }
-    const Formula own = Formulas{random_, {lookup.source.name}, {}, {}, earlier.may_fail}.integer(1);
-    lookup.condition = use(comparison(random_, own, earlier.integer(1)));
+    lookup.condition = use(conjunction({random_, {lookup.source.name}, {}, {}, earlier.may_fail}, earlier));
   }
 
   void add_order(LookupSpec& lookup) {

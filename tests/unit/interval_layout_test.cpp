@@ -91,13 +91,14 @@ TEST_CASE("each stretch has the winner that a scan finds") {
     }
     std::vector<uint32_t> started;
     count_started({&group, 1}, {&at, 1}, started);
-    const Stretch stretch = started[0] == 0 ? Stretch{.winner = kRows} : stretches[started[0] - 1];
+    const Stretch stretch = started[0] == 0 ? Stretch{.winner = kRows, .runner_up = kRows} : stretches[started[0] - 1];
     INFO("at " << number);
     REQUIRE((stretch.winner == kRows) == containing.empty());
-    REQUIRE((stretch.several != 0) == (containing.size() > 1));
+    REQUIRE((stretch.runner_up != kRows) == (containing.size() > 1));
     if (containing.empty()) continue;
-    REQUIRE(rows.records[stretch.winner].ordinal() ==
-            (search == Search::first ? containing.front() : containing.back()));
+    if (search == Search::last) std::ranges::reverse(containing);
+    REQUIRE(rows.records[stretch.winner].ordinal() == containing[0]);
+    if (containing.size() > 1) REQUIRE(rows.records[stretch.runner_up].ordinal() == containing[1]);
   }
 }
 

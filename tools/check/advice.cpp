@@ -6,6 +6,8 @@
 #include <array>
 
 #include "core/base/names.hpp"
+#include "core/flow/samples.hpp"
+#include "core/mapping/condition_plan.hpp"
 #include "tools/check/near_keys.hpp"
 #include "tools/text/wording.hpp"
 
@@ -74,6 +76,9 @@ constexpr std::array<Wording, kFindingKinds> kWordings{{
      "If there should be none, end each version where the next starts."},
     {FindingKind::empty_intervals, "empty_intervals", "row", "", "with an empty interval, which nothing can match",
      "They are harmless, unless the ends were meant to be inclusive: `through` instead of `until`."},
+    {FindingKind::nested_loop, "nested_loop", "probe", "", "testing the condition row by row, as a nested loop",
+     "On large tables that is slow. Give the lookup a `key` or a `range`, or begin the condition with plain "
+     "comparisons, which are indexed. In an as-of lookup, it is quick only if it reads the lookup's row alone."},
 }};
 static_assert(std::ranges::is_sorted(kWordings, {}, &Wording::kind));
 
@@ -288,6 +293,18 @@ std::vector<Finding> advise(const Job& job, const Mapping& mapping, const Stats&
       finding.message = fmt::format("{} {}", counted(finding.count, wording.unit), wording.summary);
       if (finding.groups != 0) finding.message += fmt::format(" ({})", counted(finding.groups, wording.group_unit));
     }
+  }
+  for (const BoundLookup& lookup : mapping.lookups) {
+    const uint64_t probes = ledger == nullptr ? 0 : ledger->lookups[lookup.table - 1].probes;
+    if (probes == 0 || !is_nested_loop(mapping, lookup)) continue;
+    const Wording& wording = wording_of(FindingKind::nested_loop);
+    findings.push_back({.kind = wording.kind,
+                        .severity = Severity::note,
+                        .lookup = lookup.source.name,
+                        .count = probes,
+                        .message = fmt::format("{} {}: {}", counted(probes, wording.unit), wording.summary,
+                                               excerpt(lookup.spec.condition)),
+                        .remedy = std::string(wording.remedy)});
   }
   return findings;
 }

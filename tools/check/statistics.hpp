@@ -11,7 +11,7 @@
 
 namespace tenon {
 
-inline constexpr size_t kFindingKinds = static_cast<size_t>(FindingKind::empty_intervals) + 1;
+inline constexpr size_t kFindingKinds = static_cast<size_t>(FindingKind::nested_loop) + 1;
 
 /// A row that an example shows. Until the audit ends, only its table and ordinal say where it is.
 struct RowRef {

@@ -150,6 +150,7 @@ void add_lookup(TextPage& page, const LookupSpec& spec, const LookupLedger& coun
   if (explained.probes.empty()) return page.line(1, "not probed");
   Grid rules;
   for (const auto& [setting, text] : lookup_rules(spec)) rules.push_back({setting + ':', text});
+  for (const auto& [how, tests] : explained.plan) rules.push_back({"plan:", fmt::format("{}: {}", how, tests)});
   page.table(1, std::move(rules));
   for (const ExplainedProbe& probe : explained.probes) add_probe(page, spec, counts, explained, probe);
   if (explained.other_probes != 0) page.line(1, "and " + counted(explained.other_probes, "more probe"));

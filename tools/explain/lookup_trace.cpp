@@ -63,6 +63,8 @@ class LookupTrace {
 
     for (auto& [probe, trace] : traces_) trace.finish(state_.lines, result_.probes[probe]);
     for (const uint32_t column : columns_) result_.columns.push_back(lookup_.source.schema.names[column]);
+    if (state_.plan) result_.plan = state_.plan->description;
+    if (!state_.plan && lookup_.condition) result_.plan = {{"for each row found", lookup_.spec.condition}};
     return std::move(result_);
   }
 
@@ -70,7 +72,7 @@ class LookupTrace {
   void add_probes(Batch& batch) {
     reader_.read(batch);
     Block block;
-    write_probes(mapping_, lookup_, reader_, {}, {}, block);
+    write_probes(mapping_, lookup_, reader_.probes(), reader_.rows(), {}, {}, block);
     size_t probe = 0;
     for (uint32_t row = 0, start = 0; row < batch.size(); ++row) {
       if (probe < reader_.rows().size() && reader_.rows()[probe] == row) {

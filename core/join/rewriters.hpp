@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/join/block.hpp"
+#include "core/join/probes.hpp"
+#include "core/join/record.hpp"
+#include "core/mapping/condition_plan.hpp"
+
+// A lookup's records and probes are made as the job describes them. Where its condition has a plan, they are then
+// rewritten for the plan's rules. Each thread needs its own rewriters.
+
+namespace tenon {
+
+/// Some parts of a condition, none of which can fail, and their values for one batch.
+class ConditionParts {
+ public:
+  /// Any of `nodes` may be null.
+  ConditionParts(const BoundLookup& lookup, const std::vector<const Node*>& nodes);
+
+  void evaluate(Batch& batch, Selection rows);
+
+  [[nodiscard]] const Value& value(size_t part, uint32_t row) const { return values_[part][row]; }
+  [[nodiscard]] Point point(size_t part, uint32_t row) const;
+  /// Padded bytes that are equal exactly where the values of every part are.
+  [[nodiscard]] std::string_view key(uint32_t row, Arena& arena) const;
+  [[nodiscard]] bool all_true(uint32_t row) const;
+
+ private:
+  std::vector<const Node*> nodes_;
+  std::vector<std::optional<Evaluator>> evaluators_;
+  std::vector<std::span<const Value>> values_;
+};
+
+class RecordRewriter {
+ public:
+  RecordRewriter(const Mapping& mapping, const BoundLookup& lookup, const ConditionPlan& plan,
+                 const BatchLimits& limits);
+
+  /// Appends to `out` what becomes of the records of one batch.
+  void rewrite(const Block& records, Hasher hasher, Block& out);
+
+ private:
+  void evaluate(size_t first, size_t count);
+  /// Nothing for a row that no probe can match.
+  [[nodiscard]] std::optional<Record::Interval> interval(Record record, uint32_t row);
+  void write(Record record, uint32_t row, Hasher hasher, Block& out);
+
+  const BoundLookup& lookup_;
+  const ConditionPlan& plan_;
+  ConditionParts filters_;
+  ConditionParts equalities_;
+  ConditionParts bounds_;
+  std::vector<Record> records_;
+  std::vector<std::string_view> bytes_;  // their payloads
+  Payloads payloads_;
+  Batch batch_;
+  std::vector<uint32_t> rows_;
+  Arena keys_;
+};
+
+class ProbeRewriter {
+ public:
+  /// With no `plan`, probes stay as they are.
+  ProbeRewriter(const BoundLookup& lookup, const std::optional<ConditionPlan>& plan);
+
+  /// Gives one probe for each that `reader` has just read from `batch`. They last as long as those do.
+  [[nodiscard]] const Probes& rewrite(Batch& batch, const ProbeReader& reader);
+
+ private:
+  const ConditionPlan* plan_;
+  ConditionParts equalities_;
+  ConditionParts at_;
+  Probes probes_;
+};
+
+}  // namespace tenon
