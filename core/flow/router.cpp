@@ -100,14 +100,27 @@ void Router::start() {
   }
 }
 
-void Router::route(Batch& batch) {
+void Router::read_firsts(size_t rows) {
+  size_t known = rows;  // more than none where a batch is routed again in smaller ones
   for (Output& output : outputs_) {
     if (!output.bound->spec.distinct) continue;
-    while (output.first.size() < batch.size()) {
-      output.first.push_back(
-          static_cast<uint8_t>(output.route.firsts.peek(rows_before_ + output.first.size()) != nullptr));
+    known = output.first.size();
+    output.first.resize(std::max(known, rows));
+  }
+  for (size_t row = known; row < rows; ++row) {
+    for (; const AnswerEntry* const entry = firsts_.peek(rows_before_ + row); firsts_.pop()) {
+      const char* in = entry->rank.data();
+      outputs_[__builtin_bswap16(get_fixed<uint16_t>(in))].first[row] = 1;
     }
   }
+}
+
+void Router::drop_duplicates(Output& output) {
+  if (output.bound->spec.distinct) keep_if(output.rows, [&](uint32_t row) { return output.first[row] != 0; });
+}
+
+void Router::route(Batch& batch) {
+  read_firsts(batch.size());
   settle(batch, true);
 
   const auto stops = [&](const Batch::State& state) { return (bit(state.fate) & stopping_fates_) != 0; };
@@ -127,14 +140,36 @@ void Router::route(Batch& batch) {
   throw DataError(fmt::format("{}: {}\n{}", batch.place(end), batch.message(end), remedy));
 }
 
-void Router::write_distinct_keys(Batch& batch, size_t output) {
+void Router::count(Batch& batch) {
+  read_firsts(batch.size());
   settle(batch, false);
-  const Output& listed = outputs_[output];
-  keys_.reset(1);
+  rows_before_ += batch.size();
+  for (Output& output : outputs_) {
+    drop_duplicates(output);
+    count_rows(batch, output);
+  }
+}
+
+std::span<const Router::Listed> Router::list_distinct(Batch& batch) {
+  settle(batch, false);
+  listed_.clear();
+  listed_keys_.clear();
   writer_.allow(computed_bytes_);
-  writer_.write(*listed.bound, listed.bound->distinct_key, listed.values, batch, listed.rows, keys_.text,
-                &keys_.starts);
-  drop_empty_text(keys_, listed.bound->tells_empty_text);
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const Output& output = outputs_[index];
+    if (!output.bound->spec.distinct || output.rows.empty()) continue;
+    keys_.reset(1);
+    writer_.write(*output.bound, output.bound->distinct_key, output.values, batch, output.rows, keys_.text,
+                  &keys_.starts);
+    drop_empty_text(keys_, output.bound->tells_empty_text);
+    const std::string_view kept = listed_keys_.copy(keys_.text.view());
+    for (size_t i = 0; i < output.rows.size(); ++i) {
+      listed_.push_back(
+          {output.rows[i], static_cast<uint16_t>(index), kept.substr(keys_.starts[i], keys_.row(i).size())});
+    }
+  }
+  if (!std::ranges::is_sorted(listed_, {}, &Listed::row)) std::ranges::stable_sort(listed_, {}, &Listed::row);
+  return listed_;
 }
 
 // A row that fails anywhere must reach only the outputs that catch errors. Failures are rare, so after one the batch is
@@ -194,9 +229,7 @@ bool Router::try_to_settle(Batch& batch, bool numbering) {
   if (failures_.empty()) return true;
   failures_ = {*std::ranges::min_element(failures_, {}, &Failure::row)};
   // `distinct` has already dropped the rows that would have taken this one's place.
-  if (std::ranges::any_of(mapping_.outputs, [](const BoundOutput& output) { return output.spec.distinct; })) {
-    fatal_row_ = failures_.front().row;
-  }
+  if (mapping_.has_distinct()) fatal_row_ = failures_.front().row;
   reject_failed(batch);
   return fatal_row_ != kNoRow;
 }
@@ -218,7 +251,7 @@ void Router::compute_columns(Batch& batch, Output& output, bool numbered) {
 }
 
 void Router::number(Batch& batch, Output& output) {
-  if (output.bound->spec.distinct) keep_if(output.rows, [&](uint32_t row) { return output.first[row] != 0; });
+  drop_duplicates(output);
   if (!output.bound->uses_seq) return;
   const std::span<Value> seq = batch.provide(output.bound->seq);
   auto next = static_cast<int64_t>(output.route.rows_before + output.route.counts.rows);

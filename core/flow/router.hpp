@@ -24,8 +24,14 @@ class Router {
   struct Route {
     Parcel parcel;             ///< The rows, which the caller takes.
     OutputLedger counts;       ///< Of the chunk so far.
-    AnswerStream firsts;       ///< For `distinct`, the rows that are the first of their kind.
     uint64_t rows_before = 0;  ///< In earlier chunks; needed only for `_seq`.
+  };
+
+  /// A row that would reach an output but for its `distinct`. The key is padded.
+  struct Listed {
+    uint32_t row;
+    uint16_t output;
+    std::string_view key;
   };
 
   Router(const Mapping& mapping, const BatchLimits& limits);
@@ -43,14 +49,14 @@ class Router {
   /// rows before it are written. After TooMuchText, the same rows can be routed again in smaller batches.
   void route(Batch& batch);
 
-  /// Instead of `route`: calls `visit(row, key)` for each row that would reach `output` but for its `distinct`.
-  /// `key` is padded.
-  template <typename Visit>
-  void list_distinct(Batch& batch, size_t output, Visit visit) {
-    write_distinct_keys(batch, output);
-    const Selection rows = outputs_[output].rows;
-    for (size_t i = 0; i < rows.size(); ++i) visit(rows[i], keys_.row(i));
-  }
+  /// Instead of `route`: only counts the rows of each route, as if nothing that uses `_seq` could fail.
+  void count(Batch& batch);
+  /// Instead of `route`: lists the rows for every `distinct`, by row and then by output. They last until the next call.
+  [[nodiscard]] std::span<const Listed> list_distinct(Batch& batch);
+
+  /// Where the chunk's rows that are the first of their kind must be put. The rank of each is its output's number, as
+  /// two bytes that sort as it does.
+  [[nodiscard]] AnswerStream& firsts() { return firsts_; }
 
   [[nodiscard]] Route& route_of(size_t output) { return outputs_[output].route; }
   [[nodiscard]] const Route& route_of(size_t output) const { return outputs_[output].route; }
@@ -87,7 +93,8 @@ class Router {
   void count_fates(const Batch& batch, uint32_t end);
   void write(const Batch& batch, uint32_t end);
   static void count_rows(const Batch& batch, Output& output);
-  void write_distinct_keys(Batch& batch, size_t output);
+  void read_firsts(size_t rows);
+  static void drop_duplicates(Output& output);
 
   const Mapping& mapping_;
   size_t computed_bytes_;
@@ -96,7 +103,10 @@ class Router {
   std::vector<Evaluator> vars_;
   std::vector<Output> outputs_;
   RowWriter writer_;
+  AnswerStream firsts_;
   Rows keys_;
+  Arena listed_keys_;
+  std::vector<Listed> listed_;
 
   Arena arena_;
   std::vector<uint32_t> rows_;

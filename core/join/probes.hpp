@@ -55,9 +55,13 @@ class ProbeReader {
   std::vector<Failure> failures_;
 };
 
+inline char* put_position(char* out, Position position) {
+  return put_varint(put_varint(out, position.chunk), position.row);
+}
+
 /// Appends a position and a key, with which every spilled probe starts, and returns the end.
 inline char* put_probe_head(char* out, Position position, std::string_view key) {
-  return put_string(put_varint(put_varint(out, position.chunk), position.row), key);
+  return put_string(put_position(out, position), key);
 }
 inline constexpr size_t kMaxProbeHeadBytes = 3 * kMaxVarintBytes;
 

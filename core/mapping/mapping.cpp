@@ -138,6 +138,10 @@ bool Mapping::catches(Fate fate) const {
   return std::ranges::any_of(outputs, [&](const BoundOutput& output) { return output.takes(fate); });
 }
 
+bool Mapping::has_distinct() const {
+  return std::ranges::any_of(outputs, [](const BoundOutput& output) { return output.spec.distinct; });
+}
+
 bool Mapping::reads(SlotInfo::What what) const {
   return std::ranges::find(slots, what, &SlotInfo::what) != slots.end();
 }

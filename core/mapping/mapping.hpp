@@ -142,6 +142,7 @@ struct Mapping {
   bool uses_now = false;  ///< Whether some expression calls `now()`.
 
   [[nodiscard]] bool catches(Fate fate) const;
+  [[nodiscard]] bool has_distinct() const;
   [[nodiscard]] bool reads(SlotInfo::What what) const;
   /// Roughly the working memory that one row of a batch takes, apart from its text.
   [[nodiscard]] size_t bytes_per_row() const;

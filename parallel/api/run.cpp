@@ -11,6 +11,7 @@ namespace {
 void execute(Execution& execution) {
   const Sinks sinks = open_sinks(execution);
   prepare(execution);
+  count_ahead(execution);
   run_final_pass(execution, sinks);
   execution.engine.begin_phase("sync");
   publish(sinks);

@@ -1,8 +1,5 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "core/base/names.hpp"
 #include "core/flow/router.hpp"
 #include "core/join/key_set.hpp"
 #include "parallel/join/prepare.hpp"
@@ -18,23 +15,24 @@ constexpr size_t kPartitions = 256;
 // Offsets in a KeySet have 32 bits.
 constexpr size_t kMostSetBytes = 1024 * kMiB;
 
-/// Lists the keys of the rows that would reach an output but for its `distinct`.
+/// Lists the keys of the rows that would reach an output but for its `distinct`. Each ends in its output's number.
 struct KeyLister {
-  KeyLister(const Execution& execution, size_t of_output)
-      : output(of_output), hasher(execution.engine.hasher), router(execution.mapping, execution.limits) {
+  explicit KeyLister(const Execution& execution)
+      : hasher(execution.engine.hasher), router(execution.mapping, execution.limits) {
     sent.reset(execution.engine.buffer_bytes(kRememberedBytes));
   }
 
   void add(Batch& batch, Position first) {
-    router.list_distinct(batch, output, [&](uint32_t row, std::string_view key) {
-      const uint64_t hash = hasher(key);
-      if (!sent.insert(key, hash)) return;
-      char* const out = block.bytes.room(kMaxProbeHeadBytes + key.size());
-      block.add(put_probe_head(out, {first.chunk, first.row + row}, key), hash);
-    });
+    for (const auto& [row, output, cells] : router.list_distinct(batch)) {
+      const size_t size = cells.size() + sizeof output;
+      char* const out = block.bytes.room(kMaxProbeHeadBytes + size);
+      char* const key = put_varint(put_position(out, {first.chunk, first.row + row}), size);
+      const char* const end = put_fixed(copy_padded(key, cells), __builtin_bswap16(output));
+      const uint64_t hash = hasher({key, size});
+      if (sent.insert({key, size}, hash)) block.add(end, hash);
+    }
   }
 
-  size_t output;
   Hasher hasher;
   Router router;
   KeySet sent;
@@ -43,21 +41,20 @@ struct KeyLister {
 
 }  // namespace
 
-std::unique_ptr<AnswerRuns> find_firsts(Execution& execution, size_t output) {
+std::unique_ptr<AnswerRuns> find_firsts(Execution& execution) {
   Engine& engine = execution.engine;
-  const std::string name = quote(execution.mapping.outputs[output].spec.name);
-  engine.begin_phase(fmt::format("list {}", name));
+  engine.begin_phase("list for distinct");
   const size_t partitions = std::min(Partitioner::most_partitions(engine, engine.budget.for_runs()), kPartitions);
   Partitioner keys(engine, engine.budget.for_runs(), Partitioner::one_each(partitions), false);
   const uint64_t chunks = scan_joined<KeyLister>(
       execution, {},
-      {.make = [&] { return KeyLister(execution, output); },
+      {.make = [&] { return KeyLister(execution); },
        .each = &KeyLister::add,
        .pending = [](const KeyLister& lister) { return lister.block.memory_bytes(); },
        .commit = [&](KeyLister& lister, Deferred& deferred) { keys.add(lister.block, deferred); }});
   keys.finish();
 
-  engine.begin_phase(fmt::format("distinct {}", name));
+  engine.begin_phase("distinct");
   const auto place = [](const char*& in) {
     Position position;
     return Placement{get_probe_head(in, position)};
@@ -73,7 +70,8 @@ std::unique_ptr<AnswerRuns> find_firsts(Execution& execution, size_t output) {
         Position position;
         const std::string_view key = get_probe_head(in, position);
         const uint64_t hash = engine.hasher(key);
-        if (slice.has(hash) && seen.insert(key, hash)) out.add(position.chunk, {.row = position.row});
+        if (!slice.has(hash) || !seen.insert(key, hash)) continue;
+        out.add(position.chunk, {.row = position.row, .rank = key.substr(key.size() - sizeof(Router::Listed::output))});
       }
     });
     out.flush();

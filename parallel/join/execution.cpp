@@ -121,9 +121,8 @@ std::vector<size_t> Execution::lookups_before(size_t lookup) const {
 }
 
 size_t Execution::answer_memory() const {
-  const auto is_distinct = [](const BoundOutput& output) { return output.spec.distinct; };
   const auto is_unprepared = [](const PreparedLookup& lookup) { return !lookup.rows && !lookup.answers; };
-  const auto distincts = static_cast<size_t>(std::ranges::count_if(mapping.outputs, is_distinct));
+  const size_t distincts = mapping.has_distinct() ? 1 : 0;
   const size_t assured = engine.budget.for_answers() / (lookups.size() + distincts);
   // Once no later lookup could use the room to stay in memory, larger pages make fewer reads.
   if (std::ranges::count_if(lookups, is_unprepared) > 1) return assured;

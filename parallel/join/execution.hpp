@@ -65,8 +65,10 @@ class Execution {
   std::vector<PreparedLookup> lookups;
   const Mapping mapping;
   BatchLimits limits;
-  /// For each output: if it has `distinct`, the rows that are the first of their kind.
-  std::vector<std::unique_ptr<AnswerRuns>> firsts;
+  /// For the outputs that have `distinct`, if any do: the rows that are the first of their kind.
+  std::unique_ptr<AnswerRuns> firsts;
+  /// If `count_ahead` has run: for each output that uses `_seq`, how many rows it gets before each chunk.
+  std::vector<std::vector<uint64_t>> rows_before;
 
  private:
   [[nodiscard]] Mapping open(const std::function<void(Mapping&)>& adapt);

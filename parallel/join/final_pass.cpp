@@ -107,6 +107,41 @@ class OutputWorker final : public RoutingWorker {
   std::vector<Sink::Encoder> encoders_ = std::vector<Sink::Encoder>(sinks_.size());
 };
 
+/// Adds to `rows_before` an entry for the chunk after each.
+class CountingWorker final : public RoutingWorker {
+ public:
+  CountingWorker(Setup setup, std::vector<std::vector<uint64_t>>& rows_before)
+      : RoutingWorker(std::move(setup)), rows_before_(rows_before) {
+    numbered_ = false;
+  }
+
+  void commit(bool last, Deferred& /*deferred*/) override {
+    for (size_t output = 0; output < rows_before_.size() && last; ++output) {
+      if (!execution().mapping.outputs[output].uses_seq) continue;
+      execution().lease.add(2 * sizeof(uint64_t), "numbering this many rows");
+      rows_before_[output].push_back(rows_before_[output].back() + router_.route_of(output).counts.rows);
+    }
+  }
+
+ private:
+  void consume(Batch& batch) override { router_.count(batch); }
+  [[nodiscard]] size_t pending_bytes() const override { return 0; }
+
+  std::vector<std::vector<uint64_t>>& rows_before_;
+};
+
+bool worth_counting_ahead(const Execution& execution) {
+  constexpr size_t kLeastThreads = 3;  // the pass costs nearly as much as the final one
+  const Mapping& mapping = execution.mapping;
+  // A row that fails and is caught renumbers those after it. `max_rows` is there to stop a run early.
+  const auto may_fail = [](const ComputedColumn& column) { return column.uses_seq && !column.expression.bare_slot(); };
+  const auto must_wait = [&](const BoundOutput& output) {
+    return output.spec.max_rows || (mapping.catches(Fate::error) && std::ranges::any_of(output.computed, may_fail));
+  };
+  return mapping.reads(SlotInfo::What::seq) && execution.engine.budget.threads() >= kLeastThreads &&
+         execution.main->reader().can_rewind() && std::ranges::none_of(mapping.outputs, must_wait);
+}
+
 }  // namespace
 
 RoutingWorker::RoutingWorker(Setup setup)
@@ -118,15 +153,16 @@ RoutingWorker::RoutingWorker(Setup setup)
 void RoutingWorker::start(const Chunk& chunk) {
   FlowWorker::start(chunk);
   router_.start();
-  for (size_t output = 0; output < ledger_.outputs.size(); ++output) {
-    if (const auto& firsts = execution().firsts[output]) take(*firsts, router_.route_of(output).firsts);
-  }
+  if (execution().firsts) take(*execution().firsts, router_.firsts());
 }
 
 bool RoutingWorker::work(bool alone) {
-  if (numbered_ && !alone) return false;  // `_seq` needs the count of every earlier row
+  const std::vector<std::vector<uint64_t>>& counted = execution().rows_before;
+  if (numbered_ && counted.empty() && !alone) return false;  // `_seq` needs the count of every earlier row
   for (size_t output = 0; output < ledger_.outputs.size() && numbered_; ++output) {
-    router_.route_of(output).rows_before = ledger_.outputs[output].rows;
+    if (!execution().mapping.outputs[output].uses_seq) continue;
+    router_.route_of(output).rows_before =
+        counted.empty() ? ledger_.outputs[output].rows : counted[output].at(position().chunk);
   }
   return FlowWorker::work(alone);
 }
@@ -161,6 +197,16 @@ void check_misses(const LookupSpec& lookup, const LookupLedger& counts) {
       fmt::format("lookup {} missed {} of {} probes{}, which is more than max_missed = {}. Check that it "
                   "is complete and its keys are spelt alike, or raise the limit",
                   quote(counts.name), counts.missed.total(), counts.probes, example, to_string(*limit)));
+}
+
+void count_ahead(Execution& execution) {
+  if (!worth_counting_ahead(execution)) return;
+  execution.engine.begin_phase("count for _seq");
+  std::vector<std::vector<uint64_t>> rows_before(execution.mapping.outputs.size(), {0});
+  run_flow_pass(execution, {}, [&](FlowWorker::Setup setup) {
+    return std::make_unique<CountingWorker>(std::move(setup), rows_before);
+  });
+  execution.rows_before = std::move(rows_before);
 }
 
 void run_final_pass(Execution& execution, const Sinks& sinks, const std::function<Observer*()>& make_observer) {

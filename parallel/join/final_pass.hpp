@@ -42,6 +42,10 @@ using Sinks = std::vector<std::unique_ptr<Sink>>;
 /// A sink for each output, within its share of the budget.
 [[nodiscard]] Sinks open_sinks(Execution& execution, decltype(&open_sink) open = open_sink);
 
+/// Where that pays, counts each chunk's rows in a pass of its own, so that a final pass with no observer can give them
+/// their `_seq` on all threads. The execution must be prepared.
+void count_ahead(Execution& execution);
+
 /// Joins every row, writes it to the sinks that take it, and counts it in the ledger. The execution must be prepared.
 /// Throws DataError at the first reject that must be caught and is not, or when one of the job's limits is passed.
 /// `make_observer`, if it is set, is called in order for each worker.

@@ -48,7 +48,7 @@ uint64_t run_flow_pass(Execution& execution, const FlowPass& pass,
     states[lookup] = &execution.lookups[lookup].state;
     answers.push_back(execution.lookups[lookup].answers.get());
   }
-  for (const auto& firsts : execution.firsts) answers.push_back(pass.final ? firsts.get() : nullptr);
+  if (!pass.through) answers.push_back(execution.firsts.get());
   std::erase(answers, nullptr);
   for (AnswerRuns* const runs : answers) runs->start_pass(share / answers.size());
   execution.main->narrow_to(pass.through ? mapping.main.evaluated : mapping.main.used);

@@ -83,10 +83,7 @@ void prepare(Execution& execution) {
       execution.lookups[lookup].answers = answer_spilled(execution, lookup, *rows);
     }
   }
-  const std::vector<BoundOutput>& outputs = execution.mapping.outputs;
-  for (size_t output = 0; output < outputs.size(); ++output) {
-    execution.firsts.push_back(outputs[output].spec.distinct ? find_firsts(execution, output) : nullptr);
-  }
+  if (execution.mapping.has_distinct()) execution.firsts = find_firsts(execution);
 }
 
 }  // namespace tenon

@@ -45,8 +45,8 @@ struct DirectPlan {
 /// 3. Index each slice in turn, and write its answers in the order asked.
 [[nodiscard]] std::unique_ptr<AnswerRuns> answer_spilled(Execution& execution, size_t lookup, const Partitioner& rows);
 
-/// The rows that an output's `distinct` keeps. A pass over the joined rows partitions their keys, and each slice of
-/// those then says which row had a key first.
-[[nodiscard]] std::unique_ptr<AnswerRuns> find_firsts(Execution& execution, size_t output);
+/// The rows that each output's `distinct` keeps. One pass over the joined rows partitions the keys of them all, and
+/// each slice of those then says which row had a key first.
+[[nodiscard]] std::unique_ptr<AnswerRuns> find_firsts(Execution& execution);
 
 }  // namespace tenon

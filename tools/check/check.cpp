@@ -131,7 +131,7 @@ class Auditor {
 
   void release_lookups() {
     for (PreparedLookup& lookup : execution_.lookups) lookup = {.feed = std::move(lookup.feed)};
-    execution_.firsts.clear();
+    execution_.firsts.reset();
   }
 
   void read_sorted(Sorter& sorter) {
