@@ -49,8 +49,10 @@ std::string changed_at_name(const MergeSpec& spec) {
   return spec.changed_at == "none" ? "" : !spec.changed_at.empty() ? spec.changed_at : "changed_at";
 }
 
+// Each of these makes changes that leave no bound at their time, which an earlier night could then undo unseen.
 bool wants_changed_at(const MergeSpec& spec) {
-  return spec.changed_at.empty() ? !spec.overwrite.empty() : !changed_at_name(spec).empty();
+  if (!spec.changed_at.empty()) return !changed_at_name(spec).empty();
+  return !spec.overwrite.empty() || !spec.first_from.empty() || !spec.inferred.empty();
 }
 
 Type spelt_as(Type type, const Type& column) {

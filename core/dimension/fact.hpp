@@ -64,6 +64,13 @@ struct Fact {
       return present;
     };
     out = put_varint(put_varint(body + 1, position.chunk), position.row);
+    if (is_bare()) {
+      *body = static_cast<char>(kBare);
+      out =
+          put_fixed(put_fixed(out, static_cast<uint32_t>(from.point.major)), static_cast<uint32_t>(until.point.major));
+      *size = static_cast<char>(out - body);
+      return out;
+    }
     if (has(from.point != kLowestPoint, kHasFrom)) out = put_string(put_point(out, from.point), from.cell);
     if (has(!until.is_open_end() || !until.cell.empty(), kHasUntil)) {
       out = put_string(put_point(out, until.point), until.cell);
@@ -86,13 +93,19 @@ struct Fact {
   void read(std::string_view body) {
     const char* in = body.data();
     const auto flags = get_fixed<uint8_t>(in);
-    is = static_cast<Is>(flags & (kHasFrom - 1));
+    is = flags == kBare ? Is::version : static_cast<Is>(flags & (kHasFrom - 1));
     position.chunk = static_cast<uint32_t>(get_varint(in));
     position.row = get_varint(in);
-    from.point = (flags & kHasFrom) != 0 ? get_point(in) : kLowestPoint;
-    from.cell = (flags & kHasFrom) != 0 ? get_string(in) : std::string_view();
-    until.point = (flags & kHasUntil) != 0 ? get_point(in) : kHighestPoint;
-    until.cell = (flags & kHasUntil) != 0 ? get_string(in) : std::string_view();
+    const auto read_bound = [&](Bound& bound, unsigned flag, int64_t otherwise) {
+      bound.point.major = flags == kBare ? get_fixed<uint32_t>(in) : otherwise;
+      bound.point.minor = 0;
+      bound.cell = {};
+      if ((flags & flag) == 0) return;
+      bound.point = get_point(in);
+      bound.cell = get_string(in);
+    };
+    read_bound(from, kHasFrom, kLowestPoint.major);
+    read_bound(until, kHasUntil, kHighestPoint.major);
     changed_at = (flags & kHasChangedAt) != 0 ? get_point(in) : kLowestPoint;
     sequence = (flags & kHasSequence) != 0 ? get_string(in) : std::string_view();
     tracked_bytes = (flags & kHasValues) != 0 ? static_cast<uint32_t>(get_varint(in)) : 0;
@@ -101,6 +114,15 @@ struct Fact {
   }
 
  private:
+  /// Most facts of a snapshot are versions that have ended, with nothing but two bounds that fit 32 bits each.
+  [[nodiscard]] bool is_bare() const {
+    const auto is_short = [](const Bound& bound) {
+      return bound.cell.empty() && bound.point.minor == 0 && static_cast<uint64_t>(bound.point.major) <= UINT32_MAX;
+    };
+    return is == Is::version && values.empty() && is_short(from) && is_short(until) && changed_at == kLowestPoint;
+  }
+
+  static constexpr unsigned kBare = 0x07;     // in place of `is`
   static constexpr unsigned kHasFrom = 0x08;  // the bits below it hold `is`
   static constexpr unsigned kHasUntil = 0x10;
   static constexpr unsigned kHasChangedAt = 0x20;

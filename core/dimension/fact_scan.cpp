@@ -75,10 +75,14 @@ void FactScan::read_versions(Kind kind) {
   if (side_.surrogate) surrogates_ = batch_->read(*side_.surrogate);
   intervals_.resize(batch_->size());
   for (const uint32_t row : rows_) {
-    auto& [from, until] = intervals_[row];
-    from = from_->value(row).is_null() ? kLowestPoint : from_->point(row);
-    until = until_->value(row).is_null() ? kHighestPoint : until_->point(row);
-    if (timeline_ != nullptr && timeline_->is_open(until)) until = kHighestPoint;
+    const Point from = from_->value(row).is_null() ? kLowestPoint : from_->point(row);
+    const Point until = until_->value(row).is_null() ? kHighestPoint : until_->point(row);
+    const bool is_open = timeline_ != nullptr && timeline_->is_open(until);
+    Record::Interval& interval = intervals_[row];  // set by member, so that the points stay in registers
+    interval.from.major = from.major;
+    interval.from.minor = from.minor;
+    interval.until.major = is_open ? kHighestPoint.major : until.major;
+    interval.until.minor = is_open ? 0 : until.minor;
   }
   if (timeline_ == nullptr) return;
   for (const uint32_t row : plan_.inclusive ? Selection(rows_) : Selection()) {
@@ -180,7 +184,7 @@ void FactScan::write(uint32_t row, std::string_view key, uint64_t hash, bool wit
   values_.clear();
   const auto add_part = [&](const std::vector<ColumnRun>& runs) {
     const size_t before = values_.size();
-    for (const ColumnRun& run : with_values ? std::span(runs) : std::span<const ColumnRun>()) {
+    for (const ColumnRun& run : runs) {
       if (run.first != run.last) {
         const std::string_view cells = chunk_->rows.cells(source_row, run.first, run.last);
         values_.end_at(copy_padded(values_.room(cells.size()), cells));
@@ -189,9 +193,11 @@ void FactScan::write(uint32_t row, std::string_view key, uint64_t hash, bool wit
     }
     return static_cast<uint32_t>(values_.size() - before);
   };
-  fact_.tracked_bytes = add_part(side_.values[0]);
-  fact_.overwritten_bytes = add_part(side_.values[1]);
-  add_part(side_.values[2]);
+  if (with_values) {
+    fact_.tracked_bytes = add_part(side_.values[0]);
+    fact_.overwritten_bytes = add_part(side_.values[1]);
+    add_part(side_.values[2]);
+  }
   fact_.values = values_.view();
   fact_.position = {static_cast<uint32_t>(chunk_->number), source_row};
   block.add(fact_.put(block.bytes.room(fact_.max_bytes(key)), key), hash);
@@ -209,15 +215,28 @@ bool FactScan::repeats(std::string_view key, uint64_t hash, const Block& block) 
   return false;
 }
 
-void FactScan::write_changes(const KeyFilter& keys, Block& block, ChangeSummary& summary) {
-  for (const uint32_t row : rows_) {
+// The filter is seldom in cache, so all its words for a batch are asked for before any is needed.
+void FactScan::hash_keys(const KeyFilter* filter) {
+  hashes_.resize(keys_.size());
+  for (size_t i = 0; i < keys_.size(); ++i) {
+    hashes_[i] = hasher_(keys_[i]);
+    if (filter != nullptr) filter->prefetch(hashes_[i]);
+  }
+}
+
+void FactScan::write_changes(const KeyFilter* keys, Block& block, ChangeSummary& summary) {
+  keys_.clear();
+  for (const uint32_t row : rows_) keys_.push_back(changes_[row].key);
+  hash_keys(keys);
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    const uint32_t row = rows_[i];
     const Checked& change = changes_[row];
-    const uint64_t hash = hasher_(change.key);
+    const uint64_t hash = hashes_[i];
     if (plan_.infers && (change.key.empty() || repeats(change.key, hash, block))) {
       ++summary.effects[change.key.empty() ? Effect::excluded : Effect::unchanged];
       continue;
     }
-    keys.add(hash);
+    if (keys != nullptr) keys->add(hash);
     fact_.is = change.is;
     fact_.sequence = change.sequence;
     if (from_) {
@@ -230,11 +249,11 @@ void FactScan::write_changes(const KeyFilter& keys, Block& block, ChangeSummary&
 }
 
 void FactScan::write_versions(const KeyFilter* keys, const Point& earliest, Block& block) {
-  for (const uint32_t row : rows_) {
-    const std::optional<std::string_view> key = key_.key(row, batch_->arena);
-    if (!key) continue;
-    const uint64_t hash = hasher_(*key);
-    if (keys != nullptr && !keys->may_have(hash)) continue;
+  key_.keys(rows_, batch_->arena, keys_);
+  hash_keys(keys);
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    if (keys != nullptr && !keys->may_have(hashes_[i])) continue;
+    const uint32_t row = rows_[i];
     const auto& [from, until] = intervals_[row];
     const bool has_ended = until <= earliest;
     fact_.is = is_reserved(row) ? Fact::Is::reserved : is_stub(row) ? Fact::Is::stub : Fact::Is::version;
@@ -243,7 +262,7 @@ void FactScan::write_versions(const KeyFilter* keys, const Point& earliest, Bloc
     fact_.until.point = until;
     fact_.until.cell = has_ended ? "" : cell(row, until_->operand().slot);
     if (changed_at_) fact_.changed_at = changed_at_->value(row).is_null() ? kLowestPoint : changed_at_->point(row);
-    write(row, *key, hash, !has_ended || plan_.needs_past, block);
+    write(row, keys_[i], hashes_[i], !has_ended || plan_.needs_past, block);
   }
 }
 

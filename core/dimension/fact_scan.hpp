@@ -1,31 +1,41 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
+#include <atomic>
 #include <optional>
 #include <vector>
 
+#include "core/base/hash.hpp"
+#include "core/base/mapped.hpp"
 #include "core/dimension/plan.hpp"
 #include "core/dimension/survey.hpp"
 #include "core/dimension/timeline.hpp"
 #include "core/flow/scan.hpp"
 #include "core/join/block.hpp"
-#include "core/join/lookup_state.hpp"
 #include "core/join/operands.hpp"
 
 namespace tenon {
 
-/// The keys that have changes, and some others: a bit for each range of hashes. Any number of threads may add.
+/// The keys that have changes, and some others: a Bloom filter with all the bits of a key in one word.
+/// Any number of threads may add.
 class KeyFilter {
  public:
-  explicit KeyFilter(size_t bytes) : bits_(std::bit_floor(bytes * 8)), marks_(bits_) {}
+  explicit KeyFilter(size_t bytes) : count_(bytes / sizeof(uint64_t)), words_(bytes) {}
 
-  void add(uint64_t hash) const { marks_.mark(hash & (bits_ - 1)); }
-  [[nodiscard]] bool may_have(uint64_t hash) const { return marks_.has(hash & (bits_ - 1)); }
+  void add(uint64_t hash) const { std::atomic_ref(word(hash)).fetch_or(bits(hash), std::memory_order_relaxed); }
+  /// Only once all have been added.
+  [[nodiscard]] bool may_have(uint64_t hash) const { return (~word(hash) & bits(hash)) == 0; }
+  void prefetch(uint64_t hash) const { __builtin_prefetch(&word(hash)); }
 
  private:
-  uint64_t bits_;
-  Marks marks_;
+  [[nodiscard]] uint64_t& word(uint64_t hash) const { return words_.as<uint64_t>()[slot_of(hash, count_)]; }
+  [[nodiscard]] static uint64_t bits(uint64_t hash) {
+    const auto bit = [hash](int shift) { return uint64_t{1} << (hash >> shift) % 64; };
+    return bit(32) | bit(38) | bit(44);
+  }
+
+  size_t count_;
+  Mapped words_;
 };
 
 /// What reading some of the changes has shown.
@@ -57,10 +67,10 @@ class FactScan {
   /// The rows of this chunk so far that failed `--where`.
   [[nodiscard]] uint64_t excluded() const { return scan_.excluded(); }
 
-  /// Appends the batch's changes, and adds their keys to `keys`.
-  void write_changes(const KeyFilter& keys, Block& block, ChangeSummary& summary);
+  /// Appends the batch's changes, and adds their keys to `keys`, unless that is null.
+  void write_changes(const KeyFilter* keys, Block& block, ChangeSummary& summary);
   /// Appends the batch's versions: those whose key may be among `keys`, or all of them if that is null. It leaves out
-  /// the text that no change at or after `earliest` can need.
+  /// the text that no change at or after `earliest` can need. It is the last call for a batch.
   void write_versions(const KeyFilter* keys, const Point& earliest, Block& block);
   /// Adds the batch's versions to `survey`.
   void survey(Survey& survey);
@@ -87,6 +97,7 @@ class FactScan {
     return !surrogates_.empty() && !surrogates_[row].is_null() && surrogates_[row].integer() <= 0;
   }
   [[nodiscard]] bool is_stub(uint32_t row) const;
+  void hash_keys(const KeyFilter* filter);
   [[nodiscard]] bool repeats(std::string_view key, uint64_t hash, const Block& block);
   void write(uint32_t row, std::string_view key, uint64_t hash, bool with_values, Block& block);
 
@@ -105,6 +116,8 @@ class FactScan {
   const Timeline* timeline_ = nullptr;
   Batch* batch_ = nullptr;
   std::vector<uint32_t> rows_;
+  std::vector<std::string_view> keys_;  // for each of `rows_`, as is the next
+  std::vector<uint64_t> hashes_;
   std::vector<Failure> failures_;
   std::vector<Checked> changes_;  // by row, as the next two are
   std::vector<Record::Interval> intervals_;

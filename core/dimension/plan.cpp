@@ -134,9 +134,15 @@ class MergeBinder {
   }
 
   void apply_types(Schema& schema) const {
-    for (const auto& [name, spelling] : spec_.types) {
+    const auto apply = [&](const std::string& name, const std::string& spelling) {
       const auto column = find_name(name, schema.names);
       if (column) schema.types[*column] = spelt_as(parse_type(spelling), schema.types[*column]);
+    };
+    for (const auto& [name, spelling] : spec_.types) {
+      apply(name, spelling);
+      for (const auto& [subject, prior] : spec_.previous) {
+        if (find_name(name, {&subject, 1})) apply(prior, spelling);
+      }
     }
   }
 

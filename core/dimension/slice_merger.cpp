@@ -1,14 +1,14 @@
 #include "core/dimension/slice_merger.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
-#include <utility>
 
 namespace tenon {
 namespace {
 
-constexpr uint32_t kNoEntry = UINT32_MAX;
-constexpr size_t kSlotsPerEntry = 2;
+// A key's records lie far apart. This is about as many loads as a core keeps in flight.
+constexpr size_t kRecordsAhead = 16;
 
 }  // namespace
 
@@ -37,17 +37,17 @@ Bytes& SliceMerger::start() {
 size_t SliceMerger::memory_bytes() const {
   constexpr size_t kGrowth = 2;  // a buffer that grows is briefly there twice
   constexpr size_t kBytesPerFact = sizeof(Fact) + sizeof(Version) + sizeof(History::Change);
-  return records_.size() +
-         kGrowth * (patches_.size() + entries_.size() * (sizeof(Entry) + sizeof(Slot)) +
-                    (edits_.size() + additions_.size()) * sizeof(Patched) + facts_.size() * kBytesPerFact);
+  return records_.size() + entries_.size() * kBytesPerEntry +
+         kGrowth *
+             (patches_.size() + (edits_.size() + additions_.size()) * sizeof(Patched) + facts_.size() * kBytesPerFact);
 }
 
 bool SliceMerger::group_by_key(size_t memory) {
-  const size_t most_entries = std::min<size_t>(
-      (memory - std::min(memory, records_.size())) / (kSlotsPerEntry * (sizeof(Entry) + sizeof(Slot))), kNoEntry / 2);
+  const size_t most_entries =
+      std::min<size_t>((memory - std::min(memory, records_.size())) / kBytesPerEntry, INT32_MAX);
   for (const char* in = records_.data(); in != records_.data() + records_.size();) {
     if (entries_.size() == most_entries) return false;
-    entries_.push_back({in, kNoEntry, false});
+    entries_.push_back({in, 0});
     static_cast<void>(get_string(in));
     static_cast<void>(get_string(in));
   }
@@ -56,6 +56,7 @@ bool SliceMerger::group_by_key(size_t memory) {
     return get_string(in);
   };
   slots_.assign(kSlotsPerEntry * entries_.size(), {});
+  ends_.clear();
   for (uint32_t index = 0; index < entries_.size(); ++index) {
     Entry& entry = entries_[index];
     const std::string_view key = key_of(entry);
@@ -65,32 +66,37 @@ bool SliceMerger::group_by_key(size_t memory) {
     while (slots_[at].entry != 0 && (slots_[at].tag != tag || key_of(entries_[slots_[at].entry - 1]) != key)) {
       if (++at == slots_.size()) at = 0;
     }
-    entry.is_first = slots_[at].entry == 0;
-    if (entry.is_first) {
+    if (slots_[at].entry == 0) {
       slots_[at] = {tag, index + 1};
-    } else {
-      entry.next = std::exchange(entries_[slots_[at].entry - 1].next, index);
+      entry.key = static_cast<uint32_t>(ends_.size());
+      ends_.push_back(0);
     }
+    entry.key = entries_[slots_[at].entry - 1].key;
+    ++ends_[entry.key];
   }
+  std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), uint32_t{0});
+  grouped_.resize(entries_.size());
+  for (const Entry& entry : entries_) grouped_[ends_[entry.key]++] = entry.record;
   return true;
 }
 
 bool SliceMerger::merge(size_t memory) {
   if (!group_by_key(memory)) return false;
-  for (uint32_t first = 0; first < entries_.size(); ++first) {
-    if (!entries_[first].is_first) continue;
+  size_t index = 0;
+  for (const uint32_t end : ends_) {
     size_t count = 0;
-    for (uint32_t index = first; index != kNoEntry; index = entries_[index].next) {
+    for (; index < end; ++index) {
+      if (index + kRecordsAhead < grouped_.size()) __builtin_prefetch(grouped_[index + kRecordsAhead]);
       if (count == facts_.size()) {
         facts_.emplace_back();
         if (memory_bytes() > memory) return false;
       }
-      const char* in = entries_[index].record;
+      const char* in = grouped_[index];
       static_cast<void>(get_string(in));
       Fact& fact = facts_[count++];
       fact.read(get_string(in));
       if (fact.of_changes() && !setting_.rules.dated) fact.from = setting_.at;
-      if (fact.is == Fact::Is::mention && index != first) {
+      if (fact.is == Fact::Is::mention && count > 1) {
         ++outcome_.counts.effects[Effect::unchanged];
         --count;
       }

@@ -27,7 +27,7 @@ struct MergeOutcome {
 class SliceMerger {
  public:
   /// What a slice takes for each of its records, and for each of their bytes, unless type 1 values fan out.
-  static constexpr size_t kBytesPerRecord = 80;
+  static constexpr size_t kBytesPerRecord = 96;
   static constexpr size_t kBytesPerByte = 2;
 
   /// A row to edit or to add, by the position of its origin.
@@ -50,16 +50,18 @@ class SliceMerger {
   void write(std::span<const Patched> rows, AnswerPageWriter out) const;
 
  private:
-  /// A record, and the next of its key's. The first record of a key has all the others behind it.
   struct Entry {
     const char* record;
-    uint32_t next;
-    bool is_first;
+    uint32_t key;  // keys are numbered as they first appear
   };
   struct Slot {
     uint32_t tag = 0;
     uint32_t entry = 0;  // one more than the index of a key's first; 0 for none
   };
+  static constexpr size_t kSlotsPerEntry = 2;
+  // A list that grows is briefly there twice.
+  static constexpr size_t kBytesPerEntry =
+      2 * (sizeof(Entry) + sizeof(uint32_t)) + kSlotsPerEntry * sizeof(Slot) + sizeof(const char*);
 
   [[nodiscard]] size_t memory_bytes() const;
   [[nodiscard]] bool group_by_key(size_t memory);
@@ -74,6 +76,8 @@ class SliceMerger {
   Bytes records_;
   std::vector<Entry> entries_;
   std::vector<Slot> slots_;
+  std::vector<const char*> grouped_;  // the records, key by key
+  std::vector<uint32_t> ends_;        // by key, where its records end there
   std::vector<Fact> facts_;
   Bytes patches_;
   std::vector<Patched> edits_;

@@ -18,8 +18,8 @@ namespace tenon {
 namespace {
 
 constexpr SliceCost kSliceCost{.partition_bytes = kMiB, .bytes_per_source_byte = 6};
-// With a bit for each byte of the changes, few other keys pass the filter, and it stays as small as it can.
-constexpr uint64_t kChangeBytesPerFilterByte = 4;
+// That gives a usual key about 24 bits, so that few others pass the filter, and it stays small enough for the cache.
+constexpr uint64_t kChangeBytesPerFilterByte = 16;
 constexpr size_t kLeastFilterBytes = 4 * kKiB;
 constexpr size_t kUnknownFilterBytes = 8 * kMiB;
 // Roughly the most history that a change brings along, and the share of the other rows that pass the filter.
@@ -96,7 +96,7 @@ class Merger::ReadWorker final : public Worker {
   bool work(bool /*alone*/) override {
     while (block_.memory_bytes() < share_ && scan_.next()) {
       if (of_changes_) {
-        scan_.write_changes(*keys_, block_, summary_);
+        scan_.write_changes(keys_, block_, summary_);
       } else {
         scan_.survey(survey_);
         scan_.write_versions(keys_, merger_.summary_.earliest, block_);
@@ -143,18 +143,23 @@ Merger::Merger(Engine& engine, const MergeSpec& spec, MergePlan plan, Feed& chan
   for (const std::optional<Expression>* const test : {&plan_.changes.mapping.main.where, &plan_.changes.deleted}) {
     if (*test) lease_regexes(lease_, engine.budget, (*test)->state_bytes());
   }
-  keys_lease_.emplace(engine.budget).add(filter_bytes(engine, changes), "the keys of the changes");
-  keys_.emplace(filter_bytes(engine, changes));
+  if (!spec.snapshot && dimension_bytes != 0) {
+    keys_lease_.emplace(engine.budget).add(filter_bytes(engine, changes), "the keys of the changes");
+    keys_.emplace(filter_bytes(engine, changes));
+  }
   if (plan_.bound_kind != Kind::null) timeline_.emplace(spec, plan_.bound_type, plan_.bound_kind, engine.now());
   const std::vector<std::string>& names = plan_.schema.names;
   engine.ledger.merge.value().added_columns.assign(names.begin() + std::ssize(plan_.dimension.schema().names),
                                                    names.end());
 }
 
-void Merger::read(Side& side, size_t partitions, const KeyFilter* keys) {
+void Merger::read(Side& side, size_t partitions) {
   side.held.reset();
-  side.facts = std::make_unique<Partitioner>(engine_, run_memory_, Partitioner::one_each(partitions), true);
+  const KeyFilter* const keys = keys_ ? &*keys_ : nullptr;
   const size_t most_held = engine_.slice_bytes(engine_.budget.for_sorting());
+  const bool is_filtered = &side == &versions_ && keys_;
+  const bool may_fit = is_filtered || side.feed->reader().size_hint().value_or(0) <= most_held;
+  side.facts = std::make_unique<Partitioner>(engine_, run_memory_, Partitioner::one_each(partitions), may_fit);
   run_pass(engine_, *side.feed, {.again = true},
            [&] { return std::make_unique<ReadWorker>(*this, side, keys, most_held); });
   side.facts->finish();
@@ -164,7 +169,7 @@ void Merger::read(Side& side, size_t partitions, const KeyFilter* keys) {
 
 void Merger::read_changes() {
   engine_.begin_phase("read changes");
-  read(changes_, partitions_, &keys_.value());
+  read(changes_, partitions_);
   if (!timeline_ || !timeline_->at() || spec_.infer) return;
   const Bound& at = *timeline_->at();
   summary_.add({.earliest = at.point, .precision = timeline_->precision_of(at.cell), .effects = {}});
@@ -173,7 +178,7 @@ void Merger::read_changes() {
 void Merger::read_versions(Feed& feed) {
   engine_.begin_phase("read dimension");
   versions_.feed = &feed;
-  read(versions_, partitions_, spec_.snapshot ? nullptr : &keys_.value());
+  read(versions_, partitions_);
 }
 
 Slices Merger::cut(const std::vector<const Partitioner*>& sides) {
@@ -265,7 +270,7 @@ void Merger::check_ends(MergeOutcome seen) {
     engine_.begin_phase("check the ends");
     summary_.earliest = kHighestPoint;
     run_memory_ = engine_.budget.for_runs();
-    read(versions_, choose_partitions(engine_, run_memory_, versions_.feed->reader().size_hint(), kSliceCost), nullptr);
+    read(versions_, choose_partitions(engine_, run_memory_, versions_.feed->reader().size_hint(), kSliceCost));
     seen = merge(cut({versions_.facts.get()}), [](const SliceMerger& /*merger*/) {});
     versions_.facts.reset();
     versions_.held.reset();

@@ -55,7 +55,7 @@ class Merger {
   };
   using SliceTask = std::function<void(const SliceMerger&)>;
 
-  void read(Side& side, size_t partitions, const KeyFilter* keys);
+  void read(Side& side, size_t partitions);
   [[nodiscard]] Slices cut(const std::vector<const Partitioner*>& sides);
   [[nodiscard]] MergeOutcome merge(const Slices& slices, const SliceTask& after);
   [[nodiscard]] MergeOutcome write_patches();
@@ -71,7 +71,7 @@ class Merger {
   size_t run_memory_;
   size_t partitions_;
   std::optional<Lease> keys_lease_;
-  std::optional<KeyFilter> keys_;
+  std::optional<KeyFilter> keys_;  // absent where every version is wanted
   std::optional<Timeline> timeline_;
 
   Side changes_;

@@ -2,6 +2,7 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/json.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/shell.hpp"
 
 namespace tenon::test {
@@ -252,6 +253,16 @@ TEST_CASE("merge updates a store that was built from a file", "[merge]") {
   CHECK_THAT(shell(folder, "touch d.csv && " + build).err, ContainsSubstring("would lose that history"));
 }
 
+TEST_CASE("the type of a column is that of its previous value, in Parquet too", "[merge]") {
+  if (!has_module("parquet")) skip("this build has no Parquet");
+  const Warehouse folder;
+  const std::string merge = "tenon merge p.parquet - -k id --type v=decimal --previous v=was --create";
+  CHECK(folder
+            .succeed(fmt::format(
+                "printf 'id,v\\n1,1.5\\n' | {0} --at 1 -o p.parquet && printf 'id,v\\n1,2\\n' | {0} --at 2", merge))
+            .out.ends_with("\n1,2,2,,1.5000000000\n"));
+}
+
 TEST_CASE("a first merge into a file spills less than twice its input", "[merge]") {
   const Warehouse folder;
   std::string changes = "id,v,w\n";
@@ -270,7 +281,7 @@ TEST_CASE("a key that facts mention on every row gets one stub within the least 
   for (int row = 0; row < 1'000'000; ++row) facts += row % 2 == 0 ? "7\n" : "1\n";
   folder.write("c.csv", facts);
   CHECK_THAT(folder.merged("--infer --inferred stub --add-columns --memory 64MiB"),
-             ContainsSubstring("\n2,Rome,2027-01-03,,\n7,,,,true\n"));
+             ContainsSubstring("\n2,Rome,2027-01-03,,,\n7,,,,true,\n"));
 }
 
 TEST_CASE("merge refuses what its cap has no room for", "[merge]") {

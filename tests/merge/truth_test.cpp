@@ -119,7 +119,7 @@ class Story {
     if (random_.chance(30)) spec_.first_from = random_.pick({"open", "1900-01-01"});
     for (Truth& truth : truths_) truth.reaches_back = !spec_.first_from.empty();
     // Without these, a merge leaves out the values of the versions that have ended.
-    if (random_.chance(20) && spec_.first_from.empty()) make_plain();
+    if (random_.chance(20)) make_plain();
   }
 
   void tell() {
