@@ -17,6 +17,7 @@
 #include "cli/output/exit.hpp"
 #include "core/base/bytes.hpp"
 #include "storage/file/file.hpp"
+#include "storage/source/glob.hpp"
 
 namespace tenon {
 namespace {
@@ -88,6 +89,15 @@ uint64_t hash_of_file(const fs::path& path) {
   return digest;
 }
 
+uint64_t hash_of_output(const OutputSpec& output) {
+  if (output.partition_by.empty()) return hash_of_file(output.path);
+  uint64_t sum = 0;
+  list_data_files(output.path, [&](const std::string& file) {
+    sum += XXH3_64bits_withSeed(file.data(), file.size(), hash_of_file(fs::path(output.path) / file));
+  });
+  return sum;
+}
+
 Error failure_of(int status, const nlohmann::ordered_json& ledger) {
   if (WIFSIGNALED(status)) return SystemError(fmt::format("the run was killed by signal {}", WTERMSIG(status)));
   return {WEXITSTATUS(status), ledger.contains("error") ? ledger.at("error") : "the run could not write its ledger"};
@@ -98,6 +108,7 @@ Error failure_of(int status, const nlohmann::ordered_json& ledger) {
 Job with_outputs_in(const fs::path& folder, Job job) {
   for (size_t output = 0; output < job.outputs.size(); ++output) {
     std::string& path = job.outputs[output].path;
+    while (path.ends_with('/')) path.pop_back();
     path = folder / std::to_string(output) / fs::path(path).filename();
   }
   return job;
@@ -124,7 +135,7 @@ Trial run_trial(const Job& job, std::vector<std::string> arguments, const fs::pa
   ledger.at("bytes_spilled").get_to(trial.bytes_spilled);
   for (const auto& lookup : ledger.at("lookups")) trial.plans.push_back(lookup.at("plan"));
   const Job moved = with_outputs_in(folder.path(), job);
-  for (const OutputSpec& output : moved.outputs) trial.digests.push_back(hash_of_file(output.path));
+  for (const OutputSpec& output : moved.outputs) trial.digests.push_back(hash_of_output(output));
   return trial;
 }
 

@@ -218,6 +218,7 @@ class JobReader {
     read(section, "compression", output.compression);
     read(section, "columns", output.columns);
     read(section, "where", output.where);
+    read(section, "partition_by", output.partition_by);
     if (const Setting* catches = section.find("catch")) {
       for (const Setting& kind : non_empty_list(*catches)) output.catches.push_back(kind.as_word<Fate>());
     }

@@ -145,6 +145,7 @@ void print_output(Document& out, const OutputSpec& output) {
   out.text_or_list("catch", catches);
   out.text("where", output.where);
   out.list("columns", output.columns);
+  out.list("partition_by", output.partition_by);
   if (output.distinct)
     out.raw("distinct", output.distinct_columns.empty() ? "true" : toml_list(output.distinct_columns));
   if (output.max_rows) out.raw("max_rows", std::to_string(*output.max_rows));

@@ -153,6 +153,8 @@ void check_output(const Subject& subject, const OutputSpec& output) {
     subject.refuse_if(output.path.empty(), "it needs a path, or \"-\" for standard output");
     check_path(subject, output.path);
   }
+  subject.refuse_if(!output.partition_by.empty() && (output.sink || output.path == "-"),
+                    "partition_by needs a folder as its path");
   subject.refuse_if(dialect.skip || !dialect.names.empty(), "only a source has skip and names");
   check_dialect(subject, dialect);
   for (const Fate fate : output.catches) {

@@ -9,6 +9,7 @@
 #include "core/flow/row_limits.hpp"
 #include "core/flow/samples.hpp"
 #include "core/job/job.hpp"
+#include "parallel/join/partitioned_sink.hpp"
 #include "storage/open/open.hpp"
 #include "tenon/error.hpp"
 
@@ -183,7 +184,10 @@ Sinks open_sinks(Execution& execution, decltype(&open_sink) open) {
   limits.continues = execution.engine.options.shard.value_or(Shard()).number > 1;
   Sinks sinks;
   for (const BoundOutput& output : execution.mapping.outputs) {
-    sinks.push_back(open(output.spec, execution.job, output.schema, limits));
+    sinks.push_back(output.spec.partition_by.empty()
+                        ? open(output.spec, execution.job, output.schema, limits)
+                        : open_partitioned_sink(execution.engine, output.spec, execution.job, output.schema, limits,
+                                                open == open_dry_sink));
     execution.lease.add(sinks.back()->memory_bytes(), fmt::format("output {}", quote(output.spec.name)));
   }
   return sinks;

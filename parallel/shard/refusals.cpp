@@ -58,6 +58,10 @@ void check_output(const OutputSpec& output, const Job& job, size_t count) {
   if (output.max_rows) {
     refuse(place, "`max_rows` counts the rows of the whole flow", "Test the sum of the ledgers instead");
   }
+  if (!output.partition_by.empty()) {
+    refuse(place, "with `partition_by`, each shard would replace what the others wrote",
+           "Apply it to the parts in a second job");
+  }
   if (output.path == kDiscard) return;
   const std::optional<FileStamp> stamp = stamp_of(job.folder / output.path);
   if (output.sink || output.path == kStandardStream || output.path.starts_with("/dev/std") ||

@@ -26,8 +26,7 @@ constexpr size_t kPrefetchDistance = 8;
 Sorter::Item get_item(const char*& in) { return {get_fixed<uint64_t>(in), get_string(in), get_string(in)}; }
 Sorter::Item item_at(const char* record) { return get_item(record); }
 
-Partitioner make_partitioner(Engine& engine, std::optional<uint64_t> expected_bytes, size_t held_bytes) {
-  const size_t memory = engine.budget.for_runs();
+Partitioner make_partitioner(Engine& engine, std::optional<uint64_t> expected_bytes, size_t held_bytes, size_t memory) {
   const uint64_t bucket_bytes = engine.slice_bytes(std::min<uint64_t>(kBucketBytes, held_bytes / 2 + 1));
   const uint64_t wanted = expected_bytes ? *expected_bytes / bucket_bytes + 1 : kBlindBuckets;
   const size_t buckets = std::min<uint64_t>(wanted, Partitioner::most_partitions(engine, memory));
@@ -222,10 +221,11 @@ std::optional<Sorter::Item> Sorter::Cursor::next() {
   return item_at(std::exchange(unread_, unread_.subspan(1)).front().record);
 }
 
-Sorter::Sorter(Engine& engine, std::optional<uint64_t> expected_bytes, size_t held_bytes)
+Sorter::Sorter(Engine& engine, std::optional<uint64_t> expected_bytes, size_t held_bytes,
+               std::optional<size_t> run_bytes)
     : engine_(engine),
       most_held_(engine.slice_bytes(held_bytes)),
-      records_(make_partitioner(engine, expected_bytes, most_held_)) {}
+      records_(make_partitioner(engine, expected_bytes, most_held_, run_bytes.value_or(engine.budget.for_runs()))) {}
 
 void Sorter::write(Block& block, uint64_t order, std::string_view tie, std::string_view head, std::string_view text) {
   char* out = block.bytes.room(sizeof order + 2 * kMaxVarintBytes + tie.size() + head.size() + text.size());

@@ -58,9 +58,10 @@ class Sorter {
     std::unique_ptr<Merger> merger_;
   };
 
-  /// Records stay in memory unless they and the room to sort them pass `held_bytes`. Adding takes the budget's
-  /// share for runs besides.
-  Sorter(Engine& engine, std::optional<uint64_t> expected_bytes, size_t held_bytes);
+  /// Records stay in memory unless they and the room to sort them pass `held_bytes`. Adding takes `run_bytes`
+  /// besides, which is by default the budget's share for runs.
+  Sorter(Engine& engine, std::optional<uint64_t> expected_bytes, size_t held_bytes,
+         std::optional<size_t> run_bytes = {});
 
   /// Appends a record whose payload is `head` and then `text`. All three views must be padded.
   static void write(Block& block, uint64_t order, std::string_view tie, std::string_view head, std::string_view text);

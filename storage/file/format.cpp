@@ -18,6 +18,7 @@ bool strip_extension(std::string_view& path, std::string_view extension) {
 
 FileFormat format_of(std::string_view path, Format requested) {
   FileFormat found;
+  while (path.ends_with('/')) path.remove_suffix(1);  // of a folder of partitions
   if (strip_extension(path, ".gz")) {
     found.compression = Compression::gzip;
   } else if (strip_extension(path, ".zst")) {
@@ -30,6 +31,13 @@ FileFormat format_of(std::string_view path, Format requested) {
   if (strip_extension(path, ".tsv")) found.delimiter = '\t';
   if (requested != Format::by_extension) found.format = requested;
   return found;
+}
+
+std::string extension_of(const FileFormat& format) {
+  const bool tabs = format.format == Format::csv && format.delimiter == '\t';
+  std::string extension = '.' + std::string(tabs ? "tsv" : to_string(format.format));
+  if (format.compression != Compression::none) extension += format.compression == Compression::gzip ? ".gz" : ".zst";
+  return extension;
 }
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "tenon/job.hpp"
@@ -21,5 +22,8 @@ struct FileFormat {
 
 /// `requested` overrides the format that the extension gives.
 [[nodiscard]] FileFormat format_of(std::string_view path, Format requested = Format::by_extension);
+
+/// The extensions of a file in this format, such as `.tsv.gz`.
+[[nodiscard]] std::string extension_of(const FileFormat& format);
 
 }  // namespace tenon

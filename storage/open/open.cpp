@@ -15,7 +15,9 @@
 #include "storage/formats/memory/memory.hpp"
 #include "storage/formats/parquet/module.hpp"
 #include "storage/sink/destination.hpp"
+#include "storage/sink/partition_folder.hpp"
 #include "storage/sink/terminal_sink.hpp"
+#include "storage/source/glob.hpp"
 #include "storage/source/parts.hpp"
 #include "storage/store/store_folder.hpp"
 #include "storage/store/store_reader.hpp"
@@ -99,6 +101,27 @@ void refuse_inside_source(const OutputSpec& output, const Job& job) {
   for (const LookupSpec& lookup : job.lookups) check(lookup.source);
 }
 
+/// Whatever lies in the folder of a partitioned output could be replaced, or be taken for its rows.
+void check_partitioned(const OutputSpec& output, const Job& job, const std::vector<std::span<const Part>>& inputs) {
+  const std::filesystem::path root = resolve_links(job.folder / output.path);
+  const auto refuse_if_inside = [&](const std::filesystem::path& file, std::string_view what) {
+    const std::filesystem::path below = file.lexically_relative(root);
+    if (*below.begin() == ".." || (below != "." && !is_data_path(*below.begin() / ""))) return;
+    throw JobError(fmt::format("the folder of output {} holds {}. Give it another `path`.", output.name, what));
+  };
+  for (const OutputSpec& other : job.outputs) {
+    if (&other == &output || other.sink || other.path == kStandardStream) continue;
+    refuse_if_inside(resolve_links(job.folder / other.path), "output " + other.name);
+  }
+  for (const std::span<const Part> parts : inputs) {
+    for (const Part& input : parts) {
+      if (input.folder && regular_file_of(input))
+        refuse_if_inside(resolve_links(input.path()), input.name + ", which the job reads");
+    }
+  }
+  check_partition_folder(root, output);
+}
+
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
@@ -151,9 +174,10 @@ void check_output_paths(const Job& job, const std::vector<std::span<const Part>>
   std::vector<OutputFile> files;
   for (const OutputSpec& output : job.outputs) {
     const OutputFile& file = files.emplace_back(file_of(output, job));
-    if (output.sink || file.is(discard)) continue;
+    if (output.sink || (file.is(discard) && output.partition_by.empty())) continue;
     refuse_inside_store(output, job);
     refuse_inside_source(output, job);
+    if (!output.partition_by.empty()) check_partitioned(output, job, inputs);
     const auto is_overwritten = [&](const Part& input) { return file.stamp && file.is(regular_file_of(input)); };
     for (const std::span<const Part> parts : inputs) {
       const auto input = std::ranges::find_if(parts, is_overwritten);

@@ -20,10 +20,15 @@ namespace tenon {
 [[nodiscard]] std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                               const WriteLimits& limits);
 
+/// A sink that refuses the settings and values that a run's would, but leaves the output's path alone.
+[[nodiscard]] std::unique_ptr<Sink> open_dry_sink(const OutputSpec& output, const Job& job, const Schema& schema,
+                                                  const WriteLimits& limits);
+
 /// Throws JobError for an extension such as `.xlsx`: delimited text under that name would only mislead.
 void refuse_other_format(const OutputSpec& output);
 
-/// Throws JobError if an output of `job` names one of `inputs`, or the same file as another, by whatever path or link.
+/// Throws JobError if an output of `job` names one of `inputs`, or the same file as another, by whatever path or link,
+/// or if the folder of a partitioned output holds anything but its partitions.
 void check_output_paths(const Job& job, const std::vector<std::span<const Part>>& inputs);
 
 /// Whether the sink of an output would rather have typed columns than text.

@@ -78,7 +78,7 @@ fs::path resolve_links(const fs::path& path) {
   }
   target = fs::weakly_canonical(target, error);
   if (error) throw SystemError(fmt::format("cannot write {}: {}", path.string(), error.message()));
-  return target;
+  return target.has_filename() ? target : target.parent_path();
 }
 
 void tidy_output(const fs::path& target) { tidy_beside(target.parent_path(), target); }

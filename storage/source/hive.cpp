@@ -1,12 +1,13 @@
 #include "storage/source/hive.hpp"
 
+#include <strings.h>
+
 #include <charconv>
 #include <cstdint>
+#include <utility>
 
 namespace tenon {
 namespace {
-
-constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
 
 /// As in Hive, a `%` without two hex digits is itself, and so is `+`.
 std::string unescape(std::string_view name) {
@@ -20,6 +21,13 @@ std::string unescape(std::string_view name) {
     at += escaped ? 2 : 0;
   }
   return text;
+}
+
+/// Bytes beyond ASCII stay as they are, as in Hive and Spark, since escapes would leave room for few of them.
+bool needs_escape(char byte) {
+  const bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+  const bool is_digit = byte >= '0' && byte <= '9';
+  return static_cast<uint8_t>(byte) < 0x80 && !is_letter && !is_digit && byte != '-' && byte != '_' && byte != '.';
 }
 
 }  // namespace
@@ -42,6 +50,24 @@ std::vector<Partition> partitions_in(std::string_view file) {
 std::vector<Partition> partitions_of(const Part& part) {
   if (part.partitions_at == Part::kNamedInFull) return {};
   return partitions_in(std::string_view(part.name).substr(part.partitions_at));
+}
+
+void append_partition(std::string& path, std::string_view key, std::optional<std::string_view> value) {
+  (path += key) += '=';
+  if (!value) {
+    path += kNullPartition;
+    return;
+  }
+  // DuckDB takes the bare word for null.
+  bool escapes = value->size() == 4 && ::strncasecmp(value->data(), "null", value->size()) == 0;
+  for (const char byte : *value) {
+    if (std::exchange(escapes, false) || needs_escape(byte)) {
+      constexpr std::string_view kDigits = "0123456789ABCDEF";
+      path += {'%', kDigits[byte / 16], kDigits[byte % 16]};
+    } else {
+      path += byte;
+    }
+  }
 }
 
 }  // namespace tenon

@@ -12,6 +12,7 @@
 #include "storage/file/file.hpp"
 #include "storage/file/format.hpp"
 #include "storage/source/glob.hpp"
+#include "storage/source/hive.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -35,17 +36,23 @@ std::string_view table_format(const fs::path& folder) {
   return {};
 }
 
-/// Such a table keeps files whose rows were deleted or never committed, and only its log tells them from the rest.
 void refuse_inside_table(const fs::path& folder, const SourceSpec& source) {
-  std::error_code absent;
-  for (fs::path root = fs::canonical(folder / ".", absent); root.has_relative_path(); root = root.parent_path()) {
-    const std::string_view format = table_format(root);
-    if (format.empty()) continue;
-    throw JobError(
-        fmt::format("the `path` of {} is in the {} table {}, whose files also hold rows that were deleted or replaced. "
-                    "Export the table to plain Parquet with a program that reads its log.",
-                    source.name, format, root.string()));
-  }
+  const std::string table = table_around(folder);
+  if (table.empty()) return;
+  throw JobError(
+      fmt::format("the `path` of {} is in {}, whose files also hold rows that were deleted or replaced. "
+                  "Export the table to plain Parquet with a program that reads its log.",
+                  source.name, table));
+}
+
+/// `folder` is that of a file, and so may be a partition.
+void refuse_half_replaced(fs::path folder) {
+  while (folder.filename().native().find('=') != std::string::npos) folder = folder.parent_path();
+  if (!stamp_of(folder / kReplacingMark)) return;
+  throw SystemError(
+      fmt::format("a run is replacing the partitions of {}, or was killed while it did. Wait for it, or "
+                  "run its job again.",
+                  folder.string()));
 }
 
 class PartFinder {
@@ -119,10 +126,12 @@ class PartFinder {
     parts_.erase(std::unique(begin, parts_.end(), same), parts_.end());
 
     std::optional<fs::path> checked;
+    std::optional<fs::path> checked_for_table;
     for (const Part& part : std::span(parts_).subspan(first)) {
-      if (format_of(part.name, source_.format).format != Format::parquet) continue;
       const fs::path folder = part.path().parent_path();
-      if (std::exchange(checked, folder) != folder) refuse_inside_table(folder, source_);
+      if (std::exchange(checked, folder) != folder) refuse_half_replaced(folder);
+      if (format_of(part.name, source_.format).format != Format::parquet) continue;
+      if (std::exchange(checked_for_table, folder) != folder) refuse_inside_table(folder, source_);
     }
   }
 
@@ -137,6 +146,16 @@ class PartFinder {
 
 std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap) {
   return PartFinder(source, job, memory_cap).find();
+}
+
+std::string table_around(const fs::path& folder) {
+  std::error_code absent;
+  for (fs::path root = fs::weakly_canonical(folder / ".", absent); root.has_relative_path();
+       root = root.parent_path()) {
+    const std::string_view format = table_format(root);
+    if (!format.empty()) return fmt::format("the {} table {}", format, root.string());
+  }
+  return {};
 }
 
 size_t list_bytes(std::span<const Part> parts) {

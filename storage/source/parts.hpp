@@ -13,6 +13,10 @@ namespace tenon {
 /// Throws JobError for a path that leads to no file, and SystemError as soon as the list is too long for the cap.
 [[nodiscard]] std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap = SIZE_MAX);
 
+/// What messages call the Delta, Iceberg or Hudi table that `folder` is in, or nothing. Only the log of such a table
+/// says which of its files count.
+[[nodiscard]] std::string table_around(const std::filesystem::path& folder);
+
 /// What it takes to hold a list of parts and to read through it, apart from the one that is open.
 [[nodiscard]] size_t list_bytes(std::span<const Part> parts);
 

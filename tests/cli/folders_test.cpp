@@ -56,5 +56,62 @@ TEST_CASE("the cap holds for tiny rows in a partition with a long value", "[fold
   CHECK_THAT(run.out, ContainsSubstring("399999 " + value));
 }
 
+/// A job that writes `in.csv` to `path`, by its column `k`.
+void write_partitioning(const Folder& folder, std::string_view path, std::string_view settings = "") {
+  folder.write("job.toml", fmt::format("[main]\npath = 'in.csv'\n[[output]]\nname = 'o'\npath = '{}'\n"
+                                       "partition_by = 'k'\n{}\n",
+                                       path, settings));
+}
+
+TEST_CASE("a thousand partitions, one larger than the cap, are written under it with few open files",
+          "[folders][memory]") {
+  const Folder folder;
+  write_partitioning(folder, "t.csv.zst");
+  folder.write("back.toml", "[main]\npath = 't.csv.zst'\n[[output]]\nname = 'o'\npath = '-'\n");
+  const Outcome run = shell(folder, R"(
+      awk 'BEGIN { print "id,k"; for (i = 0; i < 80000; i++) printf "%01000d,%s\n", i, i % 40 ? "big" : i % 40000 }' > in.csv &&
+      (ulimit -n 32 && tenon run job.toml --memory 64MiB) && ls t.csv.zst | wc -l &&
+      tenon run back.toml --memory 64MiB | tail -n +2 | cksum &&
+      tail -n +2 in.csv | LC_ALL=C sort -s -t, -k2,2 | cksum)");
+  INFO(run.err);
+  REQUIRE(run.out.starts_with("1001\n"));
+  const std::string sums = run.out.substr(5);
+  CHECK(sums.substr(0, sums.size() / 2) == sums.substr(sums.size() / 2));
+}
+
+TEST_CASE("more partitions than the cap can list are refused before any is written", "[folders][memory]") {
+  const Folder folder;
+  write_partitioning(folder, "t");
+  const Outcome run = shell(folder, "(echo id,k; seq -f 1,%g 200000) > in.csv && tenon run job.toml --memory 64MiB");
+  CHECK(run.status == 3);
+  CHECK_THAT(run.err, ContainsSubstring("too small for this many partitions"));
+  CHECK_FALSE(std::filesystem::exists(folder.path() / "t"));
+}
+
+TEST_CASE("a replaced partition keeps its permissions, and a run with no rows replaces none", "[folders]") {
+  const Folder folder;
+  write_partitioning(folder, "t");
+  folder.write("in.csv", "id,k\n");
+  CHECK(shell(folder, "tenon run job.toml && ls -A . t").out == ".:\nin.csv\njob.toml\nt\n\nt:\n");
+  folder.write("in.csv", "id,k\n1,a\n");
+  CHECK(shell(folder,
+              "tenon run job.toml && chmod 750 t/k=a && chmod 600 t/k=a/* && tenon run job.toml && "
+              "echo id,k > in.csv && tenon run job.toml && stat -c %a t/k=a t/k=a/*")
+            .out == "750\n600\n");
+}
+
+TEST_CASE("check finds what a partition cannot hold, a sweep compares partitions, and shards refuse them",
+          "[folders]") {
+  const Folder folder;
+  write_partitioning(folder, "t", "quote = false");
+  folder.write("in.csv", "id,k\n1,\"a,b\"\n");
+  CHECK(shell(folder, "tenon check job.toml").status == 0);
+  CHECK(shell(folder, "tenon sweep job.toml --memory 64MiB --threads 1,2").status == 0);
+  CHECK_THAT(shell(folder, "tenon split job.toml --shards 2").err, ContainsSubstring("`partition_by`"));
+  folder.write("in.csv", "k,id\n1,\"a,b\"\n");
+  CHECK_THAT(shell(folder, "tenon check job.toml").out, ContainsSubstring("needs quotes"));
+  CHECK_FALSE(std::filesystem::exists(folder.path() / "t"));
+}
+
 }  // namespace
 }  // namespace tenon::test

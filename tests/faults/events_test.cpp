@@ -105,6 +105,29 @@ TEST_CASE("what a kill leaves at any step of replacing outputs, the next run rem
   CHECK(most_files > after.size());
 }
 
+TEST_CASE("a kill leaves partitions all old, all new or marked, and any next run finishes them", "[faults]") {
+  const Workload work("partitions");
+  const std::string list = "tenon join out/t main.csv -k id --select id,a -q";
+  const std::string all_new = shell(work, list).out;
+  const Files after = work.files();
+  const std::string all_old = work.attempt(list).out;
+  work.write("none.toml",
+             "[main]\npath = 'main.csv'\nwhere = 'false'\n[[output]]\nname = 'parts'\npath = 'out/t'\n"
+             "partition_by = ['a', 'b']\ncolumns = ['id', 'id as a', 'id as b']\n");
+  int marked = 0;
+  for (const char* kind : {"name", "sync"}) {
+    work.sweep({kind, "shell", kKill}, [&](const Outcome& /*outcome*/) {
+      const Outcome read = shell(work, list);
+      const bool refused = read.err.find("was killed") != std::string::npos;
+      marked += refused ? 1 : 0;
+      REQUIRE((refused || read.out == all_old || read.out == all_new));
+      REQUIRE((shell(work, "tenon run none.toml && " + list).out == (refused ? all_new : read.out)));
+      require_next_run_tidies(work, after);
+    });
+  }
+  CHECK(marked > 0);
+}
+
 TEST_CASE("what a kill leaves at any step of replacing a store, the next run removes", "[faults]") {
   const Workload work(GENERATE("build", "rebuild", "patch"));
   const Files after = work.files();

@@ -57,6 +57,15 @@ Recipe recipe_of(std::string_view name) {
     recipe.mebibytes = 256;
     return recipe;
   }
+  if (name == "partitions") {
+    // The run replaces one partition, adds two, and leaves one alone.
+    return {
+        "for p in a=0/b=x a=9/b=x; do mkdir -p out/t/$p && printf 'id\\n0\\n' > out/t/$p/old.csv; done && "
+        "echo old > out/all.csv",
+        "run join.toml",
+        "[main]\npath = 'main.csv'\n[[output]]\nname = 'parts'\npath = 'out/t'\npartition_by = ['a', 'b']\n"
+        "columns = ['id', 'int(id) % 3 as a', '\"x\" as b']\n[[output]]\nname = 'all'\npath = 'out/all.csv'\n"};
+  }
   if (name == "direct") {
     return join_recipe("main.csv", "store = 'kept'\nplan = 'direct'", "joined.csv", "rejects.csv",
                        "tenon store build lookup.csv kept --key id");
@@ -142,7 +151,9 @@ Files Workload::files() const {
 }
 
 std::string Workload::result() const {
-  if (command_.find("out/store") == std::string::npos) return shell(*this, "cat out/*").out;
+  if (command_.find("out/store") == std::string::npos) {
+    return shell(*this, "find out/* -type f ! -name '.*' | sort | xargs tail -n +1").out;
+  }
   const Outcome rows = shell(
       *this, "tenon store verify out/store >&2 && tenon run export.toml && find out -name delta.csv -exec cat {} +");
   return fmt::format("{}\n{}", rows.status, rows.out);

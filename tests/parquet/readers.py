@@ -64,6 +64,26 @@ def read(reader: str, path: str) -> pa.Table:
     return pq.read_table(path)
 
 
+def check_partitions(reader: str) -> None:
+    keys = [None, "", "NULL", "null", "DE", "de", "A/B", "../up", "é a+b", "100%", "%41", "a=b", 'x"\n*?[']
+    pq.write_table(pa.table({"id": range(len(keys)), "the key": keys}), "keys.parquet")
+    Path("job.toml").write_text(
+        "[main]\npath = 'keys.parquet'\n[[output]]\nname = 'o'\npath = 't.parquet'\npartition_by = 'the key'\n"
+    )
+    subprocess.run(["tenon", "run", "job.toml", "--quiet"], check=True)
+    if reader == "pyarrow":  # read_table cannot join a null partition to others
+        import pyarrow.dataset
+
+        found = pyarrow.dataset.dataset("t.parquet", partitioning="hive").to_table()
+    elif reader == "DuckDB":
+        import duckdb
+
+        found = duckdb.sql("FROM 't.parquet/*/*.parquet'").to_arrow_table()
+    else:
+        found = read(reader, "t.parquet")
+    assert found.sort_by("id")["the key"].to_pylist() == keys, found
+
+
 def main() -> None:
     table = make_table()
     pq.write_table(table, "a.parquet")
@@ -77,6 +97,8 @@ def main() -> None:
         if not found[field.name].cast(kind).equals(table[field.name].cast(kind)):
             wrong.append(field.name)
     assert not wrong, f"{sys.argv[1]} finds other values in {wrong}"
+    if sys.argv[1] != "fastparquet":  # which undoes no escapes
+        check_partitions(sys.argv[1])
 
 
 if __name__ == "__main__":

@@ -11,10 +11,6 @@
 
 namespace tenon {
 
-/// A sink that refuses the settings and values that a run's would, but leaves the output's path alone.
-[[nodiscard]] std::unique_ptr<Sink> open_dry_sink(const OutputSpec& output, const Job& job, const Schema& schema,
-                                                  const WriteLimits& limits);
-
 /// Makes the final pass of a prepared job, going on past the rejects that would stop a run, and counts rejects, misses
 /// and fan-out. The misses that only the lookup's rows can explain go to `sorter`.
 void dry_run(Execution& execution, const Sinks& sinks, const DecimalKeys& decimal_keys, Sorter& sorter,

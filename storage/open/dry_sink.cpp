@@ -1,7 +1,6 @@
 #include "storage/file/format.hpp"
 #include "storage/open/open.hpp"
 #include "tenon/error.hpp"
-#include "tools/check/passes.hpp"
 
 namespace tenon {
 namespace {
