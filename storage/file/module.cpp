@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <array>
 #include <climits>
+#include <future>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "storage/file/file.hpp"
@@ -35,6 +38,27 @@ std::vector<fs::path> module_folders(std::string_view name, std::string_view pur
   return {program / "modules", program / "../lib/tenon"};  // as built, and as installed
 }
 
+/// The entry of a module, or else why it does not load.
+using Loaded = std::pair<const void*, std::string>;
+
+Loaded load_here(const fs::path& path) {
+  void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const void* const entry = library != nullptr ? ::dlsym(library, "tenon_module") : nullptr;
+  return {entry, entry != nullptr ? "" : ::dlerror()};  // NOLINT(concurrency-mt-unsafe): glibc keeps one per thread
+}
+
+/// Arrow's allocator takes the thread that loads it for the main one. If that ends, a later thread with the same id
+/// crashes. So any other thread leaves the loading to one that never ends.
+Loaded load_on_lasting_thread(const fs::path& path) {
+  if (::gettid() == ::getpid() || ::dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr) return load_here(path);
+  std::packaged_task<Loaded()> load([&path] { return load_here(path); });
+  std::future<Loaded> loaded = load.get_future();
+  std::thread([load = std::move(load)]() mutable {
+    for (load();;) ::pause();
+  }).detach();
+  return loaded.get();
+}
+
 }  // namespace
 
 fs::path program_folder() {
@@ -46,10 +70,10 @@ const void* module_entry(std::string_view name, std::string_view purpose) {
   for (const fs::path& folder : module_folders(name, purpose)) {
     const fs::path path = folder / fmt::format("{}.so", name);
     if (!stamp_of(path)) continue;
-    void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (const void* const entry = library != nullptr ? ::dlsym(library, "tenon_module") : nullptr) return entry;
-    throw SystemError(fmt::format("{} needs the {} module, which does not load: {}. Install tenon again.", purpose,
-                                  name, ::dlerror()));  // NOLINT(concurrency-mt-unsafe): glibc keeps one per thread
+    const auto [entry, fault] = load_on_lasting_thread(path);
+    if (entry != nullptr) return entry;
+    throw SystemError(
+        fmt::format("{} needs the {} module, which does not load: {}. Install tenon again.", purpose, name, fault));
   }
   throw JobError(fmt::format(
       "{} needs the {} module, which this build of tenon lacks. Build with its libraries: see docs/installing.md.",
