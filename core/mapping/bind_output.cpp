@@ -5,6 +5,7 @@
 
 #include "core/base/names.hpp"
 #include "core/mapping/binder.hpp"
+#include "tenon/arrow.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -117,7 +118,9 @@ class OutputBinder {
     const auto add_to_key = [&](size_t column) {
       output_.distinct_key.push_back(output_.pieces[column]);
       // In a column with a type `""` is null, and an output without quotes spells the two alike.
-      const bool quotes = !output_.spec.sink && output_.spec.dialect.quote;
+      const RowSink* const sink = output_.spec.sink.get();
+      const bool quotes =
+          sink != nullptr ? dynamic_cast<const ArrowSink*>(sink) != nullptr : output_.spec.dialect.quote.has_value();
       output_.tells_empty_text.push_back(quotes && output_.schema.types[column].kind == Kind::text);
     };
     for (size_t column = 0; column < output_.pieces.size() && output_.spec.distinct_columns.empty(); ++column) {

@@ -45,6 +45,9 @@ class Snapshot {
   /// A call has the fixed cost of a small run, so ask for many at once. Throws as `run` does.
   [[nodiscard]] Answers probe(const RowSource& probes, Match match = Match::all, const RunOptions& options = {}) const;
 
+  /// The job behind `probe`, for the caller to give outputs. Its main flow is `probes`, and its lookup is `store`.
+  [[nodiscard]] Job probe_job(std::shared_ptr<const RowSource> probes, Match match = Match::all) const;
+
   /// A source that reads this snapshot, for a lookup or the main flow of any job.
   [[nodiscard]] SourceSpec source(std::string name) const;
 

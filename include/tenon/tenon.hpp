@@ -2,6 +2,7 @@
 
 // All of tenon's public interface. docs/library.md is its manual.
 
+#include "tenon/arrow.hpp"
 #include "tenon/check.hpp"
 #include "tenon/error.hpp"
 #include "tenon/explain.hpp"

@@ -79,6 +79,7 @@ class OutputWorker final : public RoutingWorker {
   }
 
   void consume(Batch& batch) override {
+    if (execution().engine.options.stop.stop_requested()) throw Cancelled();  // a chunk that fans out can take hours
     try {
       router_.route(batch);
     } catch (const DataError&) {

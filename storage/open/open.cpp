@@ -10,6 +10,8 @@
 
 #include "core/base/names.hpp"
 #include "storage/file/format.hpp"
+#include "storage/formats/arrow/arrow.hpp"
+#include "storage/formats/arrow/type.hpp"
 #include "storage/formats/csv/csv.hpp"
 #include "storage/formats/database/database_reader.hpp"
 #include "storage/formats/memory/memory.hpp"
@@ -40,6 +42,14 @@ constexpr auto kFormats = std::to_array<FormatEntry>({
 
 const FormatEntry& entry_for(std::string_view path, Format requested) {
   return *std::ranges::find(kFormats, format_of(path, requested).format, &FormatEntry::format);
+}
+
+Schema with_arrow_types(Schema schema) {
+  for (Type& type : schema.types) {
+    if (!type.stored || ArrowType::is_saved(*type.stored)) continue;
+    type.stored = load_module<ParquetModule>("parquet", "a column from Parquet").arrow_type(*type.stored);
+  }
+  return schema;
 }
 
 /// The file that an output would write, whether or not it exists yet.
@@ -125,6 +135,9 @@ void check_partitioned(const OutputSpec& output, const Job& job, const std::vect
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
+  if (const auto* const table = dynamic_cast<const ArrowTable*>(source.rows.get())) {
+    return open_arrow_reader(*table, source, limits);
+  }
   if (source.rows) return open_memory_reader(source, limits);
   if (!source.database.empty()) return open_database_reader(source, job, limits);
   if (const auto folder = store_as_source(source, job)) return open_store_reader(*folder, source, limits);
@@ -156,11 +169,15 @@ void refuse_other_format(const OutputSpec& output) {
 }
 
 bool takes_columns(const OutputSpec& output) {
-  return !output.sink && format_of(output.path, output.format).format == Format::parquet;
+  if (output.sink) return dynamic_cast<const ArrowSink*>(output.sink.get()) != nullptr;
+  return format_of(output.path, output.format).format == Format::parquet;
 }
 
 std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                 const WriteLimits& limits) {
+  if (auto* const sink = dynamic_cast<ArrowSink*>(output.sink.get())) {
+    return open_arrow_sink(*sink, output, with_arrow_types(schema));
+  }
   if (output.sink) return open_memory_sink(output, schema);
   refuse_other_format(output);
   if (output.path == kStandardStream && ::isatty(STDOUT_FILENO) != 0) {

@@ -79,8 +79,11 @@ struct Decoder {
   }
 };
 
-/// The last bytes of a Parquet footer. In a stored type, the `units_per_second` of a duration follow them as digits.
-constexpr std::string_view kFooterEnd = "PAR1";
+/// Where a stored type ends. The `units_per_second` of a duration follow as digits, but so does a Parquet footer end.
+size_t end_of_type(std::string_view stored) {
+  const size_t digits = stored.find_last_not_of("0123456789") + 1;
+  return stored.substr(0, digits).ends_with("PAR") ? digits + 1 : digits;
+}
 
 }  // namespace
 
@@ -91,7 +94,7 @@ Schema Manifest::schema() const {
     Type type = column.type.empty() ? Type{.declared = false} : parse_type(column.type);
     if (const size_t index = schema.size(); index < stored_types.size() && !stored_types[index].empty()) {
       std::string footer = stored_types[index];
-      const size_t end = std::min(footer.rfind(kFooterEnd) + kFooterEnd.size(), footer.size());
+      const size_t end = std::min(end_of_type(footer), footer.size());
       type.units_per_second = static_cast<uint32_t>(ascii::to_int(footer.substr(end)));
       footer.resize(end);
       type.stored = std::make_shared<const StoredType>(StoredType{footer});

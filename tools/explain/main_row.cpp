@@ -7,6 +7,7 @@
 #include "core/base/names.hpp"
 #include "core/flow/samples.hpp"
 #include "parallel/store/stores.hpp"
+#include "tenon/arrow.hpp"
 #include "tenon/error.hpp"
 #include "tools/explain/steps.hpp"
 
@@ -169,7 +170,9 @@ void narrow_main_flow(Execution& execution, const std::string& file, uint64_t li
     explanation.raw = excerpt(row.raw);
   } else {
     const BoundSource& main = execution.mapping.main;
-    const bool whole = feed->reader().format() != Format::parquet;  // which leaves out what the job does not read
+    // Parquet and Arrow leave out what the job does not read.
+    const bool whole = feed->reader().format() != Format::parquet &&
+                       dynamic_cast<const ArrowTable*>(execution.job.main.rows.get()) == nullptr;
     const Pairs cells = row_excerpts(row.text, main.schema.names);
     for (size_t column = 0; column < cells.size(); ++column) {
       if (whole || main.used[column]) explanation.cells.push_back(cells[column]);

@@ -15,10 +15,14 @@ namespace tenon {
 [[nodiscard]] std::unique_ptr<Sink> open_parquet_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                                       const WriteLimits& limits);
 
-/// Those two are inside the module, so the engine reaches them through this.
+/// The ArrowType that Arrow's own reader gives a column from Parquet.
+[[nodiscard]] std::shared_ptr<const StoredType> to_arrow_type(const StoredType& stored);
+
+/// Those are inside the module, so the engine reaches them through this.
 struct ParquetModule {
   decltype(&open_parquet_reader) open_reader;
   decltype(&open_parquet_sink) open_sink;
+  decltype(&to_arrow_type) arrow_type;
 };
 
 /// What Arrow and the libraries that it loads keep resident. No reader or sink counts it.

@@ -1,17 +1,14 @@
 #include "storage/formats/parquet/nested.hpp"
 
-#include <fmt/format.h>
 #include <parquet/exception.h>
 #include <simdjson.h>
 
 #include <deque>
 
 #include "core/base/ascii.hpp"
-#include "core/base/names.hpp"
 #include "core/rows/cell.hpp"
-#include "core/rows/write_column.hpp"
+#include "core/rows/nested.hpp"
 #include "storage/formats/parquet/spark_calendar.hpp"
-#include "tenon/error.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): the depth of a Shape is bounded
 
@@ -19,19 +16,6 @@ namespace tenon {
 namespace {
 
 using Is = Shape::Is;
-
-void put_json_string(std::string_view text, std::string& out) {
-  out += '"';
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') out += '\\';
-    if (static_cast<uint8_t>(byte) >= ' ') {
-      out += byte;
-    } else {
-      out += byte == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<int>(byte));
-    }
-  }
-  out += '"';
-}
 
 /// The slots of one leaf, one at a time.
 class SlotStream {
@@ -134,14 +118,7 @@ class NestedCursor final : public ColumnCursor {
   }
 
   void add_leaf(const Shape& shape, bool as_name) {
-    arena_.clear();
-    const std::string_view text = cell_text(leaves_[shape.first_leaf].take(), arena_);
-    const Kind kind = shape.coding.type().kind;
-    if (!as_name && (kind == Kind::boolean || (is_number(kind) && ascii::is_digit(text.back())))) {
-      json_ += text;
-    } else {
-      put_json_string(text, json_);
-    }
+    put_json_leaf(leaves_[shape.first_leaf].take(), shape.coding, as_name, arena_, json_);
   }
 
   Shape shape_;
@@ -209,10 +186,7 @@ class Shredder {
     LeafSlots& slots = leaves[leaf];
     slots.levels.definition.push_back(static_cast<int16_t>(definition));
     slots.levels.repetition.push_back(static_cast<int16_t>(repetition));
-    slots.values.add(1, max_cell_bytes(text.size()), [&](char* out, size_t /*row*/) -> char* {
-      if (is_null(text)) return nullptr;
-      return text.empty() ? write_quoted(out, text, '"') : write_cell(out, text);
-    });
+    add_leaf_cell(text, slots.values);
   }
 };
 
@@ -225,11 +199,6 @@ std::unique_ptr<ColumnCursor> open_nested_cursor(const ParquetInput& input, cons
 
 std::vector<LeafSlots> shred(const Shape& shape, std::span<const Raw> values, const std::string& place) {
   static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
-  const auto misfit = [&](std::string_view text) {
-    return DataError(fmt::format(
-        "{}: {} does not fit in the nested type that the column has in its source. Give it the type text in `types`.",
-        place, quote(text)));
-  };
   Shredder shredder(shape);
   simdjson::ondemand::parser parser;
   for (const Raw json : values) {
@@ -240,23 +209,14 @@ std::vector<LeafSlots> shred(const Shape& shape, std::span<const Raw> values, co
       }
       simdjson::ondemand::document document = parser.iterate(json, json.size() + kPadding);
       shredder.add(shape, document.get_value(), 0);
-      if (!document.at_end()) throw misfit(json);
+      if (!document.at_end()) throw nested_misfit(place, json);
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
-      throw misfit(json);
+      throw nested_misfit(place, json);
     }
   }
 
-  static const auto kStored = std::make_shared<const StoredType>();
-  for (LeafSlots& leaf : shredder.leaves) {
-    const ColumnBuffer cells = std::exchange(leaf.values, {.width = leaf.coding.width});
-    std::vector<Raw> raws(cells.size());
-    cells.view().locate(raws);
-    Type type = leaf.coding.type();
-    type.stored = kStored;
-    if (const auto slot = store_cells(raws, type, leaf.coding, leaf.values)) throw misfit(raws[*slot]);
-    if (leaf.values.present != cells.present) throw misfit("");
-  }
+  for (LeafSlots& leaf : shredder.leaves) leaf.values = store_leaves(leaf.values, leaf.coding, place);
   return std::move(shredder.leaves);
 }
 

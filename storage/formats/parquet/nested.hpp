@@ -8,8 +8,7 @@
 #include "storage/formats/parquet/column_cursor.hpp"
 #include "storage/formats/parquet/shape.hpp"
 
-// Inside the engine a nested value is text: its JSON. A record or a map is an object, and a list is an array. A leaf is
-// spelt as its cell is, and is a string unless it is a bool or a finite number. So the JSON stands for it exactly.
+// From Parquet's leaves to the JSON that core/rows/nested.hpp describes, and back.
 
 namespace tenon {
 

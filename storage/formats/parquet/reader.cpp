@@ -12,10 +12,10 @@
 #include "core/base/names.hpp"
 #include "core/rows/read_column.hpp"
 #include "core/value/decimal.hpp"
-#include "storage/formats/parquet/footer.hpp"
 #include "storage/formats/parquet/group_queue.hpp"
 #include "storage/formats/parquet/module.hpp"
 #include "storage/formats/parquet/page_pool.hpp"
+#include "storage/formats/parquet/stored_type.hpp"
 #include "storage/source/alignment.hpp"
 #include "storage/source/parts.hpp"
 #include "storage/source/reader.hpp"
@@ -36,15 +36,6 @@ constexpr size_t kColumnsPerChunk = 16;
 constexpr size_t kMostChunkGrowth = 8;
 
 constexpr size_t kCursorBytes = 12 * kKiB;  // what a column takes outside the pool: its cursor, its lane and its type
-
-/// What `Type::stored` holds for a column of this type.
-std::shared_ptr<const StoredType> save_type(const ColumnType& type) {
-  const auto stored = std::make_shared<StoredType>();
-  Footer(std::array{std::string("c")}, {&type, 1}, {}, {}).write([&](std::string_view bytes) {
-    stored->footer += bytes;
-  });
-  return stored;
-}
 
 /// Every pass must cut the same chunks, even one that reads fewer columns than the job uses. A chunk usually ends early
 /// where a column has much text, and that takes a look at the column. So if the first pass reads fewer columns, a row
@@ -351,7 +342,7 @@ class ParquetReader final : public Reader {
   std::map<size_t, std::string> refusals_;       ///< Why a column cannot be used, by its position.
   std::map<size_t, std::string> disagreements_;  ///< The same, where `types` would mend it.
   std::map<size_t, uint32_t> duration_units_;    ///< By position, the most units to a second that any part counts in.
-  std::set<size_t> mixed_;                       ///< The columns whose codings differ between parts, or that some file lacks.
+  std::set<size_t> mixed_;  ///< The columns whose codings differ between parts, or that some file lacks.
   uint64_t rows_ = 0;
   size_t footer_bytes_ = 0;
 

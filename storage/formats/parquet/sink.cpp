@@ -15,6 +15,7 @@
 #include "storage/formats/parquet/footer.hpp"
 #include "storage/formats/parquet/module.hpp"
 #include "storage/formats/parquet/nested.hpp"
+#include "storage/formats/parquet/stored_type.hpp"
 #include "storage/sink/file_sink.hpp"
 #include "tenon/error.hpp"
 
@@ -52,9 +53,9 @@ parquet::Compression::type codec_of(Codec codec) {
 /// How an output holds each column: as its source did, or else in the usual way for its kind.
 std::vector<ColumnType> output_types(const Schema& schema) {
   std::vector<ColumnType> types;
-  for (const Type& type : schema.types) {
-    types.push_back(type.stored ? *columns_of(*parse_footer(type.stored->footer)).front().type
-                                : ColumnType::usual(type));
+  for (size_t column = 0; column < schema.size(); ++column) {
+    const Type& type = schema.types[column];
+    types.push_back(type.stored ? load_type(*type.stored, schema.names[column]) : ColumnType::usual(type));
   }
   return types;
 }
@@ -292,6 +293,6 @@ std::unique_ptr<Sink> open_parquet_sink(const OutputSpec& output, const Job& job
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): the loader looks for this name.
-extern "C" const ParquetModule tenon_module{open_parquet_reader, open_parquet_sink};
+extern "C" const ParquetModule tenon_module{open_parquet_reader, open_parquet_sink, to_arrow_type};
 
 }  // namespace tenon

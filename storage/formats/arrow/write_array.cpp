@@ -1,0 +1,302 @@
+#include "storage/formats/arrow/write_array.hpp"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/base/ascii.hpp"
+#include "core/base/codec.hpp"
+#include "core/rows/nested.hpp"
+#include "storage/formats/arrow/nodes.hpp"
+
+// NOLINTBEGIN(misc-no-recursion): the depth of an ArrowType is bounded
+
+namespace tenon {
+namespace {
+
+using Is = ArrowType::Layout;
+
+Bytes pack_bits(std::span<const uint8_t> flags) {
+  Bytes bits;
+  bits.resize((flags.size() + 7) / 8);
+  for (size_t byte = 0; byte < bits.size(); ++byte) {
+    uint64_t eight = 0;
+    if (const std::span<const uint8_t> rest = flags.subspan(8 * byte); rest.size() >= sizeof eight) {
+      std::memcpy(&eight, rest.data(), sizeof eight);
+    } else {
+      std::memcpy(&eight, rest.data(), rest.size());
+    }
+    bits.data()[byte] = static_cast<char>(eight * 0x0102040810204080 >> 56);  // gathers the low bit of each byte
+  }
+  return bits;
+}
+
+/// Each of `numbers` in `width` bytes.
+Bytes pack_numbers(std::span<const uint32_t> numbers, size_t width) {
+  Bytes bytes;
+  bytes.resize(numbers.size() * width);
+  for (size_t i = 0; i < numbers.size(); ++i) put_fixed(bytes.data() + i * width, uint64_t{numbers[i]});
+  return bytes;
+}
+
+/// The buffers of an array that is being made.
+class ArrayParts {
+ public:
+  /// Starts with the buffer that tells which values are present.
+  ArrayParts(std::span<const uint8_t> present, bool has_nulls)
+      : array_{.length = std::ssize(present), .null_count = has_nulls ? std::ranges::count(present, 0) : 0} {
+    add(array_.null_count > 0 ? pack_bits(present) : Bytes());
+  }
+
+  void add(Bytes buffer) { held_->pointers.push_back(held_->buffers.emplace_back(std::move(buffer)).data()); }
+  void add_offsets(std::vector<uint32_t> offsets, size_t width) {
+    if (width != sizeof(uint32_t)) return add(pack_numbers(offsets, width));
+    held_->pointers.push_back((held_->offsets = std::move(offsets)).data());
+  }
+
+  SharedArray finish(std::vector<SharedArray> children = {}, SharedArray dictionary = nullptr) && {
+    array_.n_buffers = std::ssize(held_->pointers);
+    array_.buffers = held_->pointers.data();
+    return make_node<ArrowArray>(array_, std::move(children), std::move(dictionary), held_);
+  }
+
+ private:
+  struct Held {
+    std::vector<Bytes> buffers;
+    std::vector<uint32_t> offsets;
+    std::vector<const void*> pointers;
+  };
+
+  ArrowArray array_;
+  std::shared_ptr<Held> held_ = std::make_shared<Held>();
+};
+
+/// The room of a null holds whatever was in memory before, which no reader may be shown.
+void clear_nulls(ColumnBuffer& column) {
+  for (size_t row = 0; column.has_nulls && column.width != 0 && row < column.size(); ++row) {
+    if (column.present[row] == 0) std::memset(column.values.data() + row * column.width, 0, column.width);
+  }
+}
+
+Bytes make_views(const ColumnBuffer& column) {
+  Bytes views;
+  views.resize(column.size() * kViewBytes);
+  char* out = views.data();
+  const char* const values = column.values.data();
+  const uint32_t* const starts = column.starts.data();
+  for (size_t row = 0, rows = column.size(); row < rows; ++row) {
+    const uint32_t size = starts[row + 1] - starts[row];
+    const bool is_inline = size <= kMostInlineBytes;
+    const char* in = values + starts[row];
+    const UInt128 head = get_fixed<UInt128>(in) & ((UInt128{1} << 8 * (is_inline ? size : 4)) - 1);
+    out = put_fixed(out, size | head << 32 | UInt128{is_inline ? 0 : starts[row]} << 96);
+  }
+  return views;
+}
+
+Bytes to_milliseconds(const ColumnBuffer& days) {
+  Bytes milliseconds;
+  milliseconds.resize(days.size() * sizeof(int64_t));
+  const char* in = days.values.data();
+  char* out = milliseconds.data();
+  for (size_t row = 0; row < days.size(); ++row) out = put_fixed(out, get_fixed<int32_t>(in) * kMillisecondsPerDay);
+  return milliseconds;
+}
+
+}  // namespace
+
+/// Gathers nested values from their JSON. Throws simdjson_error for one of another shape.
+class ArrayMaker::Tree {
+ public:
+  explicit Tree(const ArrayMaker& maker) : maker_(maker), type_(maker.type_) {
+    for (size_t child = 0; type_.is_nested() && child < maker.children_.size(); ++child) {
+      children_.emplace_back(maker.children_[child]);
+    }
+  }
+
+  void add_null() {
+    if (!type_.is_nested()) return add_leaf_cell({}, cells_);
+    const size_t places = type_.layout == Is::record ? 1 : type_.layout == Is::fixed_list ? type_.size : 0;
+    for (size_t place = 0; place < places; ++place) {
+      for (Tree& child : children_) child.add_null();
+    }
+    end_value(false, 0);
+  }
+
+  void add(simdjson::ondemand::value value) {
+    if (value.is_null()) return add_null();
+    if (!type_.is_nested()) {
+      const bool is_string = value.type() == simdjson::ondemand::json_type::string;
+      const std::string_view text = is_string ? value.get_string().value() : ascii::trim(value.raw_json_token());
+      expect(value.is_scalar());
+      return add_leaf_cell(text, cells_);
+    }
+    uint32_t count = 0;
+    if (type_.layout == Is::record || type_.layout == Is::map) {
+      for (simdjson::ondemand::field member : value.get_object()) add_member(member, count++);
+    } else {
+      for (auto element : value.get_array()) {
+        children_.front().add(element.value());
+        ++count;
+      }
+    }
+    expect(type_.layout != Is::record || count == children_.size());
+    expect(type_.layout != Is::fixed_list || count == type_.size);
+    end_value(true, count);
+  }
+
+  SharedArray finish() && {
+    if (!type_.is_nested()) return maker_.make_leaf(store_leaves(cells_, type_.coding, maker_.place_));
+    ArrayParts parts(present_, true);
+    if (type_.layout == Is::list_view) {
+      parts.add(pack_numbers(starts_, type_.size));
+      parts.add(pack_numbers(sizes_, type_.size));
+    } else if (type_.layout == Is::list || type_.layout == Is::map) {
+      parts.add_offsets(std::move(starts_), type_.size);
+    }
+    std::vector<SharedArray> arrays;
+    arrays.reserve(children_.size());
+    for (Tree& child : children_) arrays.push_back(std::move(child).finish());
+    return std::move(parts).finish(std::move(arrays));
+  }
+
+ private:
+  static void expect(bool fits) {
+    if (!fits) throw simdjson::simdjson_error(simdjson::INCORRECT_TYPE);
+  }
+
+  void add_member(simdjson::ondemand::field& member, size_t position) {
+    const std::string_view name = member.unescaped_key(/*allow_replacement=*/false);
+    if (type_.layout == Is::record) {
+      expect(position < children_.size() && type_.children[position].name == name);
+      return children_[position].add(member.value());
+    }
+    Tree& pairs = children_.front();
+    add_leaf_cell(name, pairs.children_.front().cells_);
+    pairs.children_.back().add(member.value());
+    pairs.end_value(true, 0);
+  }
+
+  void end_value(bool present, uint32_t elements) {
+    present_.push_back(static_cast<uint8_t>(present));
+    sizes_.push_back(elements);
+    starts_.push_back(starts_.back() + elements);
+  }
+
+  const ArrayMaker& maker_;
+  const ArrowType& type_;
+  std::vector<Tree> children_;
+  ColumnBuffer cells_;
+  std::vector<uint8_t> present_;
+  std::vector<uint32_t> sizes_;
+  std::vector<uint32_t> starts_{0};
+};
+
+ArrayMaker::ArrayMaker(const ArrowType& type, std::string place) : type_(type), place_(std::move(place)) {
+  children_.reserve(type.children.size());
+  for (const ArrowType& child : type.children) children_.emplace_back(child, place_);
+  if (type.layout != Is::dictionary) return;
+  for (const std::string& category : type.categories) codes_.emplace(category, codes_.size());
+  categories_ = make_dictionary({});
+}
+
+SharedArray ArrayMaker::make(ColumnBuffer column) const {
+  static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
+  column.drop_dictionary();
+  if (!type_.is_nested()) return make_leaf(std::move(column));
+  std::vector<Raw> values(column.size());
+  column.view().locate(values);
+  Tree tree(*this);
+  simdjson::ondemand::parser parser;
+  for (const Raw json : values) {
+    if (json.empty()) {
+      tree.add_null();
+      continue;
+    }
+    try {
+      simdjson::ondemand::document document = parser.iterate(json, json.size() + kPadding);
+      tree.add(document.get_value());
+      if (!document.at_end()) throw nested_misfit(place_, json);
+    } catch (const simdjson::simdjson_error& error) {
+      if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+      throw nested_misfit(place_, json);
+    }
+  }
+  return std::move(tree).finish();
+}
+
+SharedArray ArrayMaker::make_leaf(ColumnBuffer column) const {
+  if (type_.layout == Is::dictionary) return make_coded(column);
+  if (type_.layout == Is::null) {
+    const auto rows = static_cast<int64_t>(column.size());
+    if (std::ranges::count(column.present, 0) == rows) {
+      return make_node<ArrowArray>({.length = rows, .null_count = rows}, {}, nullptr, nullptr);
+    }
+    throw DataError(fmt::format("{} has a value, but the type null in its source. Give it a type in `types`.", place_));
+  }
+  column.values.resize(column.values.size());  // so that even an empty buffer has an address
+  clear_nulls(column);
+  ArrayParts parts(column.present, column.has_nulls);
+  if (type_.layout == Is::bits) {
+    parts.add(pack_bits({reinterpret_cast<const uint8_t*>(column.values.data()), column.size()}));
+  } else if (type_.layout == Is::milliseconds) {
+    parts.add(to_milliseconds(column));
+  } else if (type_.layout == Is::views) {
+    Bytes sizes;
+    sizes.end_at(put_fixed(sizes.room(sizeof(int64_t)), static_cast<int64_t>(column.values.size())));
+    parts.add(make_views(column));
+    parts.add(std::move(column.values));
+    parts.add(std::move(sizes));
+  } else {
+    if (type_.layout == Is::offsets) parts.add_offsets(std::move(column.starts), type_.size);
+    parts.add(std::move(column.values));
+  }
+  return std::move(parts).finish();
+}
+
+SharedArray ArrayMaker::make_coded(const ColumnBuffer& column) const {
+  std::vector<Raw> values(column.size());
+  column.view().locate(values);
+  std::vector<uint32_t> indexes(values.size());
+  std::unordered_map<Raw, uint32_t> more_codes;
+  std::vector<Raw> more;
+  for (size_t row = 0; row < values.size(); ++row) {
+    if (is_null(values[row])) continue;
+    if (const auto known = codes_.find(values[row]); known != codes_.end()) {
+      indexes[row] = known->second;
+      continue;
+    }
+    const auto [code, is_new] = more_codes.try_emplace(values[row], codes_.size() + more.size());
+    if (is_new) more.push_back(values[row]);
+    indexes[row] = code->second;
+  }
+  if (codes_.size() + more.size() > type_.most_categories()) {
+    throw DataError(fmt::format(
+        "{} has more categories than its type in its source can count. Give it a type in `types`.", place_));
+  }
+  ArrayParts parts(column.present, column.has_nulls);
+  parts.add(pack_numbers(indexes, type_.size));
+  return std::move(parts).finish({}, more.empty() ? categories_ : make_dictionary(more));
+}
+
+SharedArray ArrayMaker::make_dictionary(std::span<const Raw> more) const {
+  ColumnBuffer values{.width = type_.coding.width};
+  for (const std::string& category : type_.categories) {
+    values.add(1, category.size(), [&](char* out, size_t /*row*/) { return std::ranges::copy(category, out).out; });
+  }
+  values.append(more);
+  return children_.front().make_leaf(std::move(values));
+}
+
+SharedArray make_batch(size_t rows, std::vector<SharedArray> columns) {
+  static std::array<const void*, 1> no_nulls{};
+  const ArrowArray batch{.length = static_cast<int64_t>(rows), .n_buffers = 1, .buffers = no_nulls.data()};
+  return make_node<ArrowArray>(batch, std::move(columns), nullptr, nullptr);
+}
+
+}  // namespace tenon
+
+// NOLINTEND(misc-no-recursion)
