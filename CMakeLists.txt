@@ -50,4 +50,5 @@ if(TENON_TESTS)
 endif()
 
 include(cmake/Package.cmake)
+include(cmake/Python.cmake)
 include(cmake/Unity.cmake)

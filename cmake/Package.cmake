@@ -45,7 +45,7 @@ tenon_generated(bash share/bash-completion/completions/tenon)
 tenon_generated(zsh share/zsh/site-functions/_tenon)
 
 install(DIRECTORY include/tenon DESTINATION include)
-install(FILES spark/tenon_spark.py DESTINATION share/tenon)
+install(FILES bindings/python/tenon/spark.py DESTINATION share/tenon RENAME tenon_spark.py)
 install(FILES LICENSE README.md DESTINATION share/doc/tenon)
 install(DIRECTORY docs examples DESTINATION share/doc/tenon PATTERN out EXCLUDE PATTERN build EXCLUDE)
 

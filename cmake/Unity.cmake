@@ -7,6 +7,7 @@ foreach(target IN LISTS targets)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/nanobind/")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     # A macro that configures a library's header must come before its first inclusion, and a program has one main.

@@ -105,6 +105,15 @@ use_parquet_readers() {
   export TENON_TEST_READERS=$cache/readers
 }
 
+# use_python PRESET FOLDER: installs Python and nanobind, and has that build include the Python package from now on.
+use_python() {
+  [[ $route == conda ]] || fail "the Python package is built on the conda route. For another, see docs/python.md."
+  locked "$cache/install.lock" install_conda "$root/bindings/python/environment.yml" "$cache/python"
+  locked "$2.lock" configure "$1" "$2"
+  grep -qxF "TENON_PYTHON:FILEPATH=$cache/python/bin/python" "$2/CMakeCache.txt" ||
+    locked "$2.lock" cmake "$2" -DTENON_PYTHON="$cache/python/bin/python" --log-level=WARNING
+}
+
 # configure PRESET FOLDER: does nothing if FOLDER is set up for this route already.
 configure() {
   local preset=$1 folder=$2 wanted="$route $cache $root"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/flags/command.hpp"
+#include "tenon/merge.hpp"
 
 namespace tenon {
 
@@ -16,6 +17,10 @@ namespace tenon {
 [[nodiscard]] Command sweep_command();
 [[nodiscard]] Command import_command();
 [[nodiscard]] Command generate_command();
+
+/// What the flags of `join` and of `merge` ask for. Both throw Error.
+[[nodiscard]] Job read_join(const Arguments& arguments);
+[[nodiscard]] MergeSpec read_merge(const Arguments& arguments);
 
 /// In the order of the help. The parser, the man page and the completions are all made from these.
 [[nodiscard]] inline std::vector<Command> all_commands() {

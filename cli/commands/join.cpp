@@ -125,7 +125,14 @@ void read_types(const Arguments& arguments, Job& job) {
   read_type_flags(arguments, job, std::array{main, lookup});
 }
 
-Job make_job(const Arguments& arguments) {
+void join(const Arguments& arguments) {
+  if (arguments.has("--print-job")) return print_result(to_toml(read_join(arguments)));
+  with_flag_advice([&] { execute(arguments, read_join); });
+}
+
+}  // namespace
+
+Job read_join(const Arguments& arguments) {
   Job job{.main = read_source(arguments, kMain, "MAIN"),
           .lookups = {read_lookup(arguments)},
           .outputs = read_outputs(arguments)};
@@ -133,13 +140,6 @@ Job make_job(const Arguments& arguments) {
   read_types(arguments, job);
   return job;
 }
-
-void join(const Arguments& arguments) {
-  if (arguments.has("--print-job")) return print_result(to_toml(make_job(arguments)));
-  with_flag_advice([&] { execute(arguments, make_job); });
-}
-
-}  // namespace
 
 Command join_command() {
   Command command{.name = "join",

@@ -81,7 +81,18 @@ std::vector<Flag> merge_flags() {
   return flags;
 }
 
-MergeSpec read_spec(const Arguments& arguments) {
+void run_merge(const Arguments& arguments) {
+  MergeSpec spec;
+  const auto name_files = [&](const Arguments& given) { return files_of(spec = read_merge(given)); };
+  const auto work = [&](const Job& /*files*/, const RunOptions& options, Ledger& ledger) {
+    merge(spec, options, ledger);
+  };
+  with_flag_advice([&] { execute(arguments, name_files, work, {.merge = MergeLedger()}); });
+}
+
+}  // namespace
+
+MergeSpec read_merge(const Arguments& arguments) {
   MergeSpec spec{.dimension = read_source(arguments, kDimension, "DIMENSION"),
                  .changes = read_source(arguments, kChanges, "CHANGES"),
                  .output = arguments.text("--output"),
@@ -124,17 +135,6 @@ MergeSpec read_spec(const Arguments& arguments) {
   for (const Setting& argument : arguments.list("--type")) spec.types.push_back(split_type_flag(argument));
   return spec;
 }
-
-void run_merge(const Arguments& arguments) {
-  MergeSpec spec;
-  const auto name_files = [&](const Arguments& given) { return files_of(spec = read_spec(given)); };
-  const auto work = [&](const Job& /*files*/, const RunOptions& options, Ledger& ledger) {
-    merge(spec, options, ledger);
-  };
-  with_flag_advice([&] { execute(arguments, name_files, work, {.merge = MergeLedger()}); });
-}
-
-}  // namespace
 
 Command merge_command() {
   Command command{.name = "merge",

@@ -117,6 +117,11 @@ std::span<const Setting> Arguments::list(std::string_view name) const {
   return setting == nullptr ? std::span<const Setting>() : setting->as_list();
 }
 
+const SourceSpec* Arguments::source(std::string_view name) const {
+  const auto found = sources_.find(name);
+  return found == sources_.end() ? nullptr : &found->second;
+}
+
 std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form) {
   const size_t equals = argument.text.find('=');
   if (equals == 0 || equals == std::string::npos) {

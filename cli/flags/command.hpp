@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "core/job/setting.hpp"
+#include "tenon/job.hpp"
 
 namespace tenon {
 
@@ -33,6 +35,9 @@ class Arguments {
   /// Throws JobError if the flag takes a FILE or a DIR, and a value is no path.
   void add(const Flag& flag, const std::vector<std::string>& values);
 
+  /// Puts rows in memory, or a snapshot, in the place of a positional FILE. Only another language's binding can.
+  void add(const std::string& name, SourceSpec source) { sources_[name] = std::move(source); }
+
   [[nodiscard]] std::span<const Setting> all() const { return settings_; }
   /// Null where the flag was not given. A flag that may be repeated is a list.
   [[nodiscard]] const Setting* find(std::string_view name) const;
@@ -42,9 +47,12 @@ class Arguments {
   /// The values of a flag that may be repeated. Both are empty where it was not given.
   [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
   [[nodiscard]] std::span<const Setting> list(std::string_view name) const;
+  /// What was put in the place of a FILE, or null.
+  [[nodiscard]] const SourceSpec* source(std::string_view name) const;
 
  private:
   std::vector<Setting> settings_;
+  std::map<std::string, SourceSpec, std::less<>> sources_;
 };
 
 /// Splits `NAME=VALUE` at its first `=`. Throws JobError that shows `form` where there is none.

@@ -109,8 +109,12 @@ void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_vie
 }
 
 SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument) {
-  SourceSpec source{.name = std::string(name), .paths = {arguments.text(argument)}};
+  const SourceSpec* const given = arguments.source(argument);
+  SourceSpec source = given != nullptr ? *given : SourceSpec{.paths = {arguments.text(argument)}};
+  source.name = name;
   read_flags(arguments, kEveryInput, source.dialect);
+  // Of the flags for every input, those on the spelling of a file are for the other one.
+  if (given != nullptr) source.dialect = {.decimal_mark = source.dialect.decimal_mark, .zone = source.dialect.zone};
   read_flags(arguments, name, source.dialect);
   return source;
 }

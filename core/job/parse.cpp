@@ -1,3 +1,5 @@
+#include "core/job/parse.hpp"
+
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
@@ -55,16 +57,6 @@ void read_dialect(Section& section, bool DialectRule::*applies, Dialect& dialect
     if (!(rule.*applies)) continue;
     if (const Setting* setting = section.find(rule.name)) rule.read(*setting, dialect);
   }
-}
-
-Param read_param(const Setting& setting) {
-  constexpr std::pair<Shape, const char*> kTypes[] = {{Shape::integer, "int"},         {Shape::decimal, "decimal"},
-                                                      {Shape::boolean, "bool"},        {Shape::date, "date"},
-                                                      {Shape::timestamp, "timestamp"}, {Shape::instant, "instant"}};
-  for (const auto& [shape, type] : kTypes) {
-    if (setting.shape == shape) return {setting.text, type};
-  }
-  return {setting.as_text()};
 }
 
 RangeSpec read_range(const Setting& table) {
@@ -237,6 +229,16 @@ class JobReader {
 
 }  // namespace
 
+Param read_param(const Setting& setting) {
+  constexpr std::pair<Shape, const char*> kTypes[] = {{Shape::integer, "int"},         {Shape::decimal, "decimal"},
+                                                      {Shape::boolean, "bool"},        {Shape::date, "date"},
+                                                      {Shape::timestamp, "timestamp"}, {Shape::instant, "instant"}};
+  for (const auto& [shape, type] : kTypes) {
+    if (setting.shape == shape) return {setting.text, type};
+  }
+  return {setting.as_text()};
+}
+
 MissLimit read_miss_limit(const Setting& setting) {
   const bool bare = setting.shape == Shape::argument && !setting.text.ends_with('%');
   if (setting.shape == Shape::integer || bare) return {.amount = static_cast<double>(setting.as_count())};
@@ -256,8 +258,12 @@ void read_join_and_match(const Setting* join, const Setting* match, LookupSpec& 
   if (match != nullptr) lookup.match = match->as_word<Match>();
 }
 
+Job read_job(const Setting& document, std::string_view text, const JobContext& context) {
+  return JobReader(text, context).read_job(document);
+}
+
 Job parse_job(std::string_view text, const JobContext& context) {
-  Job job = JobReader(text, context).read_job(parse_toml(text, context.file.string()));
+  Job job = read_job(parse_toml(text, context.file.string()), text, context);
   try {
     validate(job);
   } catch (const JobError& fault) {

@@ -22,7 +22,9 @@ std::vector<std::string> names_of(const std::vector<StoreColumn>& columns) {
 
 /// The caller's rows, under names of the job's choosing.
 struct RenamedRows final : RowSource {
-  explicit RenamedRows(const RowSource& given) : rows(given) {}
+  explicit RenamedRows(const RowSource& given) : rows(given), names(given.columns()) {
+    for (size_t column = 0; column < names.size(); ++column) names[column] = fmt::format("column {}", column + 1);
+  }
 
   [[nodiscard]] std::vector<std::string> columns() const override { return names; }
   [[nodiscard]] Cursor open() const override { return rows.open(); }
@@ -54,39 +56,40 @@ struct AnswerSink final : RowSink {
   Answers answers;
 };
 
-/// Gives `job` a main flow of `rows`, and makes its lookup read them just as the store was laid out.
-void probe_by_layout(const StoreLayout& layout, const RowSource& rows, Job& job) {
-  const auto probes = std::make_shared<RenamedRows>(rows);
-  job.main.rows = probes;
+/// Makes the lookup of `job` read the columns of its main flow, in order, just as the store was laid out.
+void probe_by_layout(const StoreLayout& layout, Job& job) {
   LookupSpec& lookup = job.lookups.front();
+  const std::vector<std::string> names = job.main.rows->columns();
+  if (const size_t needed = layout.key.size() + (layout.ranged() ? 1 : 0); names.size() != needed) {
+    throw JobError(fmt::format("the probes have {} columns, but the store {} needs {}: its key{}.", names.size(),
+                               lookup.source.store, needed, layout.ranged() ? ", and then `at`" : ""));
+  }
   const auto declare = [&types = lookup.source.types](const StoreColumn& column) {
     const bool known = std::ranges::count(types, column.name, &Pairs::value_type::first) != 0;
     if (!column.type.empty() && !known) types.emplace_back(column.name, column.type);
   };
-  const auto add_probe = [&](const std::string& name, bool as_float) {
+  const auto add_probe = [&](bool as_float) {
+    const std::string& name = names[lookup.key.size()];
     if (as_float) job.main.types.emplace_back(name, "float");
-    return fmt::format("{}.{}", job.main.name, spell_name(probes->names.emplace_back(name)));
+    return fmt::format("{}.{}", job.main.name, spell_name(name));
   };
 
   for (const StoreColumn& column : layout.key) {
     declare(column);
-    lookup.key.emplace_back(column.name, add_probe(fmt::format("key {}", lookup.key.size() + 1), column.as_float));
+    // A key that the store has as text is sought as text, even by a column of numbers.
+    if (column.type.empty() && !column.as_float) job.main.types.emplace_back(names[lookup.key.size()], "text");
+    lookup.key.emplace_back(column.name, add_probe(column.as_float));
   }
   if (layout.ranged()) {
     declare(layout.from);
     declare(layout.to);
-    lookup.range = {.at = add_probe("at", layout.from.as_float || layout.to.as_float),
+    lookup.range = {.at = add_probe(layout.from.as_float || layout.to.as_float),
                     .from = layout.from.name,
                     .to = layout.to.name,
                     .inclusive = layout.inclusive};
   }
   lookup.compare = layout.compare;
   lookup.nulls_match = layout.nulls_match;
-
-  if (const size_t given = rows.columns().size(); given != probes->names.size()) {
-    throw JobError(fmt::format("the probes have {} columns, but the store {} needs {}: its key{}.", given,
-                               lookup.source.store, probes->names.size(), lookup.range ? ", and then `at`" : ""));
-  }
 }
 
 }  // namespace
@@ -106,15 +109,21 @@ SourceSpec Snapshot::source(std::string name) const {
   return {.name = std::move(name), .store = store_->folder().string(), .open_store = store_};
 }
 
-Answers Snapshot::probe(const RowSource& probes, Match match, const RunOptions& options) const {
+Job Snapshot::probe_job(std::shared_ptr<const RowSource> probes, Match match) const {
   const Manifest& manifest = store_->manifest();
+  Job job{.main = {.name = "probes",
+                   .dialect = {.decimal_mark = manifest.decimal_mark, .zone = manifest.zone},
+                   .rows = std::move(probes)},
+          .lookups = {{.source = source("store"), .match = match, .plan = Plan::direct}}};
+  probe_by_layout(manifest.layout, job);
+  return job;
+}
+
+Answers Snapshot::probe(const RowSource& probes, Match match, const RunOptions& options) const {
   const auto sink = std::make_shared<AnswerSink>();
-  Job job{.main = {.name = "probes", .dialect = {.decimal_mark = manifest.decimal_mark, .zone = manifest.zone}},
-          .lookups = {{.source = source("store"), .match = match, .plan = Plan::direct}},
-          .outputs = {{.name = "answers",
-                       .columns = {"_row as `the probe`", "store._miss as `its miss`", "store.*"},
-                       .sink = sink}}};
-  probe_by_layout(manifest.layout, probes, job);
+  Job job = probe_job(std::make_shared<RenamedRows>(probes), match);
+  job.outputs = {
+      {.name = "answers", .columns = {"_row as `the probe`", "store._miss as `its miss`", "store.*"}, .sink = sink}};
   Ledger ledger;
   run(job, options, ledger);
   return std::move(sink->answers);

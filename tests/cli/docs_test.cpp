@@ -96,6 +96,7 @@ class Reader {
 
   void follow(const Markdown::Block& block) {
     if (block.above.find("<!-- not run: ") != std::string::npos) return;
+    if (block.language == "pycon") return;  // the tests of the Python package run these
     if (!block.file.empty()) {
       save(block);
     } else if (block.language == "sh") {

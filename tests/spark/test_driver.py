@@ -12,7 +12,7 @@ from unittest import mock
 
 from cluster import PATIENCE_SECONDS, Cluster, family_of, kill_family, wait_until
 
-DRIVER = Path(__file__).parents[2] / "spark" / "tenon_spark.py"
+DRIVER = Path(__file__).parents[2] / "bindings/python/tenon/spark.py"
 TENON = os.environ["TENON"]
 ROWS = 600_000
 KEYS = 50_000

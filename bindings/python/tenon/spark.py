@@ -1,5 +1,6 @@
-"""Runs a tenon job in shards on Apache Spark: spark-submit tenon_spark.py JOB.toml --shards N
+"""Runs a tenon job in shards on Apache Spark: python -m tenon.spark JOB.toml --shards N
 
+This file imports nothing from the package, so that spark-submit can also take it alone.
 The job, its inputs, its stores and its outputs must be on a file system that every machine sees at the same path.
 """
 

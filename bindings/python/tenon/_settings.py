@@ -1,0 +1,90 @@
+"""Spells Python's values as the settings of a job and the flags of a command, whose own readers then check them."""
+
+import os
+from collections.abc import Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Protocol, TypedDict
+
+from tenon._native import Setting, Shape, Source
+from tenon._waiting import Watcher
+
+FilePath = str | os.PathLike[str]
+
+
+class Frame(Protocol):
+    """A table of pyarrow, Polars, pandas or DuckDB, or anything else with Arrow's stream interface."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class Options(TypedDict, total=False):
+    """What every call takes."""
+
+    memory: str | int | None
+    """The cap, such as "2GiB", or in bytes. Frames do not count. By default a quarter of the machine."""
+    threads: int | None
+    temp: FilePath | None
+    """The folder for scratch files."""
+    now: str | datetime | None
+    """What `now()` gives."""
+    progress: Watcher
+    """Whether to draw a bar, or a function to call. By default a long run draws one in a terminal or a notebook."""
+
+
+def spell(value: object, place: str) -> tuple[Shape, str]:
+    match value:
+        case str():
+            return Shape.text, value
+        case bool():
+            return Shape.boolean, str(value).lower()
+        case Integral():
+            return Shape.integer, str(int(value))
+        case Decimal() | Real():
+            return Shape.decimal, format(Decimal(str(value)), "f")
+        case datetime():
+            return Shape.timestamp if value.utcoffset() is None else Shape.instant, value.isoformat()
+        case date():
+            return Shape.date, value.isoformat()
+        case os.PathLike():
+            return Shape.text, os.fsdecode(value)
+    raise TypeError(f"{place}: expected text, a number, a bool, a date or a path, not {type(value).__name__}")
+
+
+def setting_of(value: object, name: str, place: str) -> Setting:
+    """An entry that is None counts as left out."""
+    if isinstance(value, Mapping):
+        items = [setting_of(item, str(key), f"{place}[{key!r}]") for key, item in value.items() if item is not None]
+        return Setting(name, place, Shape.table, "", items)
+    if isinstance(value, list | tuple):
+        items = [setting_of(item, name, f"{place}[{index}]") for index, item in enumerate(value)]
+        return Setting(name, place, Shape.list, "", items)
+    return Setting(name, place, *spell(value, place), [])
+
+
+def keywords_of(flags: Mapping[str, object]) -> dict[str, list[str]]:
+    """A list repeats its flag, and a dict repeats it as NAME=VALUE. A last `_` only keeps Python's own words apart."""
+    keywords = {}
+    for keyword, value in flags.items():
+        if value is None or keyword == "progress":
+            continue
+        if keyword == "memory" and isinstance(value, Integral):
+            value = f"{value}B"
+        elif isinstance(value, Mapping):
+            value = [f"{name}={spell(item, keyword)[1]}" for name, item in value.items()]
+        values = value if isinstance(value, list | tuple) else [value]
+        keywords[keyword.removesuffix("_")] = [spell(item, keyword)[1] for item in values]
+    return keywords
+
+
+def read_frame(frame: object, place: str) -> Source:
+    """Takes all the batches, on the caller's thread, to which a generator or a database's cursor may be tied."""
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise TypeError(
+            f"{place}: expected a data frame with __arrow_c_stream__, not {type(frame).__name__}. "
+            "Collect a lazy frame first, and give a dataset as a reader."
+        )
+    # Through the C interface, an exception in the code behind a reader would be cut down to its message.
+    read_all = getattr(type(frame), "read_all", None)  # of the type, since some frames give columns as attributes
+    return Source.of_stream((read_all(frame) if read_all else frame).__arrow_c_stream__())

@@ -1,0 +1,31 @@
+"""What the tests of the Python package share."""
+
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+import tenon
+
+
+def table_of(rows: object) -> pa.Table:
+    table = pa.table(rows)
+    table.validate(full=True)
+    return table
+
+
+def copy(source: dict[str, Any], **output: object) -> tenon.Result:
+    return tenon.run({"main": source, "output": [{"name": "out", **output}]})
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def assert_same(self, got: pa.Table, wanted: pa.Table) -> None:
+        self.assertEqual(got.column_names, wanted.column_names)
+        for name in wanted.column_names:
+            self.assertEqual(got[name].type, wanted[name].type, name)
+            self.assertTrue(repr(got[name].to_pylist()) == repr(wanted[name].to_pylist()), name)  # NaN is NaN
