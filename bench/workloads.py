@@ -381,6 +381,16 @@ WORKLOADS |= (
 )
 
 WORKLOADS |= {
+    "many_ranges": replace(
+        WORKLOADS["ranges"],
+        group="shapes",
+        about="`ranges`, with as many intervals as rows and a cap that they do not fit",
+        memory_mib=256,
+        sources={
+            "o": Source("many_ranges_main.csv", types={"ip": "BIGINT"}),
+            "n": replace(WORKLOADS["ranges"].sources["n"], file="many_ranges_lookup.csv"),
+        },
+    ),
     "join": replace(
         WORKLOADS["plain"],
         group="commands",

@@ -16,7 +16,8 @@ template <typename T>
 uint32_t count_below(std::span<const T> sorted, T value) {
   if (sorted.empty()) return 0;
   const T* base = sorted.data();
-  for (size_t left = sorted.size(); left > 1; left -= left / 2) base += base[left / 2] < value ? left / 2 : 0;
+  for (size_t left = sorted.size(); left > 1; left -= left / 2)
+    base += left / 2 & -static_cast<size_t>(base[left / 2] < value);
   return static_cast<uint32_t>(base - sorted.data()) + static_cast<uint32_t>(*base < value);
 }
 

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <numeric>
 #include <utility>
 
 namespace tenon {
 namespace {
 
+// Fewer are sorted as quickly without bins.
+constexpr size_t kLeastBinnedRows = 32;
 // A part of this many is sorted within a core's own cache.
 constexpr size_t kPartRows = size_t{16} * 1024;
 // The number of a row's part takes one byte.
@@ -87,8 +90,36 @@ std::span<IntervalLayout::Entry> IntervalLayout::room_for(size_t count) {
   return {static_cast<Entry*>(static_cast<void*>(entries_.data())), count};
 }
 
-bool IntervalLayout::sort_part(std::span<Entry> entries, Record* records, int64_t* starts) {
+void IntervalLayout::sort_entries(std::span<Entry> entries) {
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return starts_before(a, b); });
+}
+
+// Counting puts even starts into bins of one or two, which leaves little to compare. Open ones go in the outer bins.
+void IntervalLayout::sort_by_bins(std::span<const Record> records, std::span<Entry> entries, int64_t* starts) {
+  int64_t least = kHighestPoint.major;
+  int64_t most = kLowestPoint.major;
+  for (size_t i = 0; i < records.size(); ++i) {
+    starts[i] = records[i].from().major;
+    if (starts[i] != kLowestPoint.major) least = std::min(least, starts[i]);
+    if (starts[i] != kHighestPoint.major) most = std::max(most, starts[i]);
+  }
+  most = std::max(most, least);
+  const auto above_least = [&](int64_t start) { return static_cast<uint64_t>(start) - static_cast<uint64_t>(least); };
+  const auto shift = std::bit_width(above_least(most) / records.size());
+  const auto bin_of = [&](size_t i) -> uint32_t& {
+    return ends_[above_least(std::clamp(starts[i], least, most)) >> shift];
+  };
+  ends_.assign(records.size(), 0);
+  for (size_t i = 0; i < records.size(); ++i) ++bin_of(i);
+  std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), uint32_t{0});
+  for (size_t i = 0; i < records.size(); ++i) entries[bin_of(i)++] = entry_of(records[i]);
+  for (uint32_t begin = 0; const uint32_t end : ends_) {
+    if (end - begin > 1) sort_entries(entries.subspan(begin, end - begin));
+    begin = end;
+  }
+}
+
+bool IntervalLayout::hand_over(std::span<const Entry> entries, Record* records, int64_t* starts) {
   bool overlaps = false;
   for (size_t i = 0; i < entries.size(); ++i) {
     starts[i] = entries[i].from;
@@ -101,17 +132,22 @@ bool IntervalLayout::sort_part(std::span<Entry> entries, Record* records, int64_
 bool IntervalLayout::sort(std::span<Record> records, int64_t* starts, const Spread& spread) {
   const std::span<Entry> entries = room_for(records.size());
   if (!spread || records.size() < 2 * kPartRows) {
-    std::ranges::transform(records, entries.begin(), entry_of);
-    return sort_part(entries, records.data(), starts);
+    if (records.size() >= kLeastBinnedRows) {
+      sort_by_bins(records, entries, starts);
+    } else {
+      std::ranges::transform(records, entries.begin(), entry_of);
+      sort_entries(entries);
+    }
+    return hand_over(entries, records.data(), starts);
   }
 
   const std::vector<size_t> begins = divide(records, entries, spread);
   std::atomic<bool> overlaps = false;
   spread(begins.size() - 1, [&](size_t part) {
     const size_t begin = begins[part];
-    if (sort_part(entries.subspan(begin, begins[part + 1] - begin), records.data() + begin, starts + begin)) {
-      overlaps = true;
-    }
+    const std::span<Entry> own = entries.subspan(begin, begins[part + 1] - begin);
+    sort_entries(own);
+    if (hand_over(own, records.data() + begin, starts + begin)) overlaps = true;
   });
   return overlaps || std::ranges::any_of(begins, [&](size_t begin) {
            return begin > 0 && begin < entries.size() && overlap(entries[begin - 1], entries[begin]);

@@ -74,14 +74,18 @@ class IntervalLayout {
   [[nodiscard]] static Entry entry_of(Record record);
   [[nodiscard]] static bool starts_before(const Entry& a, const Entry& b);
   [[nodiscard]] static bool overlap(const Entry& earlier, const Entry& later);
-  [[nodiscard]] static bool sort_part(std::span<Entry> entries, Record* records, int64_t* starts);
+  static void sort_entries(std::span<Entry> entries);
+  /// Fills `entries` in order. It uses `starts` meanwhile.
+  void sort_by_bins(std::span<const Record> records, std::span<Entry> entries, int64_t* starts);
+  /// Copies sorted entries to `records` and `starts`, and returns whether any overlap.
+  [[nodiscard]] static bool hand_over(std::span<const Entry> entries, Record* records, int64_t* starts);
   [[nodiscard]] std::span<Entry> room_for(size_t count);
   /// Fills `entries` so that each part holds starts before the next one's. Returns where each begins, and their count.
   [[nodiscard]] static std::vector<size_t> divide(std::span<const Record> records, std::span<Entry> entries,
                                                   const Spread& spread);
 
   Bytes entries_;
-  std::vector<uint32_t> ends_;
+  std::vector<uint32_t> ends_;  // of bins, or the intervals in order of end
   std::vector<uint32_t> open_;
 };
 

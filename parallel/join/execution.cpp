@@ -121,12 +121,18 @@ std::vector<size_t> Execution::lookups_before(size_t lookup) const {
 }
 
 size_t Execution::answer_memory() const {
-  const auto is_unprepared = [](const PreparedLookup& lookup) { return !lookup.rows && !lookup.answers; };
+  constexpr size_t kHopelessRatio = 8;  // even with few of its columns, a source this many times the room will not fit
   const size_t distincts = mapping.has_distinct() ? 1 : 0;
   const size_t assured = engine.budget.for_answers() / (lookups.size() + distincts);
-  // Once no later lookup could use the room to stay in memory, larger pages make fewer reads.
-  if (std::ranges::count_if(lookups, is_unprepared) > 1) return assured;
-  return std::max(assured, engine.budget.for_last_answers() / (1 + distincts));
+  // Once no later lookup is small enough to use the room to stay in memory, larger pages make fewer reads.
+  size_t unprepared = 0;
+  for (const PreparedLookup& lookup : lookups) {
+    if (lookup.rows || lookup.answers || unprepared++ == 0) continue;
+    if (lookup.kept || lookup.feed->reader().size_hint().value_or(0) < kHopelessRatio * engine.budget.for_residents()) {
+      return assured;
+    }
+  }
+  return std::max(assured, engine.budget.for_last_answers() / (std::max<size_t>(unprepared, 1) + distincts));
 }
 
 }  // namespace tenon

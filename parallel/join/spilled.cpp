@@ -43,7 +43,8 @@ class SliceWorker {
   SliceAnswers answers_;
 };
 
-Slices::Policy policy_for(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state) {
+Slices::Policy policy_for(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state,
+                          size_t answer_memory) {
   const bool ranged = lookup.range.has_value();
   // A condition may send an as-of lookup back to any earlier row, so its rows then last for ever.
   const bool lasting = ranged && (!lookup.as_of() || lookup.condition);
@@ -61,6 +62,7 @@ Slices::Policy policy_for(const Mapping& mapping, const BoundLookup& lookup, con
   // While a slice is probed, the memory that built its index holds the longest list of candidates.
   return {.split = Slices::Split::by_size,
           .bytes_per_row = SliceIndex::bytes_per_row(search_of(lookup)) + SliceIndex::kBuildBytesPerRow,
+          .most_slices = AnswerRuns::most_runs(answer_memory),
           .place = place,
           .place_probe = place_probe,
           .rules = {ranged, marks_late(lookup) ? Needed::all : needed_by(lookup), state.marks_if_any()}};
@@ -74,7 +76,7 @@ std::unique_ptr<AnswerRuns> answer_spilled(Execution& execution, size_t lookup, 
   const LookupState& state = execution.lookups[lookup].state;
   const BoundLookup& rules = state.rules(bound);
   const std::string name = quote(bound.source.name);
-  Slices slices(engine, {&rows}, policy_for(execution.mapping, rules, state));
+  Slices slices(engine, {&rows}, policy_for(execution.mapping, rules, state, execution.answer_memory()));
 
   engine.begin_phase(fmt::format("probe {}", name));
   Partitioner probes(engine, engine.budget.for_runs(), slices.buckets(), false);

@@ -14,7 +14,7 @@ namespace tenon {
 namespace {
 
 // Reading smaller pages of each run costs more than merging the runs first.
-constexpr size_t kLeastUnmergedPageBytes = 16 * kKiB;
+constexpr size_t kLeastUnmergedPageBytes = 10 * kKiB;
 constexpr size_t kLeastMergedPageBytes = 2 * kKiB;
 // However long their rows, at least so many are merged at once.
 constexpr size_t kFewRuns = 4;
@@ -186,6 +186,10 @@ size_t AnswerRuns::page_bytes_to_merge(size_t runs) const {
 }
 
 AnswerRuns::~AnswerRuns() = default;
+
+size_t AnswerRuns::most_runs(size_t memory) {
+  return memory / (kPagesPerRun * kLeastUnmergedPageBytes + 2 * kRunBytes) + 1;
+}
 
 AnswerPageWriter AnswerRuns::writer() {
   const auto emit = [this, put = written_->add_run()](Position first, std::string_view bytes) {

@@ -25,6 +25,9 @@ class AnswerRuns {
   AnswerRuns& operator=(const AnswerRuns&) = delete;
   ~AnswerRuns();
 
+  /// How many runs `memory` can read without merging them first.
+  [[nodiscard]] static size_t most_runs(size_t memory);
+
   /// Starts a run, which one thread writes and must flush. Any thread may call it.
   [[nodiscard]] AnswerPageWriter writer();
   void seal();

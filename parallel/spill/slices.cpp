@@ -32,16 +32,15 @@ Slices::Slices(Engine& engine, std::vector<const Partitioner*> sides, Policy pol
       sides_(std::move(sides)),
       policy_(std::move(policy)),
       memory_(engine.budget.for_slices()),
-      limit_(engine.slice_bytes(std::min(memory_ / engine.budget.threads(), policy_.most_bytes))),
-      joined_(join(sides_, policy_.split == Split::by_size ? std::min(limit_, kJoinedSliceBytes) : 0)) {
+      limit_(engine.slice_bytes(std::min(memory_ / engine.budget.threads(), policy_.most_bytes))) {
   uint64_t total_cost = 0;
+  for (const Slice& slice : join(sides_, 0)) total_cost += cost(slice.bytes, slice.rows);
+  const uint64_t wanted = std::max(total_cost / policy_.most_slices, kJoinedSliceBytes / 2);
+  // Joined partitions fill at least half of what they may. Cells are sized by a sample, and so need room to be larger.
+  joined_ = join(sides_, policy_.split == Split::by_size ? std::min(2 * wanted, limit_) : 0);
+  cell_bytes_ = std::min(std::max({total_cost / kUsualPartitions, kJoinedSliceBytes, wanted}), limit_ * 5 / 8 + 1);
   for (const Slice& slice : joined_) {
-    total_cost += cost(slice.bytes, slice.rows);
     buckets_.insert(buckets_.end(), slice.pages.size(), slice.bucket);
-  }
-  // Cells are sized by a sample, so they are left room to be larger.
-  cell_bytes_ = std::min(std::max(total_cost / kUsualPartitions, kJoinedSliceBytes), limit_ * 5 / 8 + 1);
-  for (const Slice& slice : joined_) {
     if (slice.rows != 0) expected_ += parts(slice) == 1 ? 1 : cost(slice.bytes, slice.rows) / cell_bytes_ + 1;
   }
 }

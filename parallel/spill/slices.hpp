@@ -64,6 +64,7 @@ class Slices {
     uint64_t bytes_per_byte = 1;  ///< The memory that a slice takes for each byte of its records,
     uint64_t bytes_per_row = 0;   ///< and for each record besides.
     uint64_t most_bytes = UINT64_MAX;
+    size_t most_slices = SIZE_MAX;  ///< Slices are made larger, as far as they can be, to be no more than this.
     Place place;
     Place place_probe{};  ///< Split by size, as are the next.
     Division::Rules rules{};

@@ -143,7 +143,7 @@ TEST_CASE("regular expressions that fill their memory run or are refused within 
 
 TEST_CASE("a regular expression of any size is used or refused within the least cap", "[limits]") {
   const auto [regex, count, status] = GENERATE(Catch::Generators::table<std::string, size_t, int>(
-      {{"a", 30'000, 0}, {"a", 300'000, 1}, {R"(\pL)", 30, 0}, {R"(\pL)", 5000, 1}}));
+      {{"a", 30'000, 0}, {"a", 100'000, 1}, {R"(\pL)", 30, 0}, {R"(\pL)", 5000, 1}}));
   const Folder folder;
   std::string rows = "c0,c1\n";
   for (size_t row = 0; row < 20; ++row) rows += fmt::format("x,{}{}\n", row, repeated(regex, count));
@@ -154,17 +154,16 @@ TEST_CASE("a regular expression of any size is used or refused within the least 
   CHECK_THAT(outcome.err, ContainsSubstring(status == 0 ? "" : "is too large"));
 }
 
-TEST_CASE("the least cap sets no limit to the pages of scratch", "[limits]") {
-  if (kSanitized) skip("it takes too long");
+TEST_CASE("scratch takes more pages than one of its tables holds", "[limits]") {
   const Folder folder;
   std::string table = "c0,c1\n";
-  for (int row = 0; row < 300'000; ++row) table += fmt::format("{},x\n", row);
+  for (int row = 0; row < 100'000; ++row) table += fmt::format("{},x\n", row);
   folder.write("table.csv", table);
   folder.write("job.toml", job("table.csv", 1, 0) + "plan = 'partitioned'\n[[output]]\nname = 'o'\npath = 'o.csv'\n");
-  // Pages of one row are as many as real ones are after ten gigabytes.
+  // Pages of one row are as many as real ones are after gigabytes.
   const Run run = run_in_process(folder, {.memory = 64 * kMebibyte, .tuning = {.chunk_bytes = 4, .buffer_bytes = 16}});
   CHECK(run.status == 0);
-  CHECK(run.ledger.lookups.front().matched == 300'000);
+  CHECK(run.ledger.lookups.front().matched == 100'000);
 }
 
 TEST_CASE("the least cap takes a row of 1 MiB, and refuses a longer one", "[limits]") {

@@ -115,6 +115,13 @@ TEST_CASE("the cap holds for one long history with a condition on its rows", "[m
                    .expected = table("v", kCount, at + "print pad (t - t % 2)")});
 }
 
+TEST_CASE("a cap of 1 GiB has room for 64 threads", "[memory]") {
+  const Folder folder;
+  folder.write("t.csv", "k\n1\n");
+  REQUIRE(shell(folder, "tenon join t.csv t.csv -k k --threads 64 --memory 1GiB --ledger ledger.json").status == 0);
+  CHECK(json_at(folder.read("ledger.json").value(), "threads") == "64");
+}
+
 TEST_CASE("the cap holds for long rows", "[memory]") {
   constexpr std::string_view kLong = "while (length(pad) < 700000) pad = pad pad; ";
   check_under_cap({.main = table("k", kRows / 5000, "print i"),
