@@ -1,6 +1,7 @@
 #include "core/join/rewriters.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "core/expr/function.hpp"
@@ -32,11 +33,12 @@ ConditionParts::ConditionParts(const BoundLookup& lookup, const std::vector<cons
   }
 }
 
-void ConditionParts::evaluate(Batch& batch, Selection rows) {
-  std::vector<Failure> none;
+bool ConditionParts::evaluate(Batch& batch, Selection rows) {
+  std::vector<Failure> failures;
   for (size_t part = 0; part < nodes_.size(); ++part) {
-    if (evaluators_[part]) values_[part] = evaluators_[part]->evaluate(batch, rows, batch.arena, none);
+    if (evaluators_[part]) values_[part] = evaluators_[part]->evaluate(batch, rows, batch.arena, failures);
   }
+  return failures.empty();
 }
 
 Point ConditionParts::point(size_t part, uint32_t row) const {
@@ -71,12 +73,13 @@ RecordRewriter::RecordRewriter(const Mapping& mapping, const BoundLookup& lookup
                                const BatchLimits& limits)
     : lookup_(lookup),
       plan_(plan),
+      trusted_(lookup, plan.trusted),
       filters_(lookup, plan.filters),
       equalities_(lookup, sides_of(&plan, &ConditionPlan::Sides::row)),
       bounds_(lookup, {plan.from ? plan.from->row : nullptr, plan.until ? plan.until->row : nullptr}),
       batch_(mapping, limits) {}
 
-void RecordRewriter::rewrite(const Block& records, Hasher hasher, Block& out) {
+bool RecordRewriter::rewrite(const Block& records, Hasher hasher, Block& out) {
   records_.clear();
   bytes_.clear();
   for (uint32_t begin = 0; const Block::Item& item : records.items) {
@@ -84,19 +87,24 @@ void RecordRewriter::rewrite(const Block& records, Hasher hasher, Block& out) {
   }
   size_t most_rows = SIZE_MAX;
   for (size_t first = 0; first < records_.size();) {
-    const size_t count = fit_rows(records_.size() - first, most_rows, [&](size_t rows) { evaluate(first, rows); });
+    bool safe = false;
+    const size_t count =
+        fit_rows(records_.size() - first, most_rows, [&](size_t rows) { safe = evaluate(first, rows); });
+    if (!safe) return false;
     for (uint32_t row = 0; row < count; ++row) write(records_[first++], row, hasher, out);
   }
+  return true;
 }
 
-void RecordRewriter::evaluate(size_t first, size_t count) {
+bool RecordRewriter::evaluate(size_t first, size_t count) {
   batch_.reset(nullptr, {});
   batch_.states.resize(count);
   rows_.resize(count);
   std::iota(rows_.begin(), rows_.end(), 0);
   batch_.tables[lookup_.table].look_at(payloads_.set(std::span(bytes_).subspan(first, count), lookup_));
   batch_.tables[lookup_.table].indexes = rows_;
-  for (ConditionParts* const parts : {&filters_, &equalities_, &bounds_}) parts->evaluate(batch_, rows_);
+  return std::ranges::all_of(std::array{&trusted_, &filters_, &equalities_, &bounds_},
+                             [&](ConditionParts* parts) { return parts->evaluate(batch_, rows_); });
 }
 
 std::optional<Record::Interval> RecordRewriter::interval(Record record, uint32_t row) {

@@ -13,13 +13,14 @@
 
 namespace tenon {
 
-/// Some parts of a condition, none of which can fail, and their values for one batch.
+/// Some parts of a condition, and their values for one batch.
 class ConditionParts {
  public:
   /// Any of `nodes` may be null.
   ConditionParts(const BoundLookup& lookup, const std::vector<const Node*>& nodes);
 
-  void evaluate(Batch& batch, Selection rows);
+  /// Returns false if one fails on some row.
+  bool evaluate(Batch& batch, Selection rows);
 
   [[nodiscard]] const Value& value(size_t part, uint32_t row) const { return values_[part][row]; }
   [[nodiscard]] Point point(size_t part, uint32_t row) const;
@@ -38,17 +39,18 @@ class RecordRewriter {
   RecordRewriter(const Mapping& mapping, const BoundLookup& lookup, const ConditionPlan& plan,
                  const BatchLimits& limits);
 
-  /// Appends to `out` what becomes of the records of one batch.
-  void rewrite(const Block& records, Hasher hasher, Block& out);
+  /// Appends to `out` what becomes of the records of one batch. Returns false if the plan's trust was misplaced.
+  [[nodiscard]] bool rewrite(const Block& records, Hasher hasher, Block& out);
 
  private:
-  void evaluate(size_t first, size_t count);
+  [[nodiscard]] bool evaluate(size_t first, size_t count);
   /// Nothing for a row that no probe can match.
   [[nodiscard]] std::optional<Record::Interval> interval(Record record, uint32_t row);
   void write(Record record, uint32_t row, Hasher hasher, Block& out);
 
   const BoundLookup& lookup_;
   const ConditionPlan& plan_;
+  ConditionParts trusted_;
   ConditionParts filters_;
   ConditionParts equalities_;
   ConditionParts bounds_;

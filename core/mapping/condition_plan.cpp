@@ -45,9 +45,9 @@ bool is_comparison(const Node& node) {
   return node.is_call() && std::ranges::count(kComparisons, node.function->name) != 0;
 }
 
-bool may_fail(const Node& node) {
+/// Whether a call can fail on arguments that did not.
+bool call_may_fail(const Node& node) {
   if (!node.is_call()) return false;
-  if (std::ranges::any_of(node.arguments, may_fail)) return true;
   const Node& last = node.arguments.back();
   if (calls(node, "float")) return last.kind() == Kind::text;
   if (calls(node, "date")) return !is_time(last.kind());
@@ -55,6 +55,8 @@ bool may_fail(const Node& node) {
   if (calls(node, "matches") || calls(node, "regex_contains")) return !last.is_constant();
   return !is_comparison(node) && std::ranges::count(kNeverFailing, node.function->name) == 0;
 }
+
+bool may_fail(const Node& node) { return call_may_fail(node) || std::ranges::any_of(node.arguments, may_fail); }
 
 /// Whether two parts of one expression always have the same value.
 bool alike(const Node& a, const Node& b) {
@@ -68,17 +70,13 @@ bool alike(const Node& a, const Node& b) {
          std::ranges::equal(a.arguments, b.arguments, alike);
 }
 
-void list_tests(const Node& node, std::vector<const Node*>& tests) {
-  if (!calls(node, "&&")) return tests.push_back(&node);
-  for (const Node& argument : node.arguments) list_tests(argument, tests);
-}
-
 /// Sorts the tests of a condition into kinds, and then chooses among them.
 class ConditionPlanner {
  public:
-  ConditionPlanner(const Mapping& mapping, const BoundLookup& lookup) : mapping_(mapping), lookup_(lookup) {
-    list_tests(lookup.condition->root(), tests_);
-    const auto failing = std::ranges::find_if(tests_, [](const Node* test) { return may_fail(*test); });
+  ConditionPlanner(const Mapping& mapping, const BoundLookup& lookup, Trust trust)
+      : mapping_(mapping), lookup_(lookup), trust_(trust) {
+    list_tests(lookup.condition->root());
+    const auto failing = std::ranges::find_if_not(tests_, [&](const Node* test) { return is_safe(*test); });
     for (const Node* const test : std::span(tests_.begin(), failing)) {
       // After a test that is null, the later ones are still computed.
       const bool stops_them = is_comparison(*test) || failing == tests_.end();
@@ -94,6 +92,7 @@ class ConditionPlanner {
     const bool indexes = plan_.range != ConditionPlan::Range::none || !plan_.equalities.empty();
     if (!indexes && (!plan_.own_key || plan_.filters.empty())) return std::nullopt;
 
+    std::erase_if(plan_.trusted, [&](const Node* part) { return std::ranges::count(plan_.filters, part) != 0; });
     BoundLookup& rules = plan_.rules = lookup_;
     if (plan_.own_key) rules.row_key.resize(plan_.equalities.size());
     if (plan_.range != ConditionPlan::Range::none) rules.range.emplace();
@@ -122,6 +121,25 @@ class ConditionPlanner {
     unsigned sides = 0;
     for (const Node& argument : node.arguments) sides |= reads(argument);
     return sides;
+  }
+
+  // Trusted tests stay together, since one may guard the next.
+  void list_tests(const Node& node) {
+    if (!calls(node, "&&") || is_trusted(node)) return tests_.push_back(&node);
+    for (const Node& argument : node.arguments) list_tests(argument);
+  }
+
+  [[nodiscard]] bool is_trusted(const Node& node) const {
+    return trust_ == Trust::rows && reads(node) == kRow && may_fail(node);
+  }
+
+  /// Notes the parts that it is safe only by trusting.
+  [[nodiscard]] bool is_safe(const Node& node) {
+    if (is_trusted(node)) {
+      plan_.trusted.push_back(&node);
+      return true;
+    }
+    return !call_may_fail(node) && std::ranges::all_of(node.arguments, [&](const Node& part) { return is_safe(part); });
   }
 
   [[nodiscard]] std::optional<ConditionPlan::Sides> sides_of(const Node& test) const {
@@ -219,6 +237,7 @@ class ConditionPlanner {
 
   const Mapping& mapping_;
   const BoundLookup& lookup_;
+  Trust trust_;
   std::vector<const Node*> tests_;
   std::vector<Limit> starts_;
   std::vector<Limit> ends_;
@@ -229,12 +248,12 @@ class ConditionPlanner {
 
 }  // namespace
 
-std::optional<ConditionPlan> plan_condition(const Mapping& mapping, const BoundLookup& lookup) {
-  return lookup.condition ? ConditionPlanner(mapping, lookup).plan() : std::nullopt;
+std::optional<ConditionPlan> plan_condition(const Mapping& mapping, const BoundLookup& lookup, Trust trust) {
+  return lookup.condition ? ConditionPlanner(mapping, lookup, trust).plan() : std::nullopt;
 }
 
 bool is_nested_loop(const Mapping& mapping, const BoundLookup& lookup) {
-  const std::optional<ConditionPlan> plan = plan_condition(mapping, lookup);
+  const std::optional<ConditionPlan> plan = plan_condition(mapping, lookup, Trust::rows);
   const BoundLookup& rules = plan ? plan->rules : lookup;
   return rules.condition && (rules.range ? rules.as_of() : rules.row_key.empty());
 }

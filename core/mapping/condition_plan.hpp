@@ -12,7 +12,8 @@ namespace tenon {
 /// How a lookup's condition is turned into the key and the range that the engine can index.
 ///
 /// The condition is read as tests joined by `&&`. One is taken over only if neither it nor any before it can fail, so
-/// a row that it rules out could have raised no error. Records and probes are then rewritten for `rules`.
+/// a row that it rules out could have raised no error. A part that reads only the lookup's row counts as safe until
+/// loading finds a row on which it fails. Records and probes are then rewritten for `rules`.
 ///
 /// A row that the condition rules out still shows that its key is there, or has started, and so decides why a probe
 /// missed. Where the job gives a key or a range, such a row is therefore kept as a *stand-in*, which has no payload:
@@ -42,6 +43,7 @@ struct ConditionPlan {
   bool own_key = false;  ///< Whether the job gives neither key nor range. The `equalities` are then the key.
   Range range = Range::none;
   std::vector<const Node*> filters;  ///< Tests of the lookup's row alone.
+  std::vector<const Node*> trusted;  ///< Other parts of that kind, which must be tried on every row.
   std::vector<Sides> equalities;
   std::optional<Bound> from;
   std::optional<Bound> until;
@@ -57,8 +59,12 @@ struct ConditionPlan {
   }
 };
 
+/// Whether a plan may count on the parts that read only the lookup's row never to fail.
+enum class Trust : uint8_t { none, rows };
+
 /// Nothing where there is no condition, or no part of it can be taken over. The plan points into the condition.
-[[nodiscard]] std::optional<ConditionPlan> plan_condition(const Mapping& mapping, const BoundLookup& lookup);
+[[nodiscard]] std::optional<ConditionPlan> plan_condition(const Mapping& mapping, const BoundLookup& lookup,
+                                                          Trust trust);
 
 /// Whether each probe tests the condition on every row of the lookup, or on all of its key's history so far.
 [[nodiscard]] bool is_nested_loop(const Mapping& mapping, const BoundLookup& lookup);

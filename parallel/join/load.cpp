@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "core/base/names.hpp"
 #include "core/join/rewriters.hpp"
@@ -19,6 +20,7 @@ struct Loading {
   Block written{};  // those of one batch, before they are rewritten
   Block block{};
   bool has_rows = false;
+  bool failed = false;
 };
 
 std::unique_ptr<Partitioner> make_partitioner(Engine& engine, const BoundLookup& lookup, const Feed& feed,
@@ -52,15 +54,14 @@ void build_index(Engine& engine, const BoundLookup& lookup, const Partitioner& r
   });
 }
 
-}  // namespace
-
-std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct) {
+/// Returns null if a row shows that `trust` was misplaced.
+std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, const DirectPlan& direct, Trust trust) {
   Engine& engine = execution.engine;
   const WantedKeys* const wanted = direct.narrowed == Narrowed::as_read ? direct.wanted.get() : nullptr;
   const BoundLookup& bound = execution.mapping.lookups[lookup];
   const Feed& feed = *execution.lookups[lookup].feed;
   LookupState& state = execution.lookups[lookup].state;
-  state.plan = plan_condition(execution.mapping, bound);
+  state.plan = plan_condition(execution.mapping, bound, trust);
   const BoundLookup& rules = state.rules(bound);
   const std::string name = quote(bound.source.name);
   const size_t room = engine.budget.for_residents();
@@ -86,19 +87,23 @@ std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, co
     scan.write_records(engine.hasher, wanted, loading.rewriter ? loading.written : loading.block);
     if (loading.rewriter) {
       loading.has_rows |= !loading.written.items.empty();
-      loading.rewriter->rewrite(loading.written, engine.hasher, loading.block);
+      loading.failed |= !loading.rewriter->rewrite(loading.written, engine.hasher, loading.block);
       loading.written.clear();
     }
     if (!rules.range && !rules.has_tail()) drop_outranked(loading.block, first, needed_by(rules));
   };
+  bool failed = false;
   const auto add = [&](Loading& loading, Deferred& deferred) {
+    failed |= loading.failed;
     state.has_rows |= loading.has_rows;
     records += loading.block.items.size();
     rows->add(loading.block, deferred);
     spill_unless_within(room, 0, deferred);
   };
-  scan_lookup<Loading>(engine, execution.source_of(lookup, engine.ledger.lookups[lookup]), {.again = bound.has_tail()},
+  scan_lookup<Loading>(engine, execution.source_of(lookup, engine.ledger.lookups[lookup]),
+                       {.again = bound.has_tail(), .until = [&] { return failed; }},
                        {.make = make, .each = write, .commit = add});
+  if (failed) return nullptr;
   for (const Feed::Start& start : feed.starts()) {
     state.lines.add(start.ordinal, feed.reader().parts()[start.part].name, start.line);
   }
@@ -122,6 +127,18 @@ std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, co
     state.marks.emplace(feed.ordinals());
   }
   return rows;
+}
+
+}  // namespace
+
+std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct) {
+  if (execution.lookups[lookup].feed->reader().can_rewind()) {
+    const LookupLedger before = execution.engine.ledger.lookups[lookup];
+    if (auto rows = try_to_load(execution, lookup, direct, Trust::rows)) return rows;
+    execution.engine.ledger.lookups[lookup] = before;
+  }
+  if (auto rows = try_to_load(execution, lookup, direct, Trust::none)) return rows;
+  throw std::logic_error("a part of a condition failed that cannot");
 }
 
 }  // namespace tenon

@@ -82,10 +82,10 @@ TEST_CASE("explain shows how a condition is tested", "[explain]") {
   const Shop shop;
   shop.set_job(
       "types = { from = 'int' }\nmatch = 'first'\n"
-      "condition = 'l.from != 7 && l.from == length(m.day) && l.from + 1 > 0'");
+      "condition = 'l.from != 7 && l.from == length(m.day) && l.from + int(m.day) > 0'");
   shop.check_says("--line 2",
                   {"plan: once for each row: l.from != 7", "plan: indexed as a key: l.from == length(m.day)",
-                   "plan: for each row found: l.from + 1 > 0"});
+                   "plan: for each row found: l.from + int(m.day) > 0"});
 }
 
 TEST_CASE("explain follows rejected, excluded and malformed rows", "[explain]") {

@@ -154,18 +154,6 @@ TEST_CASE("a regular expression of any size is used or refused within the least 
   CHECK_THAT(outcome.err, ContainsSubstring(status == 0 ? "" : "is too large"));
 }
 
-TEST_CASE("scratch takes more pages than one of its tables holds", "[limits]") {
-  const Folder folder;
-  std::string table = "c0,c1\n";
-  for (int row = 0; row < 100'000; ++row) table += fmt::format("{},x\n", row);
-  folder.write("table.csv", table);
-  folder.write("job.toml", job("table.csv", 1, 0) + "plan = 'partitioned'\n[[output]]\nname = 'o'\npath = 'o.csv'\n");
-  // Pages of one row are as many as real ones are after gigabytes.
-  const Run run = run_in_process(folder, {.memory = 64 * kMebibyte, .tuning = {.chunk_bytes = 4, .buffer_bytes = 16}});
-  CHECK(run.status == 0);
-  CHECK(run.ledger.lookups.front().matched == 100'000);
-}
-
 TEST_CASE("the least cap takes a row of 1 MiB, and refuses a longer one", "[limits]") {
   const Folder folder;
   folder.write("job.toml", job("table.csv", 1, 1));

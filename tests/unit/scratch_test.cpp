@@ -1,11 +1,11 @@
-#include "storage/scratch/scratch.hpp"
-
 #include <fcntl.h>
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "storage/scratch/page_list.hpp"
+#include "storage/scratch/scratch.hpp"
 #include "tenon/error.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folder.hpp"
@@ -52,6 +52,27 @@ TEST_CASE("scratch pages read back alike, whenever the page cache is left and co
     Bytes page;
     scratch.read_ahead(0, [&] { scratch.read(ids[number], page); }).finish();
     wrong += static_cast<size_t>(page.view() != page_text(number));
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("a list finds more pages than several tables hold", "[scratch]") {
+  constexpr size_t kPages = 70'000;
+  const Folder folder;
+  ScratchSpace space(folder.path());
+  Scratch scratch(space);
+  PageList<PageId> list(scratch);
+  while (list.size() < kPages) list.add(scratch.put(std::to_string(list.size())));
+  scratch.seal();
+
+  PageCursor cursor(list);
+  CHECK(cursor[kPages - 1].table == 2);
+  size_t wrong = 0;
+  for (size_t step = 0; step < kPages; step += 7) {
+    const size_t number = step * 7919 % kPages;
+    Bytes page;
+    scratch.read(cursor[number], page);
+    wrong += static_cast<size_t>(page.view() != std::to_string(number));
   }
   CHECK(wrong == 0);
 }
