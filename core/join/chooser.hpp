@@ -138,7 +138,8 @@ class AnswerChooser {
   const AnswerEntry* take_candidate() {
     const AnswerEntry* const entry = answers_.peek(row_);
     if (entry == nullptr || !entry->rank.starts_with(start_)) return nullptr;
-    if (marks_ != nullptr) marks_->mark(ordinal_of(entry->rank));
+    // An entry with no rank is from a whole slice, which has marked it.
+    if (marks_ != nullptr && !entry->rank.empty()) marks_->mark(ordinal_of(entry->rank));
     answers_.pop();
     return entry;
   }
