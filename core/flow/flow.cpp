@@ -28,7 +28,7 @@ class MainFlow final : public Flow {
   }
 
   void start(const Chunk& chunk, std::string_view file) override {
-    rows_ = chunk.size();
+    rows_ = chunk.size() + chunk.sieved;
     blank_lines_ = chunk.blank_lines;
     scan_.start(chunk, file);
     for (const auto& stage : stages_) stage->start();

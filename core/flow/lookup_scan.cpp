@@ -61,7 +61,7 @@ Kind LookupScan::domain_of(Batch& batch, uint32_t row) const {
 }
 
 void LookupScan::start(const Chunk& chunk, std::string_view file, Kind domain) {
-  counts_ = {.rows = chunk.size(), .blank_lines = chunk.blank_lines};
+  counts_ = {.rows = chunk.size() + chunk.sieved, .blank_lines = chunk.blank_lines};
   domain_ = domain;
   scan_.start(chunk, file);
 }

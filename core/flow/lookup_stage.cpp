@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/base/names.hpp"
@@ -50,6 +51,7 @@ bool LookupStage::pull(bool alone) {
 }
 
 Batch* LookupStage::next(bool alone) {
+  if (state_.table && state_.table->is_numbered()) return next_by_number(alone);
   while (input_ != nullptr || pull(alone)) {
     const bool from_start = row_ == 0 && fanned_ == 0;
     const bool stalled = !(from_index_ ? fill(*from_index_, alone) : fill(*from_answers_, alone));
@@ -65,6 +67,34 @@ Batch* LookupStage::next(bool alone) {
     if (batch != nullptr || stalled) return batch;
   }
   return nullptr;
+}
+
+Batch* LookupStage::next_by_number(bool alone) {
+  if (portions_.empty() && !portions_.refill(upstream_.next(alone))) return nullptr;
+  Batch& batch = portions_.take([&](Batch& portion) { reader_.read_operands(portion); });
+  const LookupTable& lookup = *state_.table;
+  const OperandReader& key = reader_.first_key_part();
+  Batch::Table& table = batch.tables[lookup_.table];
+  table.look_at({.columns = &lookup.columns()});
+  table.indexes.assign(batch.size(), 0);
+  size_t matched = 0;
+  for (const uint32_t row : reader_.rows()) {
+    const uint32_t found = key.value(row).is_null() ? 0 : lookup.row_with(key.value(row).integer());
+    table.indexes[row] = found;
+    matched += static_cast<size_t>(found != 0);
+  }
+  counts_.probes += matched;
+  counts_.matched += matched;
+
+  rejects_.clear();
+  misses_.assign(batch.size(), Miss::none);
+  for (size_t i = 0; matched < reader_.rows().size() && i < reader_.rows().size(); ++i) {
+    const uint32_t row = reader_.rows()[i];
+    if (table.indexes[row] == 0) note_miss(row, row, key.value(row).is_null() ? Miss::null_key : Miss::no_key);
+  }
+  settle_misses(batch);
+  batch.drop_long_text();
+  return &batch;
 }
 
 // Lists results until the input or a limit is reached. Returns false if it stopped at a probe that must run alone.
@@ -157,12 +187,23 @@ Batch& LookupStage::finish(bool in_place) {
   const std::span<const std::string_view> chosen(chosen_.data(), batch.size());
   for (size_t row = 0; row < chosen.size(); ++row) batch.states[row].bytes += chosen[row].size();
   Batch::Table& table = batch.tables[lookup_.table];
-  table.look_at(payloads_.set(chosen, lookup_));
   table.indexes.resize(batch.size());
-  std::iota(table.indexes.begin(), table.indexes.end(), 0);
-  table.misses.swap(misses_);
-  for (Reject& reject : rejects_) batch.reject(reject.row, reject.fate, lookup_.table, std::move(reject.message));
+  if (state_.table) {
+    table.look_at({.columns = &state_.table->columns()});
+    std::ranges::transform(chosen, table.indexes.begin(), [null = null_payload_.data()](std::string_view payload) {
+      return payload.data() == null ? 0 : LookupTable::row_of(payload);
+    });
+  } else {
+    table.look_at(payloads_.set(chosen, lookup_));
+    std::iota(table.indexes.begin(), table.indexes.end(), 0);
+  }
+  settle_misses(batch);
   return batch;
+}
+
+void LookupStage::settle_misses(Batch& batch) {
+  batch.tables[lookup_.table].misses.swap(misses_);
+  for (Reject& reject : rejects_) batch.reject(reject.row, reject.fate, lookup_.table, std::move(reject.message));
 }
 
 }  // namespace tenon

@@ -52,6 +52,8 @@ class LookupStage final : public Stage {
   void note_stop(uint32_t row, size_t result, bool failed, const ProbeFault& fault);
   [[nodiscard]] Watcher::Probe last_probe(uint32_t row) const { return {lookup_, *input_, reader_, row, probe_ - 1}; }
   Batch& finish(bool in_place);
+  Batch* next_by_number(bool alone);
+  void settle_misses(Batch& batch);
 
   const BoundLookup& lookup_;
   const LookupState& state_;

@@ -84,9 +84,10 @@ Router::Router(const Mapping& mapping, const BatchLimits& limits)
   }
 }
 
-void Router::write_columns(size_t output, std::span<const Coding> codings) {
+ColumnWriter& Router::write_columns(size_t output, std::span<const Coding> codings) {
   const BoundOutput& bound = *outputs_[output].bound;
-  outputs_[output].columns.emplace(bound.spec.path.empty() ? bound.spec.name : bound.spec.path, bound.schema, codings);
+  return outputs_[output].columns.emplace(bound.spec.path.empty() ? bound.spec.name : bound.spec.path, bound.schema,
+                                          codings);
 }
 
 void Router::start() {
@@ -288,7 +289,7 @@ void Router::count_fates(const Batch& batch, uint32_t end) {
 
 void Router::write(const Batch& batch, uint32_t end) {
   for (Output& output : outputs_) {
-    output.routed = output.columns ? output.route.parcel.column_rows() : output.route.parcel.text.size();
+    output.routed = output.columns ? output.route.parcel.rows : output.route.parcel.text.size();
   }
   writer_.allow(computed_bytes_);
   try {
@@ -303,8 +304,10 @@ void Router::write(const Batch& batch, uint32_t end) {
     }
   } catch (...) {
     for (Output& output : outputs_) {
-      if (!output.columns) output.route.parcel.text.resize(output.routed);
-      for (ColumnBuffer& column : output.route.parcel.columns) column.keep_first(output.columns ? output.routed : 0);
+      Parcel& parcel = output.route.parcel;
+      if (!output.columns) parcel.text.resize(output.routed);
+      parcel.rows = output.columns ? output.routed : 0;
+      for (ColumnBuffer& column : parcel.columns) column.keep_first(std::min(parcel.rows, column.size()));
     }
     throw;
   }

@@ -40,7 +40,7 @@ class Router {
   void never_stop() { stopping_fates_ = 0; }
 
   /// Makes an output get typed columns, and not text. `codings` must outlast this.
-  void write_columns(size_t output, std::span<const Coding> codings);
+  ColumnWriter& write_columns(size_t output, std::span<const Coding> codings);
 
   /// Starts on a chunk.
   void start();

@@ -107,7 +107,7 @@ void RowWriter::write(const BoundOutput& output, Computed computed, const Batch&
       columns.copy(table, from, indexes, column++, out, allowance_);
     }
   }
-  columns.check();
+  columns.finish(rows.size(), out);
 }
 
 }  // namespace tenon

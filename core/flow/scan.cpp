@@ -22,7 +22,7 @@ void Scan::start(const Chunk& chunk, std::string_view file) {
   row_ = 0;
   end_ = static_cast<uint32_t>(chunk.size());
   most_rows_ = SIZE_MAX;
-  excluded_ = 0;
+  excluded_ = where_ ? chunk.sieved : 0;
 }
 
 Batch* Scan::next_after(const std::function<void(Batch&)>& prepare) {

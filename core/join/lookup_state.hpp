@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/mapped.hpp"
+#include "core/join/lookup_table.hpp"
 #include "core/join/slice_index.hpp"
 #include "core/mapping/condition_plan.hpp"
 
@@ -60,9 +61,10 @@ class LineMap {
 
 /// What reading a lookup has left for those who probe it.
 struct LookupState {
-  std::optional<SliceIndex> index;  ///< Absent where the lookup was spilled.
-  std::optional<Marks> marks;       ///< For a right or full join.
-  Kind domain = Kind::null;         ///< What the untyped parts of its range are read as.
+  std::optional<SliceIndex> index;   ///< Absent where the lookup was spilled.
+  std::optional<LookupTable> table;  ///< Beside the index, for a small typed lookup.
+  std::optional<Marks> marks;        ///< For a right or full join.
+  Kind domain = Kind::null;          ///< What the untyped parts of its range are read as.
   LineMap lines;
   std::optional<ConditionPlan> plan;
   bool has_rows = false;  ///< With a plan, whether it had any record to rewrite.

@@ -92,7 +92,11 @@ void Matcher::answer_from_index() {
     }
   } else if (lookup_.as_of()) {
     for (size_t probe = 0; probe < groups.size(); ++probe) {
-      answer_run(probe, started_last(std::span(groups[probe].records, started_[probe])), reached(probe));
+      const std::span started(groups[probe].records, started_[probe]);
+      // The majors of the starts nearly always rule out a tie, and unlike the records they are in cache.
+      const int64_t* const starts = groups[probe].starts;
+      const bool alone = started.size() > 1 && starts[started.size() - 2] != starts[started.size() - 1];
+      answer_run(probe, alone ? started.last(1) : started_last(started), reached(probe));
     }
     if (lookup_.has_stand_ins) pass_over_stand_ins();
   } else {

@@ -79,11 +79,22 @@ void KeyReader::keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std:
   }
   keys.resize(rows.size());
   size_t count = 0;
-  for (const uint32_t row : rows) {
-    const std::string_view key = bytes_of(row, arena);
-    keys[count] = key;
-    rows[count] = row;
-    count += static_cast<size_t>(!key.empty() || nulls_match_);
+  const auto each = [&](auto key_of) {
+    for (const uint32_t row : rows) {
+      const std::string_view key = key_of(row);
+      keys[count] = key;
+      rows[count] = row;
+      count += static_cast<size_t>(!key.empty() || nulls_match_);
+    }
+  };
+  if (const OperandReader& only = parts_.front(); parts_.size() == 1 && only.kind() != Kind::text) {
+    each([&only, out = arena.allocate(rows.size() * kMaxPointBytes)](uint32_t row) mutable {
+      char* const start = out;
+      if (!only.value(row).is_null()) out = put_point(out, only.point(row));
+      return std::string_view(start, out);
+    });
+  } else {
+    each([&](uint32_t row) { return bytes_of(row, arena); });
   }
   keys.resize(count);
   rows.resize(count);

@@ -55,6 +55,7 @@ class KeyReader {
   /// Removes the rows that have no `key`, and sets `keys` to those of the rest.
   void keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std::string_view>& keys);
   [[nodiscard]] std::string describe(uint32_t row) const;
+  [[nodiscard]] const OperandReader& first_part() const { return parts_.front(); }
 
  private:
   [[nodiscard]] std::string_view bytes_of(uint32_t row, Arena& arena) {

@@ -41,7 +41,7 @@ ProbeReader::ProbeReader(const BoundLookup& lookup, Kind domain)
   if (lookup.range) at_.emplace(lookup.range->at);
 }
 
-void ProbeReader::read(Batch& batch) {
+void ProbeReader::read_operands(Batch& batch) {
   batch.select_live(rows_);
   failures_.clear();
   key_.read(batch, rows_, failures_);
@@ -50,7 +50,10 @@ void ProbeReader::read(Batch& batch) {
     batch.fail(failures_, Fate::error, lookup_.table);
     batch.select_live(rows_);
   }
+}
 
+void ProbeReader::read(Batch& batch) {
+  read_operands(batch);
   if (at_) std::erase_if(rows_, [&](uint32_t row) { return at_->value(row).is_null(); });
   key_.keys(rows_, batch.arena, probes_.keys);
   const size_t count = rows_.size();

@@ -37,6 +37,9 @@ class ProbeReader {
   ProbeReader(const BoundLookup& lookup, Kind domain);
 
   void read(Batch& batch);
+  /// Stops short of making the probes. `rows` are then all that are still being joined.
+  void read_operands(Batch& batch);
+  [[nodiscard]] const OperandReader& first_key_part() const { return key_.first_part(); }
 
   [[nodiscard]] const Probes& probes() const { return probes_; }
   /// The batch's row for each probe.

@@ -109,7 +109,12 @@ class SliceIndex::Builder {
 
   void build(std::span<const std::string_view> pages) {
     std::fill_n(partition_.buckets, partition_.bucket_count, Bucket{});
-    for (const std::string_view page : pages) {
+    for (const std::string_view& page : pages) {
+      // The pages of a lookup in memory are short and far apart, which the processor cannot foresee.
+      if (const auto ahead = static_cast<size_t>(&page - pages.data()) + kPagesAhead; ahead < pages.size()) {
+        const std::string_view start = pages[ahead].substr(0, kKiB);
+        for (size_t at = 0; at < start.size() + 63; at += 64) __builtin_prefetch(start.data() + at);
+      }
       partition_.record_bytes += page.size();
       for (Record record(page.data()); record.bytes() != page.data() + page.size();) {
         pending_[pending_count_++] = {record, index_.hasher_(record.key())};
@@ -250,6 +255,7 @@ class SliceIndex::Builder {
     rows_ += static_cast<uint32_t>(size);
   }
 
+  static constexpr size_t kPagesAhead = 4;
   static constexpr size_t kPrefetchDistance = 32;  // about as many loads as a core keeps in flight
 
   SliceIndex& index_;

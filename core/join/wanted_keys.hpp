@@ -21,13 +21,13 @@ class WantedKeys {
  public:
   struct Entry {
     uint32_t hash = 0;
-    int64_t at = 0;  ///< The `major` of a probe's point.
+    int64_t at = 0;  ///< The `major` of a probe's point, or for `key_sieve` of its key.
 
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the comparison for a pointer.
     friend auto operator<=>(const Entry&, const Entry&) = default;
   };
 
-  /// Holds about `memory` at most. Only if `timed` do the entries' `at` count.
+  /// Holds about `memory` at most. Only if `timed` does a store go by the entries' `at`.
   WantedKeys(size_t memory, bool timed);
 
   /// Returns false, and is of no further use, once there are too many.

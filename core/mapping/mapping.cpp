@@ -142,6 +142,14 @@ bool Mapping::has_distinct() const {
   return std::ranges::any_of(outputs, [](const BoundOutput& output) { return output.spec.distinct; });
 }
 
+bool Mapping::gives_every_row(const BoundOutput& output) const {
+  const auto keeps_rows = [](const BoundLookup& lookup) {
+    return lookup.spec.join == Join::left && lookup.spec.match != Match::all;
+  };
+  return !main.where && std::ranges::all_of(lookups, keeps_rows) && output.spec.catches.empty() && !output.where &&
+         !output.spec.distinct && !catches(Fate::ambiguous) && !catches(Fate::malformed) && !catches(Fate::error);
+}
+
 bool Mapping::reads(SlotInfo::What what) const {
   return std::ranges::find(slots, what, &SlotInfo::what) != slots.end();
 }

@@ -143,6 +143,8 @@ struct Mapping {
 
   [[nodiscard]] bool catches(Fate fate) const;
   [[nodiscard]] bool has_distinct() const;
+  /// Whether an output gets every main row once and no other row, in any run that succeeds.
+  [[nodiscard]] bool gives_every_row(const BoundOutput& output) const;
   [[nodiscard]] bool reads(SlotInfo::What what) const;
   /// Roughly the working memory that one row of a batch takes, apart from its text.
   [[nodiscard]] size_t bytes_per_row() const;

@@ -36,7 +36,8 @@ struct Chunk {
   std::vector<uint32_t> malformed;  ///< Rows that could not be read, ascending. Their own cells are null.
   uint64_t lines = 0;               ///< Lines that the chunk spans.
   uint64_t blank_lines = 0;
-  Rows first_texts;  ///< Of a file of rejects, each row's `_raw` without its quoting. Otherwise empty.
+  uint64_t sieved = 0;  ///< Rows that a Sieve passed over. A chunk with any has no others.
+  Rows first_texts;     ///< Of a file of rejects, each row's `_raw` without its quoting. Otherwise empty.
   /// The cause and the remedy for `malformed[fault]`; the engine adds the file and line. Messages are made on demand,
   /// since those of tiny rows would be a hundred times the size of their chunk.
   std::function<std::string(const Chunk& chunk, size_t fault)> explain;
@@ -55,7 +56,7 @@ struct Chunk {
   void start_decoding() {
     origins.clear();
     malformed.clear();
-    lines = blank_lines = 0;
+    lines = blank_lines = sieved = 0;
     first_texts.reset(1);
   }
   void add_malformed_row() {

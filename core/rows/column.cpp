@@ -40,8 +40,9 @@ void gather(const void* from, std::span<const uint32_t> rows, void* to) {
   }
 }
 
-/// Whether rows that never descend also never repeat or skip.
+/// Whether each row is the one after the last.
 bool is_unbroken(std::span<const uint32_t> rows) {
+  if (rows.back() - rows.front() + 1 != rows.size()) return false;
   uint32_t differ = 0;
   for (uint32_t i = 0; i < rows.size(); ++i) differ |= rows[i] - rows[0] - i;
   return differ == 0;
@@ -166,6 +167,7 @@ size_t Parcel::capacity() const {
 
 void Parcel::clear() {
   text.clear();
+  rows = 0;
   const size_t idle_bytes = std::max(bytes() / (columns.size() + 1), kKiB);
   for (ColumnBuffer& column : columns) {
     if (column.values.capacity() > 4 * (column.values.size() + idle_bytes)) column.values = Bytes();

@@ -82,7 +82,7 @@ struct ColumnBuffer {
 
   /// Appends values of its own width. It must have no dictionary.
   void append(std::span<const Raw> raws);
-  /// Appends rows of a view that has its width, and its dictionary unless this is empty. `rows` never descend.
+  /// Appends rows of a view that has its width, and its dictionary unless this is empty.
   void append(const ColumnView& view, std::span<const uint32_t> rows);
   /// Replaces the codes by their values.
   void drop_dictionary();
@@ -102,9 +102,9 @@ struct ColumnSet {
 struct Parcel {
   Bytes text;
   std::vector<ColumnBuffer> columns{};
+  size_t rows = 0;  ///< Of the columns.
 
-  [[nodiscard]] size_t column_rows() const { return columns.empty() ? 0 : columns.front().size(); }
-  [[nodiscard]] bool empty() const { return text.empty() && column_rows() == 0; }
+  [[nodiscard]] bool empty() const { return text.empty() && rows == 0; }
   [[nodiscard]] size_t bytes() const;
   [[nodiscard]] size_t capacity() const;
   /// Keeps its memory, unless most of a column's was idle: their high-water marks could add up to many parcels.

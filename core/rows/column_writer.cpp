@@ -29,7 +29,7 @@ std::string explain_misfit(const Type& type, const Coding& coding) {
 }  // namespace
 
 ColumnWriter::ColumnWriter(std::string name, const Schema& schema, std::span<const Coding> codings)
-    : name_(std::move(name)), schema_(schema), codings_(codings) {}
+    : name_(std::move(name)), schema_(schema), codings_(codings), left_out_(codings.size()) {}
 
 ColumnBuffer& ColumnWriter::column_of(Parcel& parcel, size_t column) const {
   parcel.columns.resize(codings_.size());
@@ -39,6 +39,7 @@ ColumnBuffer& ColumnWriter::column_of(Parcel& parcel, size_t column) const {
 
 void ColumnWriter::copy(const TableRows& table, size_t from, std::span<const uint32_t> indexes, size_t column,
                         Parcel& parcel, Allowance& allowance) {
+  if (left_out_[column]) return;
   const Coding coding = table.coding(from);
   const Coding& wanted = codings_[column];
   ColumnBuffer& out = column_of(parcel, column);
@@ -82,7 +83,8 @@ void ColumnWriter::note(Misfit misfit) {
   if (!misfit_ || misfit.row < misfit_->row) misfit_ = std::move(misfit);
 }
 
-void ColumnWriter::check() {
+void ColumnWriter::finish(size_t rows, Parcel& parcel) {
+  parcel.rows += rows;
   if (!misfit_) return;
   const size_t column = misfit_->column;
   throw DataError(fmt::format("{}, column {}: {} does not fit in {}.", name_, quote(schema_.names[column]),
@@ -98,11 +100,12 @@ void ColumnWriter::split(Parcel& parcel) {
   std::iota(indexes_.begin(), indexes_.end(), 0);
   Allowance any(SIZE_MAX);
   start();
+  parcel.rows = 0;
   for (size_t column = 0; column < codings_.size(); ++column) {
     column_of(parcel, column).keep_first(0);
     copy({.rows = &rows_}, column, indexes_, column, parcel, any);
   }
-  check();
+  finish(indexes_.size(), parcel);
 }
 
 }  // namespace tenon

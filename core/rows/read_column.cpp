@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <limits>
+#include <memory>
 
 #include "core/base/ascii.hpp"
 #include "core/base/codec.hpp"
@@ -50,12 +51,17 @@ Value split_second(int64_t count) {
   return Value::of_time(seconds, static_cast<uint32_t>(rest * (kNanosPerSecond / kUnits)));
 }
 
-Value time_of(int64_t count, const Coding& coding) {
-  if (coding.units_per_second == 1'000'000) return split_second<1'000'000>(count);
-  if (coding.units_per_second == kNanosPerSecond) return split_second<kNanosPerSecond>(count);
-  if (coding.units_per_second == 1'000) return split_second<1'000>(count);
-  return Value::of_time(coding.form == Form::date ? count * kSecondsPerDay : count, 0);
+/// Calls `use` with a function that gives the time of a count in this coding.
+template <typename Use>
+void with_times(const Coding& coding, Use use) {
+  if (coding.form == Form::date) return use([](int64_t day) { return Value::of_time(day * kSecondsPerDay, 0); });
+  if (coding.units_per_second == 1'000'000) return use([](int64_t count) { return split_second<1'000'000>(count); });
+  if (coding.units_per_second == 1'000) return use([](int64_t count) { return split_second<1'000>(count); });
+  if (coding.units_per_second == 1) return use([](int64_t count) { return Value::of_time(count, 0); });
+  use([](int64_t count) { return split_second<kNanosPerSecond>(count); });
 }
+
+int64_t load_count(Raw raw) { return raw.size() == sizeof(int32_t) ? load<int32_t>(raw) : load<int64_t>(raw); }
 
 Value julian_time(Raw raw) {
   const int64_t days = load<int32_t>(raw.substr(sizeof(int64_t))) - kJulianDayOf1970;
@@ -145,6 +151,19 @@ bool is_utf8(const ColumnView& column, size_t rows) {
 
 /// Whether every value lies from `least` to `most`.
 bool is_within(const Coding& coding, const ColumnView& column, size_t rows, Int128 least, Int128 most) {
+  if (column.present == nullptr && coding.form != Form::big_endian_decimal && coding.width <= sizeof(int64_t)) {
+    const auto all_within = [&]<typename T>(T /*tag*/) {
+      const auto low = static_cast<T>(least);
+      const auto high = static_cast<T>(most);
+      unsigned outside = 0;
+      for (const char* in = column.values; in != column.values + rows * sizeof(T);) {
+        const T number = get_fixed<T>(in);
+        outside |= static_cast<unsigned>(number < low) | static_cast<unsigned>(number > high);
+      }
+      return outside == 0;
+    };
+    return coding.width == sizeof(int32_t) ? all_within(int32_t{}) : all_within(int64_t{});
+  }
   std::vector<Raw> raws(rows);
   column.locate(raws);
   bool within = true;
@@ -183,8 +202,14 @@ bool read_values(const Coding& coding, const Type& type, std::span<const Raw> ra
   const bool narrow_float = coding.form == Form::floating && coding.width != sizeof(double);
   if (own.kind == Kind::text || own.kind != type.kind || !same_size || type.pattern || narrow_float) return false;
 
-  const auto each = [&](auto read) {
-    for (size_t i = 0; i < raws.size(); ++i) values[i] = is_null(raws[i]) ? Value() : read(raws[i]);
+  const auto each = [raws, out = values.data()](auto read) {
+    for (size_t i = 0; i < raws.size(); ++i) {
+      if (is_null(raws[i])) [[unlikely]] {
+        std::construct_at(out + i);
+      } else {
+        std::construct_at(out + i, read(raws[i]));
+      }
+    }
   };
   if (own.kind == Kind::boolean) {
     each([](Raw raw) { return Value::of_bool(raw.front() != 0); });
@@ -192,9 +217,10 @@ bool read_values(const Coding& coding, const Type& type, std::span<const Raw> ra
     each([](Raw raw) { return Value::of_float(load<double>(raw)); });
   } else if (coding.form == Form::julian_timestamp) {
     each(julian_time);
+  } else if (is_time(own.kind)) {
+    with_times(coding, [&](auto time_of) { each([time_of](Raw raw) { return time_of(load_count(raw)); }); });
   } else {
     with_integers(coding, [&](auto integer) {
-      if (is_time(own.kind)) return each([=](Raw raw) { return time_of(static_cast<int64_t>(integer(raw)), coding); });
       each([integer, scale = coding.scale](Raw raw) { return Value::of_decimal(integer(raw), scale); });
     });
   }
@@ -240,15 +266,17 @@ void print_cells(const Coding& coding, std::span<const Raw> raws, ColumnBuffer& 
     default:
       break;
   }
-  with_integers(coding, [&](auto integer) {
-    if (is_number(kind)) {
-      return each([integer, scale = coding.scale](char* out, Raw raw) {
+  if (is_number(kind)) {
+    return with_integers(coding, [&](auto integer) {
+      each([integer, scale = coding.scale](char* out, Raw raw) {
         return format_value(out, Value::of_decimal(integer(raw), scale), Kind::decimal);
       });
-    }
-    each([&, integer, most = coding.most()](char* out, Raw raw) {
-      const auto count = static_cast<int64_t>(integer(raw));
-      const Value time = time_of(count, coding);
+    });
+  }
+  with_times(coding, [&](auto time_of) {
+    each([&, time_of, most = coding.most()](char* out, Raw raw) {
+      const int64_t count = load_count(raw);
+      const Value time = time_of(count);
       if (coding.form == Form::time) return print_clock(out, time);
       const bool infinite = (count == most || count == -most) && !in_calendar(time, kind);
       return infinite ? write_text(out, count > 0 ? kInfinity : kMinusInfinity) : print_time(out, time, kind);

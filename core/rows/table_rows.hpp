@@ -40,7 +40,7 @@ class Packing {
 /// The rows of one table, in whichever of three forms they have. It owns nothing.
 struct TableRows {
   const Rows* rows = nullptr;          ///< Text,
-  const ColumnSet* columns = nullptr;  ///< or the typed columns of a chunk,
+  const ColumnSet* columns = nullptr;  ///< or typed columns,
   const Packing* packing = nullptr;    ///< or the typed rows of a lookup.
   const std::string_view* packed = nullptr;
 

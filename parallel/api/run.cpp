@@ -31,7 +31,7 @@ void run(const Job& job, const RunOptions& options, Ledger& ledger) {
       execute(execution);
     } else {
       Engine engine(options, ledger);
-      Execution execution(engine, job, StorePolicy::build, {}, RowForms::any);
+      Execution execution(engine, job, StorePolicy::build, {}, Purpose::run);
       execute(execution);
     }
   } catch (const std::exception& fault) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/names.hpp"
+#include "core/flow/sieve.hpp"
 #include "core/join/probes.hpp"
 #include "parallel/join/prepare.hpp"
 
@@ -21,13 +22,16 @@ constexpr Threshold kForFiles{16 * kMiB, 8};
 /// What one chunk of the main flow asks of the lookup.
 struct Asked {
   ProbeReader reader;
+  bool for_sieve = false;
   std::vector<WantedKeys::Entry> entries{};
 
   void add(Batch& batch, Position /*first*/) {
     reader.read(batch);
     const Probes& probes = reader.probes();
     for (size_t probe = 0; probe < probes.size(); ++probe) {
-      entries.push_back({short_hash(probes.keys[probe]), probes.ats.empty() ? 0 : probes.ats[probe].major});
+      int64_t at = probes.ats.empty() ? 0 : probes.ats[probe].major;
+      if (for_sieve) at = reader.first_key_part().point(reader.rows()[probe]).major;
+      entries.push_back({short_hash(probes.keys[probe]), at});
     }
   }
   [[nodiscard]] size_t memory_bytes() const { return entries.size() * sizeof(WantedKeys::Entry); }
@@ -53,6 +57,7 @@ DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64
   const bool narrows = timed || !probing.row_key.empty() || probing.spec.plan == Plan::direct;
   if (most == 0 || !narrows || execution.main->reader().size_hint().value_or(0) > most) return {};
 
+  const bool sieves = !indexed && execution.purpose == Purpose::run && can_sieve_keys(probing);
   if (!timed) probing.range.reset();
   probing.context.clear();
   engine.begin_phase(fmt::format("collect keys for {}", quote(probing.source.name)));
@@ -68,15 +73,15 @@ DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64
     if (!wanted->add(asked.entries)) too_much = true;
     asked.entries.clear();
   };
-  scan_joined<Asked>(execution, {.through = execution.lookups_before(lookup), .until = [&] { return too_much.load(); }},
-                     {.make = [&] { return Asked{ProbeReader(probing, execution.lookups[lookup].state.domain)}; },
-                      .start = measure,
-                      .each = &Asked::add,
-                      .pending = &Asked::memory_bytes,
-                      .commit = add});
+  const auto make = [&] { return Asked{ProbeReader(probing, execution.lookups[lookup].state.domain), sieves}; };
+  scan_joined<Asked>(
+      execution, {.through = execution.lookups_before(lookup), .until = [&] { return too_much.load(); }},
+      {.make = make, .start = measure, .each = &Asked::add, .pending = &Asked::memory_bytes, .commit = add});
   if (too_much) return {};
   wanted->seal();
-  lease.add(wanted->memory_bytes(), "the keys of the main flow");
+  lease.add(wanted->memory_bytes() * (sieves ? 2 : 1), "the keys of the main flow");
+  const Mapping& mapping = execution.mapping;
+  if (sieves) execution.lookups[lookup].feed->sieve_by(key_sieve(mapping, mapping.lookups[lookup], *wanted));
   return {wanted, narrowed};
 }
 

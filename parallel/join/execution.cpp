@@ -6,6 +6,7 @@
 
 #include "core/base/names.hpp"
 #include "core/flow/flow.hpp"
+#include "core/flow/sieve.hpp"
 #include "parallel/runtime/footprint.hpp"
 #include "parallel/store/stores.hpp"
 #include "storage/open/open.hpp"
@@ -16,10 +17,11 @@
 namespace tenon {
 
 Execution::Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
-                     const std::function<void(Mapping&)>& adapt, RowForms forms)
+                     const std::function<void(Mapping&)>& adapt, Purpose its_purpose)
     : engine(run_engine),
       job(run_job),
-      typed(forms == RowForms::any && std::ranges::any_of(job.outputs, takes_columns)),
+      purpose(its_purpose),
+      typed(purpose == Purpose::run && std::ranges::any_of(job.outputs, takes_columns)),
       lease(engine.budget),
       mapping(open(adapt)),
       limits(engine.batch_limits(mapping)),
@@ -27,10 +29,14 @@ Execution::Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
   lease.add(batch_footprint(mapping, engine), "this many lookups and expressions");
   lease_regexes(lease, engine.budget, mapping.state_bytes());
   main->reader().use_columns(mapping.main.used);
+  if (purpose == Purpose::run) main->sieve_by(where_sieve(mapping, mapping.main));
   std::vector<const Reader*> readers{&main->reader()};
   for (const BoundLookup& lookup : mapping.lookups) {
     Reader& reader = feed(lookup.table).reader();
-    if (lookup.spec.source.store.empty()) reader.use_columns(lookup.source.used);  // a store keeps every column
+    if (lookup.spec.source.store.empty()) {  // a store keeps every row and column
+      reader.use_columns(lookup.source.used);
+      if (purpose == Purpose::run) feed(lookup.table).sieve_by(where_sieve(mapping, lookup.source));
+    }
     readers.push_back(&reader);
     lookups[lookup.table - 1].state.domain = lookup.range ? lookup.range->domain : Kind::null;
   }

@@ -19,8 +19,8 @@ enum class StorePolicy : uint8_t {
   only_merged,    ///< The source, unless the store has been merged into and so holds rows that the source lacks.
 };
 
-/// The forms that rows may have. `check` and `explain` show cells, and so ask for text.
-enum class RowForms : uint8_t { text, any };
+/// A run may read typed columns, and pass over rows by their statistics. What inspects a job sees every row, as text.
+enum class Purpose : uint8_t { inspect, run };
 
 /// One lookup of an Execution. `prepare` leaves it with either `rows` or `answers`.
 struct PreparedLookup {
@@ -41,7 +41,7 @@ class Execution {
   /// Opens the job's sources, binds it to their columns, and gives the ledger an entry for each lookup and output.
   /// It reads no row and writes nothing. `adapt` may change the mapping before that is fixed for good.
   Execution(Engine& run_engine, const Job& run_job, StorePolicy policy, const std::function<void(Mapping&)>& adapt = {},
-            RowForms forms = RowForms::text);
+            Purpose its_purpose = Purpose::inspect);
 
   [[nodiscard]] Feed& feed(TableId table) const { return table == kMainTable ? *main : *lookups[table - 1].feed; }
   /// The store that a lookup reads, or null if it reads its source. The first call decides by the policy, so that all
@@ -58,6 +58,7 @@ class Execution {
 
   Engine& engine;
   const Job& job;
+  const Purpose purpose;
   /// Whether sources that have typed columns give those. That pays only if some output takes them.
   const bool typed;
   Lease lease;
@@ -65,6 +66,10 @@ class Execution {
   std::vector<PreparedLookup> lookups;
   const Mapping mapping;
   BatchLimits limits;
+  /// The used columns of the main flow, less those that only outputs need and that they fetch for themselves.
+  std::vector<bool> main_columns = mapping.main.used;
+  /// For each output, and each of its columns up to the last such: the main flow's column that its sink fetches.
+  std::vector<std::vector<std::optional<uint32_t>>> fetched;
   /// For the outputs that have `distinct`, if any do: the rows that are the first of their kind.
   std::unique_ptr<AnswerRuns> firsts;
   /// If `count_ahead` has run: for each output that uses `_seq`, how many rows it gets before each chunk.

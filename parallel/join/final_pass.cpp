@@ -23,7 +23,11 @@ class OutputWorker final : public RoutingWorker {
     if (observer_ != nullptr) router_.never_stop();
     if (observer_ == nullptr && execution().engine.options.sample_rejects) sampler_.emplace(execution().mapping);
     for (size_t output = 0; output < sinks.size() && execution().typed; ++output) {
-      if (!sinks[output]->codings().empty()) router_.write_columns(output, sinks[output]->codings());
+      if (sinks[output]->codings().empty()) continue;
+      ColumnWriter& writer = router_.write_columns(output, sinks[output]->codings());
+      for (size_t column = 0; column < execution().fetched[output].size(); ++column) {
+        if (execution().fetched[output][column]) writer.leave_out(column);
+      }
     }
   }
 
@@ -144,6 +148,34 @@ bool worth_counting_ahead(const Execution& execution) {
          execution.main->reader().can_rewind() && std::ranges::none_of(mapping.outputs, must_wait);
 }
 
+/// For each column of an output, the main flow's column that it copies, if it does.
+std::vector<std::optional<uint32_t>> copies_of_main(const BoundOutput& output) {
+  std::vector<std::optional<uint32_t>> columns;
+  for (const Piece& piece : output.pieces) {
+    const bool of_main = !piece.computed && piece.run.table == kMainTable;
+    for (uint32_t from = piece.run.first; from < piece.run.last; ++from) {
+      columns.push_back(of_main ? std::optional(from) : std::nullopt);
+    }
+  }
+  return columns;
+}
+
+/// Offers each sink the columns that it could take straight from the main flow's files, and reads only the others.
+void let_sinks_fetch(Execution& execution, const Sinks& sinks) {
+  const Mapping& mapping = execution.mapping;
+  std::vector<bool> needed = mapping.main.evaluated;
+  for (size_t output = 0; output < sinks.size(); ++output) {
+    const std::vector<std::optional<uint32_t>> copies = copies_of_main(mapping.outputs[output]);
+    std::vector<std::optional<uint32_t>>& fetched = execution.fetched.emplace_back();
+    if (mapping.gives_every_row(mapping.outputs[output]))
+      sinks[output]->fetch_from(execution.main->reader(), fetched = copies);
+    for (size_t column = 0; column < copies.size(); ++column) {
+      if (copies[column] && (column >= fetched.size() || !fetched[column])) needed[*copies[column]] = true;
+    }
+  }
+  if (needed != execution.main_columns) execution.main->reader().use_columns(execution.main_columns = needed);
+}
+
 }  // namespace
 
 RoutingWorker::RoutingWorker(Setup setup)
@@ -191,6 +223,7 @@ Sinks open_sinks(Execution& execution, decltype(&open_sink) open) {
                                                 open == open_dry_sink));
     execution.lease.add(sinks.back()->memory_bytes(), fmt::format("output {}", quote(output.spec.name)));
   }
+  if (execution.typed) let_sinks_fetch(execution, sinks);
   return sinks;
 }
 

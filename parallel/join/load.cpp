@@ -54,6 +54,35 @@ void build_index(Engine& engine, const BoundLookup& lookup, const Partitioner& r
   });
 }
 
+/// Lays a lookup out again as a LookupTable, where that is quick beside the main flow and its columns stay in cache.
+void tabulate(Execution& execution, size_t lookup, const Partitioner& rows) {
+  constexpr size_t kMostRecordBytes = 32 * kMiB;
+  constexpr size_t kTinyTableBytes = 64 * kKiB;
+  Engine& engine = execution.engine;
+  const BoundLookup& bound = execution.mapping.lookups[lookup];
+  if (!bound.packing || bound.condition) return;
+  size_t record_bytes = 0;
+  for (size_t partition = 0; partition < rows.buckets(); ++partition) record_bytes += rows.totals(partition).bytes;
+  const uint64_t ordinals = execution.lookups[lookup].feed->ordinals();
+  const size_t bytes = LookupTable::bytes_for(bound, ordinals, record_bytes);
+  const uint64_t main_bytes = execution.main->reader().size_hint().value_or(UINT64_MAX);
+  const bool pays = bytes <= kTinyTableBytes || (record_bytes <= kMostRecordBytes && bytes <= main_bytes);
+  // A later lookup that needs the room to stay in memory has the better claim.
+  if (!pays || bytes > engine.budget.for_residents() / (2 * (execution.lookups.size() - lookup))) return;
+
+  execution.lease.add(bytes, fmt::format("lookup {}", quote(bound.source.name)));
+  std::vector<std::string_view> pages;
+  for (size_t partition = 0; partition < rows.buckets(); ++partition)
+    std::ranges::copy(rows.held(partition), std::back_inserter(pages));
+  execution.lookups[lookup].state.table.emplace(bound, pages, ordinals, [&](size_t count, const auto& task) {
+    engine.run_tasks(count, std::min(engine.budget.threads(), bytes / kTinyTableBytes + 1),
+                     [&](size_t /*thread*/, size_t column) {
+                       task(column);
+                       return ordinals / count;
+                     });
+  });
+}
+
 /// Returns null if a row shows that `trust` was misplaced.
 std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, const DirectPlan& direct, Trust trust) {
   Engine& engine = execution.engine;
@@ -104,6 +133,7 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
                        {.again = bound.has_tail(), .until = [&] { return failed; }},
                        {.make = make, .each = write, .commit = add});
   if (failed) return nullptr;
+  if (wanted != nullptr && !bound.source.where) execution.lookups[lookup].feed->sieve_by({});  // it holds the keys
   for (const Feed::Start& start : feed.starts()) {
     state.lines.add(start.ordinal, feed.reader().parts()[start.part].name, start.line);
   }
@@ -121,6 +151,7 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
   if (rows->holds()) {
     execution.lease.add(resident_bytes(), fmt::format("lookup {}", name));
     build_index(engine, rules, *rows, counts, state.index.emplace(search_of(rules), engine.hasher));
+    tabulate(execution, lookup, *rows);
   }
   if (bound.has_tail()) {
     execution.lease.add(Marks::bytes_for(feed.ordinals()), fmt::format("a bit for each row of lookup {}", name));

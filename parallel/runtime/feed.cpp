@@ -85,7 +85,7 @@ void Feed::number(Chunk& chunk) {
   chunk.first_row = reader_->rows_before() + read_.rows + 1;
   chunk.first_line = read_.line;
   chunk.first_ordinal = read_.ordinals;
-  read_.rows += chunk.size();
+  read_.rows += chunk.size() + chunk.sieved;
   read_.line += chunk.lines;
   read_.ordinals += chunk.lines;
 }

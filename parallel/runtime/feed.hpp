@@ -30,6 +30,7 @@ class Feed {
   /// From the next pass on, reads only these of the used columns, or only a share of the rows. See `ReadScope`.
   void narrow_to(const std::vector<bool>& columns) { scope_.columns = columns; }
   void narrow_to(const Share& share);
+  void sieve_by(Sieve sieve) { scope_.sieve = std::move(sieve); }
 
   /// Starts a pass, even if the last one stopped early. `again` says whether another may follow it.
   void start(bool again);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -11,6 +12,8 @@
 #include "tenon/job.hpp"
 
 namespace tenon {
+
+class Reader;
 
 /// The steps that put prepared outputs in place. Every sink takes one before any takes the next.
 enum class CommitStep : uint8_t {
@@ -32,6 +35,11 @@ class Sink {
 
   /// For a sink that would rather have typed columns, how it holds each. Any sink takes canonical text.
   [[nodiscard]] virtual std::span<const Coding> codings() const { return {}; }
+
+  /// Tells it, before any row, that it will get every row of `source` once and in order. `columns` has the source's
+  /// column for each of its own that is a plain copy. It forgets all but those that it will fetch from the source's
+  /// files itself, which parcels may then leave empty. The source must outlast it.
+  virtual void fetch_from(const Reader& /*source*/, std::vector<std::optional<uint32_t>>& columns) { columns.clear(); }
 
   /// Each worker needs its own, which must not outlive the sink. Any thread may call it.
   [[nodiscard]] virtual Encoder make_encoder() const = 0;

@@ -10,6 +10,7 @@
 
 #include "core/rows/chunk.hpp"
 #include "core/rows/rows.hpp"
+#include "core/rows/statistics.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job.hpp"
 
@@ -64,6 +65,8 @@ struct ReadScope {
   /// Lets `next` leave a stretch of a file to `decode`, which then reads it and guesses where its rows begin.
   /// The caller must then use `confirm` and `resume`.
   bool may_guess = false;
+  /// If it is set, a reader that has statistics may pass over the rows that this lets it.
+  Sieve sieve{};
 };
 
 /// The end of a source's next row cannot be found, so nothing after it can be read. The reader does not count lines,
@@ -73,6 +76,7 @@ struct EndlessRow : DataError {
 };
 
 struct Layout;
+struct ParquetFiles;
 
 /// Turns a source into chunks of rows.
 ///
@@ -90,6 +94,8 @@ class Reader {
   [[nodiscard]] std::shared_ptr<const Store> store() const { return store_; }
   /// The layout of a source that is one delimited file; null for any other.
   [[nodiscard]] const Layout* layout() const { return layout_; }
+  /// The files of a typed Parquet source, whose pages an output may copy; null for any other.
+  [[nodiscard]] const ParquetFiles* parquet_files() const { return parquet_files_; }
   /// The rows above the first that it gives, where it reads only a share of the source.
   [[nodiscard]] uint64_t rows_before() const { return rows_before_; }
   /// Whether a second pass works, and costs no more than reading a copy would. The engine spools any other source.
@@ -134,6 +140,7 @@ class Reader {
   Format format_ = Format::csv;
   std::shared_ptr<const Store> store_;
   const Layout* layout_ = nullptr;
+  const ParquetFiles* parquet_files_ = nullptr;
   uint64_t rows_before_ = 0;
   bool can_rewind_ = true;
   Sizes sizes_;

@@ -1,6 +1,8 @@
 #include <arrow/array.h>
 #include <arrow/type.h>
 #include <fmt/format.h>
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
 
 #include <algorithm>
 #include <random>
@@ -16,7 +18,7 @@ namespace {
 using parquet::Compression;
 using parquet::Encoding;
 
-constexpr const char* kLeastCap = "--memory 256MiB";
+constexpr const char* kLeastCap = "--memory 128MiB";
 
 template <typename Value>
 Column make_column(std::string name, std::shared_ptr<arrow::DataType> type, size_t rows, Value value) {
@@ -165,7 +167,7 @@ TEST_CASE("damage to the values of a Parquet output is noticed") {
   CHECK_THAT(tables.copy("a.parquet", "-").err, ContainsSubstring("fails its checksum"));
 }
 
-TEST_CASE("Parquet of any width is read and written, or refused, within the least cap") {
+TEST_CASE("Parquet of any width is read and written, or refused, within its cap") {
   const Tables tables;
   const auto [columns, status] = GENERATE(table<size_t, int>({{3000, 0}, {25'000, 3}}));
   std::string header = "c";
@@ -208,20 +210,81 @@ TEST_CASE("piped Parquet is kept in the folder for scratch") {
              ContainsSubstring("standard input cannot be read"));
 }
 
-TEST_CASE("a large Parquet footer waits in the folder for scratch") {
+TEST_CASE("the pages of a row group that outgrow their memory wait in the folder for scratch") {
   const Tables tables;
-  tables.write("job.toml", "[main]\nname = 'm'\npath = '-'\n[[output]]\nname = 'o'\npath = 'b.parquet'\n");
-  const auto write = [&](int rows, const std::string& temp) {
-    return shell(
-        tables,
-        fmt::format(
-            "seq -f %0200g -s, 2000 >row; for n in $(seq 0 {}); do cat row; done | tenon run job.toml --temp {}", rows,
-            temp));
+  std::mt19937_64 random(1);
+  const Table table = make_table({make_column("t", arrow::utf8(), 140'000, [&](size_t /*row*/) {
+    return quoted(fmt::format("{:x}{:x}{:x}{:x}", random(), random(), random(), random()));
+  })});
+  tables.write_table("a.parquet", table, *Settings().disable_dictionary());
+  REQUIRE(tables.copy("a.parquet", "b.parquet", "--memory 1GiB --temp a.parquet/x").status == 0);
+  CHECK_THAT(tables.copy("a.parquet", "c.parquet", std::string(kLeastCap) + " --temp a.parquet/x").err,
+             ContainsSubstring("a.parquet/x"));
+  REQUIRE(tables.copy("a.parquet", "c.parquet", kLeastCap).status == 0);
+  CHECK((tables.read("c.parquet") == tables.read("b.parquet")));
+  tables.check_holds("c.parquet", table);
+}
+
+TEST_CASE("a footer of any number of row groups is read under the least cap") {
+  const Tables tables;
+  std::vector<Column> columns;
+  for (int column = 0; column < 20; ++column) {
+    columns.push_back(make_column(std::string(200, 'c') + std::to_string(column), arrow::int32(), 1500,
+                                  [](size_t row) { return std::to_string(row); }));
+  }
+  const Table table = make_table(columns);
+  tables.write_table("a.parquet", table, *Settings().max_row_group_length(1));
+  REQUIRE(tables.copy("a.parquet", "b.parquet", kLeastCap).status == 0);
+  tables.check_holds("b.parquet", table);
+}
+
+TEST_CASE("an output that gets every row takes the pages of its copied columns as they are") {
+  const Tables tables;
+  const Table table = varied(70'000);
+  Settings settings;
+  settings.compression(Compression::SNAPPY)->max_row_group_length(40'000);
+  const bool checked = GENERATE(false, true);
+  if (checked) settings.enable_page_checksum();
+  tables.write_table("a.parquet", table, settings);
+  tables.write("l.csv", "few,label\n1,one\n");
+  const auto join = [&](const std::string& flags) {
+    return shell(tables, "tenon join a.parquet l.csv --key few -o b.parquet " + flags);
   };
-  CHECK(write(1, "job.toml/x").status == 0);
-  CHECK_THAT(write(50, "job.toml/x").err, ContainsSubstring("job.toml/x"));
-  REQUIRE(write(50, ".").status == 0);
-  CHECK(tables.read_table("b.parquet")->num_rows() == 50);
+  const auto first_group_rows = [&] {
+    return parquet::ParquetFileReader::OpenFile(tables.path() / "b.parquet")->metadata()->RowGroup(0)->num_rows();
+  };
+  REQUIRE(join("--where true").status == 0);
+  CHECK(first_group_rows() == 70'000);
+  const Table wanted = tables.read_table("b.parquet");
+  REQUIRE(join("").status == 0);
+  CHECK(first_group_rows() == 40'000);
+  tables.check_holds("b.parquet", wanted);
+  const std::string bytes = tables.read("b.parquet").value();
+  REQUIRE(join(std::string(kLeastCap) + " --plan partitioned --threads 1").status == 0);
+  CHECK((tables.read("b.parquet") == bytes));
+
+  // A copied page gets a checksum, and one that it came with is verified.
+  const auto damage = [&](const std::string& name) {
+    std::string file = tables.read(name).value();
+    file[2000] = static_cast<char>(~file[2000]);
+    tables.write(name, file);
+  };
+  damage("b.parquet");
+  CHECK_THAT(tables.copy("b.parquet", "-").err, ContainsSubstring("fails its checksum"));
+  damage("a.parquet");
+  if (checked) CHECK_THAT(join("").err, ContainsSubstring(R"(column "serial", row group 1 is damaged)"));
+}
+
+TEST_CASE("ten small Parquet outputs fit in 256 MiB") {
+  const Tables tables;
+  const Table table = varied(100);
+  tables.write_table("a.parquet", table);
+  std::string job = "[main]\npath = 'a.parquet'\n";
+  for (int output = 0; output < 10; ++output)
+    job += fmt::format("[[output]]\nname = 'o{0}'\npath = 'o{0}.parquet'\n", output);
+  tables.write("job.toml", job);
+  REQUIRE(shell(tables, "tenon run job.toml --memory 256MiB").status == 0);
+  tables.check_holds("o9.parquet", table);
 }
 
 }  // namespace tenon::test

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-ROWS = 100_000  # enough for two row groups, with several pages to a column
+ROWS = 150_000  # enough for two row groups, with several pages to a column
 
 
 def make_table() -> pa.Table:
@@ -41,6 +41,9 @@ def make_table() -> pa.Table:
             "category": texts(90).dictionary_encode().cast(pa.dictionary(pa.int8(), pa.string())),
             "rare_category": texts(10**9).dictionary_encode(),
             "nothing": pa.nulls(ROWS, pa.string()),
+            "late_keys": pa.array([f"k{n if n > 70_000 else n % 50}" for n in range(ROWS)]),  # outgrows its dictionary
+            "constant": np.full(ROWS, 7),
+            "numbers": pa.array([None if n % 7 == 0 else list(range(n % 4)) for n in range(ROWS)]),
         }
     )
 
@@ -86,8 +89,10 @@ def check_partitions(reader: str) -> None:
 
 def main() -> None:
     table = make_table()
-    pq.write_table(table, "a.parquet")
-    Path("job.toml").write_text("[main]\nname = 'm'\npath = 'a.parquet'\n[[output]]\nname = 'o'\npath = 'b.parquet'\n")
+    # Pages in the output's own codec are copied as they are.
+    pq.write_table(table, "a.parquet", compression=sys.argv[2], row_group_size=ROWS * 2 // 3)
+    output = f"name = 'o'\npath = 'b.parquet'\ncompression = '{sys.argv[3]}'"
+    Path("job.toml").write_text(f"[main]\nname = 'm'\npath = 'a.parquet'\n[[output]]\n{output}\n")
     subprocess.run(["tenon", "run", "job.toml", "--quiet"], check=True)
     assert pq.read_metadata("b.parquet").num_row_groups > 1
     found = read(sys.argv[1], "b.parquet")

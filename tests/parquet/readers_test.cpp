@@ -18,9 +18,10 @@ namespace tenon::test {
 TEST_CASE("fastparquet, pyarrow, Polars and DuckDB read what is written") {
   if (std::getenv("TENON_TEST_READERS") == nullptr) skip("scripts/test installs these readers on the conda route");
   const std::string reader = GENERATE("fastparquet", "pyarrow", "Polars", "DuckDB");
+  const std::string codecs = GENERATE("zstd snappy", "snappy zstd", "snappy snappy");  // read, and written
   const Folder folder;
   std::filesystem::copy(source_folder() / "tests/parquet/readers.py", folder.path());
-  const Outcome outcome = shell(folder, R"("$TENON_TEST_READERS/bin/python" readers.py )" + reader);
+  const Outcome outcome = shell(folder, R"("$TENON_TEST_READERS/bin/python" readers.py )" + reader + " " + codecs);
   INFO(reader << ": " << outcome.err);
   CHECK(outcome.status == 0);
 }

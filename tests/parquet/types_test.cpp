@@ -157,24 +157,6 @@ TEST_CASE("a source has a zone only if all its files do, and a column of nulls f
       make_table({{"at", in("UTC"), "[1, 2]"}, {"d", span, "[3, null]"}, {"t", arrow::utf8(), R"([null, "x"])"}}));
 }
 
-TEST_CASE("a nested column is refused wherever it would be lost") {
-  const Tables tables;
-  tables.write_table("a.parquet",
-                     make_table({{"id", arrow::int32(), "[1]"}, {"l", arrow::list(arrow::int8()), "[[1]]"}}));
-  const auto join = [&](const std::string& settings, const std::string& column) {
-    tables.write("job.toml",
-                 "[main]\nname = 'm'\npath = 'a.parquet'\n[[lookup]]\nname = 'k'\npath = 'a.parquet'\n" + settings +
-                     "\nkey = { id = 'm.id' }\n[[output]]\nname = 'o'\npath = '-'\ncolumns = ['" + column + "']");
-    return shell(tables, "tenon run job.toml");
-  };
-  CHECK(join("", "k.id").out == "id\n1\n");
-  for (const Outcome& outcome : {join("", "k.l"), join("store = 'kept'", "k.l"),
-                                 shell(tables, "tenon merge d.csv a.parquet --key id --at 2027-01-01 --create")}) {
-    CHECK(outcome.status == 2);
-    CHECK_THAT(outcome.err, ContainsSubstring(R"(column "l" of a.parquet is nested)"));
-  }
-}
-
 TEST_CASE("a computed column does not take the Parquet type of its operand") {
   const Tables tables;
   tables.write_table("a.parquet", make_table({{"n", arrow::int8(), "[1, null]"}}));

@@ -7,6 +7,10 @@
 #include <algorithm>
 
 #include "core/job/job.hpp"
+#include "core/rows/cell.hpp"
+#include "core/value/format.hpp"
+#include "core/value/parse.hpp"
+#include "storage/open/open.hpp"
 #include "tests/property/tables.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/compress.hpp"
@@ -102,7 +106,7 @@ Job write_tables(Scenario& scenario, const Folder& folder, Random& random) {
   const auto write = [&](SourceSpec& source, SourceSpec& to_run) {
     Table& table = scenario.tables.at(source.name);
     Pairs types = source.types;
-    if (random.chance(30) && has_module("parquet") && std::ranges::none_of(table.rows, &TableRow::malformed)) {
+    if (random.chance(45) && has_module("parquet") && std::ranges::none_of(table.rows, &TableRow::malformed)) {
       types = write_parquet(table, source, folder, random);
     } else {
       write_delimited(table, source, folder, random);
@@ -116,6 +120,30 @@ Job write_tables(Scenario& scenario, const Folder& folder, Random& random) {
     write(scenario.job.lookups[index].source, job.lookups[index].source);
   }
   return job;
+}
+
+void check_parquet(const Folder& folder, const std::string& path, const std::string& csv) {
+  const auto reader = open_reader({.name = "o", .paths = {path}}, {.folder = folder.path()},
+                                  {.chunk_bytes = kMiB, .row_bytes = kMiB, .memory_cap = 256 * kMiB});
+  const Schema& schema = reader->schema();
+  Rows cells{.width = schema.size()};
+  cells.text.append(csv);
+  cells.find_cells();
+  std::string wanted = fmt::format("{}\n", cells.row(0));
+  for (size_t row = 1; row < cells.size(); ++row) {
+    for (size_t column = 0; column < cells.width; ++column) {
+      const Type& type = schema.types[column];
+      std::string cell(cells.cell(row, column));
+      if (Arena arena; type.kind != Kind::text) {
+        const Value value = parse_value(cell_text(cells.cell(row, column), arena), type).value();
+        cell = value.is_null() ? "" : show_value(value, type.kind);
+      }
+      wanted += cell + (column + 1 < cells.width ? ',' : '\n');
+    }
+  }
+  std::string found = fmt::format("{}\n", fmt::join(schema.names, ","));
+  for (Chunk chunk; reader->next(chunk); found += chunk.rows.text.view()) reader->decode(chunk);
+  REQUIRE(found == wanted);
 }
 
 }  // namespace tenon::test

@@ -12,4 +12,7 @@ namespace tenon::test {
 /// Returns the job to run. That is the scenario's, less the types that a file itself gives.
 [[nodiscard]] Job write_tables(Scenario& scenario, const Folder& folder, Random& random);
 
+/// Requires a Parquet file to hold the values of `csv`, each read with the type that its column has in that file.
+void check_parquet(const Folder& folder, const std::string& path, const std::string& csv);
+
 }  // namespace tenon::test

@@ -6,6 +6,7 @@
 #include "tests/property/tuning.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/in_process.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/plans.hpp"
 
 namespace tenon::test {
@@ -18,9 +19,11 @@ struct Variant {
   std::vector<Plan> plans;
   RunOptions options;
   bool kept = false;  ///< Whether each lookup has a store. The first such variant builds it, and later ones reuse it.
+  uint64_t parquet = 0;  ///< A bit for each output that is Parquet. With any, the engine works on typed columns.
 };
 
-/// Each plan with the engine's own sizes and with tiny ones, a mix of plans, and then stores.
+/// Each plan with the engine's own sizes and with tiny ones, a mix of plans, and then stores. Some of
+/// those come again with Parquet outputs.
 std::vector<Variant> variants(Random& random, size_t lookups) {
   const auto tiny = [&](const std::vector<Plan>& plans) { return Variant{plans, tiny_options(random)}; };
   std::vector<Variant> all;
@@ -34,6 +37,12 @@ std::vector<Variant> variants(Random& random, size_t lookups) {
   all.push_back(tiny(mixed));
   for (const std::vector<Plan>& plans : {std::vector(lookups, Plan::direct), mixed}) {
     all.emplace_back(tiny(plans)).kept = true;
+  }
+  const uint64_t some = 1 + random.below(15);
+  for (size_t index = 0, count = all.size(); index < count && has_module("parquet"); ++index) {
+    if (random.chance(50)) continue;
+    const Variant typed = all[index];
+    all.emplace_back(typed).parquet = random.chance(50) ? UINT64_MAX : some;
   }
   return all;
 }
@@ -51,6 +60,10 @@ void check_result(const Folder& folder, const Job& job, const Run& run, const st
   for (size_t index = 0; index < job.outputs.size(); ++index) {
     const std::string& path = job.outputs[index].path;
     INFO(path);
+    if (expected && path.ends_with(".parquet")) {
+      check_parquet(folder, path, expected->files[index]);
+      continue;
+    }
     REQUIRE(folder.read(path).value_or("(no file)") == (expected ? expected->files[index] : "(no file)"));
   }
   if (expected) REQUIRE(counts(run.ledger) == counts(expected->ledger));
@@ -67,16 +80,25 @@ void check_scenario(uint64_t seed) {
   for (const auto& [name, table] : scenario.tables) inputs += fmt::format("-- {}, as text --\n{}\n", name, table.file);
 
   std::optional<std::string> first_error;
+  std::map<std::pair<uint64_t, std::string>, std::string> first_bytes;  // by the outputs' formats, and then by path
   for (const Variant& variant : variants(random, job.lookups.size())) {
     for (size_t index = 0; index < job.lookups.size(); ++index) {
       job.lookups[index].plan = variant.plans[index];
       job.lookups[index].source.store = variant.kept ? fmt::format("store{}", index) : "";
+    }
+    for (size_t index = 0; index < job.outputs.size(); ++index) {
+      const char* const extension = (variant.parquet >> index & 1) != 0 ? ".parquet" : ".csv";
+      job.outputs[index].path = std::filesystem::path(job.outputs[index].path).replace_extension(extension);
     }
     folder.write("job.toml", to_toml(job));
     std::filesystem::remove_all(folder.path() / "out");
     INFO(fmt::format("{}\n{}-- job.toml --\n{}", describe(variant.options), inputs, to_toml(job)));
     const Run run = run_in_process(folder, variant.options);
     check_result(folder, job, run, expected);
+    for (const OutputSpec& output : job.outputs) {
+      const std::string bytes = folder.read(output.path).value_or("");
+      REQUIRE((first_bytes.try_emplace({variant.parquet, output.path}, bytes).first->second == bytes));
+    }
     if (!first_error) first_error = run.ledger.error;
     REQUIRE(run.ledger.error == *first_error);
   }

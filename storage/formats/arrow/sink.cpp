@@ -51,7 +51,7 @@ class BatchSink final : public Sink {
   [[nodiscard]] Encoder make_encoder() const override {
     return [this, writer = std::make_shared<ColumnWriter>(name_, schema_, codings_)](Parcel& parcel) {
       writer->split(parcel);
-      const size_t rows = parcel.column_rows();
+      const size_t rows = parcel.rows;
       std::vector<SharedArray> arrays;
       arrays.reserve(makers_.size());
       for (size_t column = 0; column < makers_.size(); ++column) {

@@ -146,7 +146,8 @@ parquet::EncodedStatistics Bounds::take() {
     statistics.is_min_value_exact = statistics.is_max_value_exact = true;
     if (coding_.width == 0 && !shorten(statistics)) statistics.ClearMinMax();
   }
-  least_ = most_ = std::nullopt;
+  least_.reset();
+  most_.reset();
   has_nan_ = false;
   return statistics;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -109,6 +110,16 @@ size_t ChunkEncoder::add_plain(const ColumnView& view, size_t rows) {
   const size_t width = coding_.width;
   if (width != 0 && view.present == nullptr && !view.dictionary) {
     plain_.append({view.values, rows * width});
+    return rows;
+  }
+  if (width != 0 && width <= sizeof(uint64_t) && !view.dictionary) {
+    char* out = plain_.room(rows * width);
+    const char* in = view.values;
+    for (const uint8_t present : std::span(view.present, rows)) {
+      std::memcpy(out, std::exchange(in, in + width), sizeof(uint64_t));
+      out += present * width;
+    }
+    plain_.end_at(out);
     return rows;
   }
   std::array<Raw, 256> room;

@@ -7,8 +7,8 @@
 #include <map>
 #include <vector>
 
+#include "core/rows/dictionary.hpp"
 #include "storage/formats/parquet/bounds.hpp"
-#include "storage/formats/parquet/dictionary.hpp"
 #include "storage/formats/parquet/page_spool.hpp"
 #include "storage/formats/parquet/shape.hpp"
 

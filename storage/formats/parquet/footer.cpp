@@ -68,7 +68,8 @@ void Footer::add_group(size_t rows, std::span<const EncodedChunk> chunks) {
     }
     const bool coded = chunk.has_dictionary;
     std::map<Encoding::type, int32_t> dictionary_pages;
-    if (coded) dictionary_pages[Encoding::PLAIN] = 1;
+    const bool old_names = chunk.data_pages.contains(Encoding::PLAIN_DICTIONARY);
+    if (coded) dictionary_pages[old_names ? Encoding::PLAIN_DICTIONARY : Encoding::PLAIN] = 1;
     parquet::ColumnChunkMetaDataBuilder& column = *group.NextColumnChunk();
     column.SetStatistics(chunk.statistics);
     column.Finish(chunk.slots, coded ? offset_ : 0, -1, offset_ + (coded ? chunk.pages.front().bytes : 0), bytes,

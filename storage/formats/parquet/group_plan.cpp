@@ -3,12 +3,15 @@
 #include <parquet/exception.h>
 #include <parquet/metadata.h>
 #include <parquet/size_statistics.h>
+#include <parquet/statistics.h>
 
 #include <algorithm>
 #include <numeric>
 #include <optional>
 
+#include "core/base/arena.hpp"
 #include "core/base/codec.hpp"
+#include "core/rows/read_column.hpp"
 #include "core/value/format.hpp"
 #include "storage/formats/parquet/page_stream.hpp"
 
@@ -106,6 +109,31 @@ GroupSize measure_group(const ParquetInput& input, const parquet::RowGroupMetaDa
     }
   }
   return size;
+}
+
+std::optional<ColumnRange> find_range(const ParquetInput::Column& column, const parquet::RowGroupMetaData& group) {
+  if (!column.type || column.type->is_nested() || column.type->legacy_calendar || column.type->added_zeros != 0) {
+    return std::nullopt;
+  }
+  const auto chunk = group.ColumnChunk(column.leaf);
+  if (!chunk->is_stats_set()) return std::nullopt;  // Arrow also says so of writers that are known to get them wrong
+  const parquet::EncodedStatistics statistics = *chunk->encoded_statistics();
+  if (statistics.has_null_count && statistics.null_count == group.num_rows()) return ColumnRange();
+  const Coding& coding = column.type->coding;
+  const bool is_text = coding.form == Coding::Form::text;
+  if (!statistics.has_min || !statistics.has_max || (coding.type().kind == Kind::text && !is_text)) return std::nullopt;
+
+  const auto spell = [&](const std::string& plain) -> std::optional<std::string> {
+    if (is_text) return plain;
+    if (coding.width != 0 && plain.size() != coding.width) return std::nullopt;
+    Arena padded;
+    ColumnBuffer cell;
+    print_cells(coding, std::array{padded.copy(plain)}, cell);
+    return std::string(cell.values.view());
+  };
+  ColumnRange range{spell(statistics.min()), spell(statistics.max()),
+                    !statistics.has_null_count || statistics.null_count != 0};
+  return range.least && range.most ? std::optional(std::move(range)) : std::nullopt;
 }
 
 GroupPlan plan_group(const ParquetInput& input, const parquet::RowGroupMetaData& group,

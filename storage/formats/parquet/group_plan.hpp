@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/rows/statistics.hpp"
 #include "storage/formats/parquet/input.hpp"
 
 namespace tenon {
@@ -26,6 +27,10 @@ struct GroupSize {
 
 [[nodiscard]] GroupSize measure_group(const ParquetInput& input, const parquet::RowGroupMetaData& group,
                                       std::span<const UsedColumn> columns);
+
+/// What the footer says of the values in one column of a row group, where that can be relied on.
+[[nodiscard]] std::optional<ColumnRange> find_range(const ParquetInput::Column& column,
+                                                    const parquet::RowGroupMetaData& group);
 
 /// How a row group is cut. It depends on the columns that the job uses, and not on those that one pass reads.
 struct GroupPlan {

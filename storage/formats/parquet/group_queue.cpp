@@ -19,7 +19,7 @@ constexpr size_t kBlocksAhead = 4;
 }  // namespace
 
 void ColumnSlices::view(size_t width, ColumnSet& out) && {
-  out.rows = rows;
+  out.rows = sieved ? 0 : rows;
   out.bytes = 0;
   out.views.assign(width, {});
   out.owners.clear();
@@ -28,6 +28,10 @@ void ColumnSlices::view(size_t width, ColumnSet& out) && {
     out.bytes += out.views[slice.position].value_bytes(rows);
     out.owners.push_back(std::move(slice.block));
   }
+}
+
+std::string OpenGroup::place(uint32_t field) const {
+  return fmt::format("{}, column {}, row group {}", input->name, quote(input->names[field]), index + 1);
 }
 
 void GroupQueue::push(OpenGroup group, const GroupPlan& plan, std::span<const UsedColumn> columns) {
@@ -45,7 +49,8 @@ ColumnSlices GroupQueue::pop() {
   Group& group = groups_.front();
   ColumnSlices chunk{
       .part = group.part,
-      .rows = std::min(group.chunk_rows - group.rows_taken % group.chunk_rows, group.size.rows - group.rows_taken)};
+      .rows = std::min(group.chunk_rows - group.rows_taken % group.chunk_rows, group.size.rows - group.rows_taken),
+      .sieved = group.sieved};
   for (Lane& lane : group.lanes) {
     while (lane.blocks.empty()) {
       if (lane.fault) std::rethrow_exception(lane.fault);
@@ -129,10 +134,6 @@ void GroupQueue::advance(Group& group, Lane& lane, Lock& lock) {
 
 std::shared_ptr<const ColumnBuffer> GroupQueue::read_block(const Group& group, Lane& lane) const {
   const ParquetInput& input = *group.input;
-  const auto place = [&] {
-    return fmt::format("{}, column {}, row group {}", input.name, quote(input.names[lane.column.field]),
-                       group.index + 1);
-  };
   std::shared_ptr<const ColumnBuffer> block;
   try {
     const ParquetInput::Column& column = input.columns[lane.column.field];
@@ -145,10 +146,10 @@ std::shared_ptr<const ColumnBuffer> GroupQueue::read_block(const Group& group, L
         std::min(group.chunk_rows - lane.rows_read % group.chunk_rows, group.size.rows - lane.rows_read);
     block = std::make_shared<const ColumnBuffer>(lane.cursor->read(rows, lane.block_bytes));
   } catch (const parquet::ParquetException& error) {
-    throw DataError(fmt::format("{} is damaged: {}. Write the file again.", place(), quote(error.what())));
+    throw damaged(group.place(lane.column.field), error);
   } catch (const ColumnCursor::TooLong&) {
-    throw DataError(fmt::format("{} has a value of more than {} bytes. Raise --memory to read longer ones.", place(),
-                                limits_.cell_bytes));
+    throw DataError(fmt::format("{} has a value of more than {} bytes. Raise --memory to read longer ones.",
+                                group.place(lane.column.field), limits_.cell_bytes));
   }
   lane.rows_read += block->size();
   return block;

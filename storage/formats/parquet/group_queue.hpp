@@ -22,6 +22,7 @@ struct ColumnSlices {
 
   uint32_t part = 0;
   size_t rows = 0;
+  bool sieved = false;        ///< Whether the rows are only to be counted.
   std::vector<Slice> slices;  ///< Ascending by position.
 
   /// Makes `out` look at them, as `width` columns. One that has no slice is null.
@@ -30,10 +31,14 @@ struct ColumnSlices {
 
 /// A row group, and the file that has it.
 struct OpenGroup {
-  std::shared_ptr<const ParquetInput> input;
-  std::shared_ptr<const parquet::RowGroupMetaData> footer;
+  std::shared_ptr<const ParquetInput> input{};
+  std::shared_ptr<const parquet::RowGroupMetaData> footer{};
   uint32_t part = 0;
   size_t index = 0;
+  bool sieved = false;
+
+  /// One of its columns, as a message names it.
+  [[nodiscard]] std::string place(uint32_t field) const;
 };
 
 /// The row groups that are being read, oldest first.

@@ -166,6 +166,10 @@ void ParquetInput::read_footer(size_t memory_cap) {
   footer = index->without_groups();
 }
 
+DataError damaged(std::string_view place, const std::exception& error) {
+  return DataError(fmt::format("{} is damaged: {}. Write the file again.", place, quote(error.what())));
+}
+
 std::vector<ParquetInput::Column> columns_of(const parquet::FileMetaData& footer) {
   const parquet::SchemaDescriptor& schema = *footer.schema();
   const std::optional<arrow::FieldVector> annotated = arrow_fields(footer);

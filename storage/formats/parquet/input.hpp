@@ -67,6 +67,9 @@ class ParquetInput {
   FileStamp stamp_;
 };
 
+/// What a ParquetException becomes, once its place is known.
+[[nodiscard]] DataError damaged(std::string_view place, const std::exception& error);
+
 [[nodiscard]] std::vector<ParquetInput::Column> columns_of(const parquet::FileMetaData& footer);
 
 }  // namespace tenon

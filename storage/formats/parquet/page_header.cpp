@@ -1,6 +1,7 @@
 #include "storage/formats/parquet/page_header.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/codec.hpp"
 
@@ -10,6 +11,13 @@ namespace {
 using PageType = PageHeader::Type;
 
 using Wire = Thrift::Wire;
+
+/// `step` is how far the field's number is past that of the one before.
+char* put_field_head(char* out, int step, Wire wire) {
+  return put_fixed(out, static_cast<uint8_t>(step << 4 | static_cast<int>(wire)));
+}
+
+char* put_number(char* out, uint32_t number) { return put_varint(out, number << 1 ^ (0 - (number >> 31))); }
 
 // The numbers of fields below are those of parquet.thrift.
 
@@ -62,12 +70,40 @@ std::optional<PageHeader> read_page_header(std::string_view bytes) {
   return header;
 }
 
+std::string with_checksum(std::string_view header, uint32_t checksum) {
+  constexpr int64_t kChecksumField = 4;
+  std::string bytes((1 + kMaxVarintBytes) * header.size() + kMostPageHeaderBytes, '\0');
+  char* out = bytes.data();
+  int64_t last = 0;
+  const auto put_field = [&](int64_t id, Wire wire) {
+    const bool near = id > last && id - last < static_cast<int64_t>(Thrift::kLongList);
+    out = put_field_head(out, near ? static_cast<int>(id - last) : 0, wire);
+    if (!near) out = put_number(out, static_cast<uint32_t>(id));
+    last = id;
+  };
+  Thrift in(header);
+  bool placed = false;
+  for (int64_t id = 0;;) {
+    const Wire wire = in.field(id);
+    if ((wire == Wire::stop || id >= kChecksumField) && !std::exchange(placed, true)) {
+      put_field(kChecksumField, Wire::i32);
+      out = put_number(out, checksum);
+    }
+    if (wire == Wire::stop) break;
+    const size_t start = in.used();
+    in.skip(wire);
+    if (id == kChecksumField) continue;
+    put_field(id, wire);
+    out += header.copy(out, in.used() - start, start);
+  }
+  bytes.resize(static_cast<size_t>(put_field_head(out, 0, Wire::stop) - bytes.data()));
+  return bytes;
+}
+
 char* put_page_header(char* out, const PageHeader& header) {
-  const auto put_head = [&](int step, Wire wire) { *out++ = static_cast<char>(step << 4 | static_cast<int>(wire)); };
+  const auto put_head = [&](int step, Wire wire) { out = put_field_head(out, step, wire); };
   const auto put_next = [&](auto value) {
-    const auto number = static_cast<uint32_t>(value);
-    put_head(1, Wire::i32);
-    out = put_varint(out, number << 1 ^ (0 - (number >> 31)));
+    out = put_number(put_field_head(out, 1, Wire::i32), static_cast<uint32_t>(value));
   };
   const bool is_data = header.type == PageType::data;
   put_next(header.type);

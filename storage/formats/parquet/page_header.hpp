@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "storage/formats/parquet/thrift.hpp"
@@ -37,6 +38,9 @@ struct PageHeader {
 
 /// Returns nothing if the header runs past the end of `bytes`. Throws Thrift::Damaged.
 [[nodiscard]] std::optional<PageHeader> read_page_header(std::string_view bytes);
+
+/// The bytes of a header that `read_page_header` has passed, with this checksum in place of any other.
+[[nodiscard]] std::string with_checksum(std::string_view header, uint32_t checksum);
 
 inline constexpr size_t kMostPageHeaderBytes = 64;
 

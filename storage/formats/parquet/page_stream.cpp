@@ -52,7 +52,7 @@ const PageHeader& PageStream::next_page() {
   do {
     read_header();
   } while (header_.type == PageType::index || header_.type == PageType::unknown);
-  if (header_.checksum) verify_checksum(*header_.checksum);
+  if (header_.checksum && read_pieces({}) != header_.checksum) throw ParquetException("a page fails its checksum");
   const size_t levels = header_.repetition_bytes + header_.definition_bytes;
   next_ = body_ += levels;
   plain_bytes_ = header_.plain_bytes - levels;
@@ -81,15 +81,24 @@ void PageStream::read_header() {
   page_end_ = body_ + header_.packed_bytes;
 }
 
-void PageStream::verify_checksum(uint32_t expected) const {
+uint32_t PageStream::read_pieces(const std::function<void(std::string_view)>& visit) const {
   Piece piece;
   uint32_t checksum = 0;
-  for (uint64_t at = body_; at < page_end_; at += piece.size()) {
+  for (uint64_t at = page_end_ - header_.packed_bytes; at < page_end_; at += piece.size()) {
     const size_t count = std::min<uint64_t>(piece.size(), page_end_ - at);
     input_.read(at, {piece.data(), count});
     checksum = crc32_gzip_refl(checksum, reinterpret_cast<const unsigned char*>(piece.data()), count);
+    if (visit) visit({piece.data(), count});
   }
-  if (checksum != expected) throw ParquetException("a page fails its checksum");
+  return checksum;
+}
+
+size_t PageStream::copy_page(const std::function<void(std::string_view)>& put) {
+  const uint32_t checksum = header_.checksum ? *header_.checksum : read_pieces({});
+  const std::string head = with_checksum({window_.data(), header_.bytes}, checksum);
+  put(head);
+  if (read_pieces(put) != checksum) throw ParquetException("a page fails its checksum");
+  return head.size() + header_.packed_bytes;
 }
 
 std::string_view PageStream::read_levels(bool of_repetition, int most, PageBuffer& levels) {

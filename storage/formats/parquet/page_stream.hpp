@@ -3,6 +3,7 @@
 #include <parquet/metadata.h>
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "storage/formats/parquet/input.hpp"
@@ -23,6 +24,9 @@ class PageStream {
   /// Moves to the next dictionary or data page, and verifies its checksum if it has one.
   const PageHeader& next_page();
 
+  /// Instead of reading the page: hands it to `put` as the file has it, but with a checksum. Returns its size.
+  size_t copy_page(const std::function<void(std::string_view)>& put);
+
   /// Puts the page's repetition or definition levels in `levels`, as its version encodes them. Those that it has must
   /// be read in that order, before `peek`. `most` is the highest that they can be.
   std::string_view read_levels(bool of_repetition, int most, PageBuffer& levels);
@@ -38,7 +42,8 @@ class PageStream {
 
  private:
   void read_header();
-  void verify_checksum(uint32_t expected) const;
+  /// Calls `visit` with each piece of the page after its header, and returns their checksum.
+  uint32_t read_pieces(const std::function<void(std::string_view)>& visit) const;
   void widen(size_t least);
   [[nodiscard]] bool add_block();
   [[nodiscard]] bool add_snappy_block(size_t size);

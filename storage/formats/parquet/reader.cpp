@@ -14,6 +14,7 @@
 #include "core/value/decimal.hpp"
 #include "storage/formats/parquet/group_queue.hpp"
 #include "storage/formats/parquet/module.hpp"
+#include "storage/formats/parquet/page_copier.hpp"
 #include "storage/formats/parquet/page_pool.hpp"
 #include "storage/formats/parquet/stored_type.hpp"
 #include "storage/source/alignment.hpp"
@@ -76,6 +77,7 @@ class ParquetReader final : public Reader {
       const bool alike = common[position] && !mixed_.contains(position);
       schema_.codings.push_back(alike ? common[position]->coding : Coding());
     }
+    parquet_files_ = &shown_.emplace(ParquetFiles{files_, alignments_, schema_.codings, pool_, limits_.memory_cap});
   }
 
   void use_columns(const std::vector<bool>& used) override {
@@ -88,6 +90,7 @@ class ParquetReader final : public Reader {
   void start_pass(const ReadScope& scope) override {
     needed_ = scope.columns.empty() ? used_ : scope.columns;
     if (!begun_) fixed_cuts_ = needed_ != used_;
+    sieve_ = scope.sieve;
     queue_.clear();
     input_.reset();
     fault_ = nullptr;
@@ -107,6 +110,7 @@ class ParquetReader final : public Reader {
     if (queue_.size() == 0) {
       if (fault_) std::rethrow_exception(fault_);
       pool_.ReleaseUnused();
+      sieve_ = nullptr;
       return false;
     }
     ColumnSlices slices = queue_.pop();
@@ -120,12 +124,13 @@ class ParquetReader final : public Reader {
   void decode(Chunk& chunk) const override {
     const Alignment& alignment = alignments_[chunk.part];
     ColumnSet& columns = chunk.columns;
-    std::any_cast<ColumnSlices>(std::exchange(chunk.work, {}))
-        .view(alignment.holds_rejects() ? alignment.width() : schema_.size(), columns);
+    auto slices = std::any_cast<ColumnSlices>(std::exchange(chunk.work, {}));
+    chunk.start_decoding();
+    chunk.lines = slices.rows;
+    chunk.sieved = slices.sieved ? slices.rows : 0;
+    std::move(slices).view(alignment.holds_rejects() ? alignment.width() : schema_.size(), columns);
     if (!alignment.holds_rejects() && !alignment.keeps_order()) add_partitions(chunk);
     columns.codings = schema_.codings;
-    chunk.start_decoding();
-    chunk.lines = columns.rows;
     if (columns.bytes > limits_.row_bytes) refuse_long_rows(chunk);
     if (chunk.is_typed()) return;
     if (chunk.rows.text.capacity() > limits_.row_bytes) chunk.rows.text = Bytes();
@@ -255,11 +260,6 @@ class ParquetReader final : public Reader {
     return size.bounded && size.array_bytes <= page_limit(limits_.memory_cap) / kFixedShare;
   }
 
-  [[nodiscard]] DataError damaged(size_t part, const parquet::ParquetException& error) const {
-    return DataError(
-        fmt::format("{} is damaged: {}. Write the file again.", describe(parts_[part]), quote(error.what())));
-  }
-
   /// Reads the footers again, since only the used columns count, and keeping them all would take too much.
   [[nodiscard]] const Totals& totals() const {
     if (totals_) return *totals_;
@@ -276,7 +276,7 @@ class ParquetReader final : public Reader {
           largest = std::max(largest, size.bounded ? size.page_bytes : limits_.memory_cap);
         }
       } catch (const parquet::ParquetException& error) {
-        throw damaged(part, error);
+        throw damaged(input.name, error);
       }
     }
     all.page_bytes = std::min<uint64_t>(largest * groups_open() + kMiB, page_limit(limits_.memory_cap));
@@ -313,18 +313,34 @@ class ParquetReader final : public Reader {
         }
       }
     } catch (const parquet::ParquetException& error) {
-      fault_ = std::make_exception_ptr(damaged(part_, error));
+      fault_ = std::make_exception_ptr(damaged(describe(parts_[part_]), error));
     }
+  }
+
+  [[nodiscard]] bool is_sieved(const parquet::RowGroupMetaData& group) const {
+    const Alignment& alignment = alignments_[part_];
+    return sieve_ && !alignment.holds_rejects() && sieve_([&](size_t position) -> std::optional<ColumnRange> {
+             if (const auto field = alignment.field_of(position)) return find_range(input_->columns[*field], group);
+             const std::optional<std::string> partition = alignment.constant_of(position, parts_[part_]);
+             return ColumnRange{partition, partition, !partition};
+           });
   }
 
   bool open_group() {
     std::vector<UsedColumn> columns = columns_to_read(*input_, part_, used_);
     OpenGroup group{input_, input_->index->group(group_), part_, group_};
+    if (const int64_t rows = group.footer->num_rows(); rows > 0 && is_sieved(*group.footer)) {
+      group.sieved = true;
+      queue_.push(std::move(group),
+                  {.size = {.rows = static_cast<uint64_t>(rows)}, .chunk_rows = static_cast<uint64_t>(rows)}, {});
+      ++group_;
+      return true;
+    }
     if (queue_.size() > 0) {
       const uint64_t bytes = queue_.page_bytes() + measure_group(*input_, *group.footer, columns).page_bytes;
       if (bytes > totals().page_bytes) return false;
     }
-    const size_t grown = limits_.chunk_bytes * std::min(columns.size() / kColumnsPerChunk, kMostChunkGrowth);
+    const size_t grown = limits_.chunk_bytes * std::min(schema_.size() / kColumnsPerChunk, kMostChunkGrowth);
     const size_t chunk_bytes = std::max(limits_.chunk_bytes, std::min(grown, limits_.row_bytes / 4));
     GroupPlan plan = plan_group(*input_, *group.footer, columns, std::max(schema_.size(), columns.size()), chunk_bytes);
     if (fixed_cuts_ && may_fix_cuts(plan.size)) {
@@ -339,6 +355,7 @@ class ParquetReader final : public Reader {
   ReadLimits limits_;
   std::vector<SeekablePart> files_;
   std::vector<Alignment> alignments_;
+  std::optional<ParquetFiles> shown_;
   std::map<size_t, std::string> refusals_;       ///< Why a column cannot be used, by its position.
   std::map<size_t, std::string> disagreements_;  ///< The same, where `types` would mend it.
   std::map<size_t, uint32_t> duration_units_;    ///< By position, the most units to a second that any part counts in.
@@ -348,6 +365,7 @@ class ParquetReader final : public Reader {
 
   std::vector<bool> used_;
   std::vector<bool> needed_;
+  Sieve sieve_;
   mutable std::optional<Totals> totals_;
   bool chosen_ = false;  ///< Until `use_columns`, every column counts as used.
   bool begun_ = false;

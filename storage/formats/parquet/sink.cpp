@@ -2,26 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <deque>
-#include <exception>
-#include <mutex>
-#include <ranges>
+#include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "core/base/names.hpp"
 #include "core/rows/column_writer.hpp"
 #include "storage/file/format.hpp"
 #include "storage/formats/parquet/footer.hpp"
+#include "storage/formats/parquet/lanes.hpp"
 #include "storage/formats/parquet/module.hpp"
-#include "storage/formats/parquet/nested.hpp"
+#include "storage/formats/parquet/page_copier.hpp"
 #include "storage/formats/parquet/stored_type.hpp"
 #include "storage/sink/file_sink.hpp"
 #include "tenon/error.hpp"
-
-// Each column has a lane, which makes its pages. `write` only notes a parcel as the next step for all lanes. Its
-// deferred task then takes each lane through that step, on the thread that made the parcel. So several threads encode
-// at once, each in another lane, while every lane sees its values in order.
 
 namespace tenon {
 namespace {
@@ -61,114 +55,82 @@ std::vector<ColumnType> output_types(const Schema& schema) {
 }
 
 struct RowGroup {
-  PageSpool spool;
-  std::vector<EncodedChunk> chunks{};  ///< By leaf.
+  GroupPages pages;
   size_t rows = 0;
   size_t bytes = 0;
   uint64_t last_step = 0;
-  std::atomic<size_t> open_lanes = 0;
+  std::optional<OpenGroup> source{};  ///< The one that has the same rows, where columns are fetched from a source.
 };
 
-/// Some rows of a parcel, all for one row group.
-struct Step {
-  uint64_t number = 0;
-  const Parcel* parcel = nullptr;
-  size_t first = 0;
-  size_t rows = 0;
-  RowGroup* group = nullptr;
-  bool ends_group = false;
-  std::shared_ptr<Step> next{};
-};
-
-struct ColumnLane {
-  void take(const Step& step) {
-    PageSpool& spool = step.group->spool;
-    if (step.rows > 0) {
-      const ColumnView view = step.parcel->columns[column].view().from(step.first);
-      if (shape.is == Shape::Is::leaf) {
-        leaves.front().add(view, step.rows, spool);
-      } else {
-        add_nested(view, step.rows, spool);
-      }
-    }
-    if (!step.ends_group) return;
-    for (size_t leaf = 0; leaf < leaves.size(); ++leaf)
-      step.group->chunks[first_leaf + leaf] = leaves[leaf].end_group(spool);
-    --step.group->open_lanes;
-  }
-
-  void add_nested(const ColumnView& view, size_t rows, PageSpool& spool) {
-    constexpr size_t kRowsAtOnce = 64;  // their slots can take several times the room of their JSON
-    std::vector<Raw> values;
-    for (size_t first = 0; first < rows; first += values.size()) {
-      values.resize(std::min(rows - first, kRowsAtOnce));
-      view.from(first).locate(values);
-      const std::vector<LeafSlots> slots = shred(shape, values, place);
-      for (size_t leaf = 0; leaf < leaves.size(); ++leaf)
-        leaves[leaf].add(slots[leaf].values.view(), slots[leaf].levels, spool);
-    }
-  }
-
-  size_t column = 0;
-  std::string place;
-  Shape shape;
-  size_t first_leaf = 0;
-  std::vector<ChunkEncoder> leaves;
-  std::mutex mutex;  ///< Whoever holds it owns the encoders, and the next two.
-  std::shared_ptr<const Step> taken;
-  std::exception_ptr fault;
-};
-
+/// Two row groups take turns. One is filled while the pages of the other are written to the file.
 class ParquetSink final : public FileSink {
  public:
   ParquetSink(const OutputSpec& output, const Job& job, Schema schema, const WriteLimits& limits)
       : FileSink(output, job, limits),
         path_(output.path),
+        codec_(codec_of(output.compression)),
         schema_(std::move(schema)),
         types_(output_types(schema_)),
-        footer_(schema_.names, types_, codec_of(output.compression), limits.temp),
-        groups_{{{{codec_of(output.compression), spool_bytes(limits), limits.temp}},
-                 {{codec_of(output.compression), spool_bytes(limits), limits.temp}}}},
-        memory_bytes_(groups_.size() * spool_bytes(limits) + Footer::kHeldBytes) {
-    const auto leaves = static_cast<size_t>(footer_.schema().num_columns());
-    const size_t share = kEncoderBytes / std::max<size_t>(limits.typed_outputs, 1) / leaves;
-    for (size_t column = 0, leaf = 0; column < types_.size(); ++column) {
+        footer_(schema_.names, types_, codec_, limits.temp),
+        groups_{RowGroup{{{codec_, spool_bytes(limits), limits.temp}}},
+                RowGroup{{{codec_, spool_bytes(limits), limits.temp}}}},
+        fetched_(static_cast<size_t>(footer_.schema().num_columns())) {
+    const size_t share = kEncoderBytes / std::max<size_t>(limits.typed_outputs, 1) / fetched_.size();
+    for (size_t column = 0; column < types_.size(); ++column) {
       codings_.push_back(types_[column].coding);
-      ColumnLane& lane = lanes_.emplace_back();
-      lane.column = column;
-      lane.place = fmt::format("{}, column {}", path_, quote(schema_.names[column]));
-      lane.shape = Shape::of(*types_[column].node).value();
-      lane.taken = last_step_;
-      for (lane.first_leaf = leaf; lane.leaves.size() < lane.shape.end_leaf; ++leaf) {
-        const parquet::ColumnDescriptor& descriptor = *footer_.schema().Column(static_cast<int>(leaf));
-        const auto& node = dynamic_cast<const parquet::schema::PrimitiveNode&>(*descriptor.schema_node());
-        lane.leaves.emplace_back(coding_of(node).value(), descriptor,
-                                 std::clamp(share, kLeastLeafBytes, kMostLeafBytes));
-        memory_bytes_ += lane.leaves.back().memory_bytes() + kLeafFooterBytes;
-      }
+      lanes_.open(footer_.schema(), column, fmt::format("{}, column {}", path_, quote(schema_.names[column])),
+                  std::clamp(share, kLeastLeafBytes, kMostLeafBytes));
     }
+    memory_bytes_ = groups_.size() * spool_bytes(limits) + lanes_.memory_bytes() + fetched_.size() * kLeafFooterBytes +
+                    Footer::kHeldBytes;
     start_group();
   }
 
   [[nodiscard]] std::span<const Coding> codings() const override { return codings_; }
+
+  void fetch_from(const Reader& source, std::vector<std::optional<uint32_t>>& columns) override {
+    const ParquetFiles* const files = source.parquet_files();
+    if (files == nullptr) return columns.clear();
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (columns[column] && files->codings[*columns[column]] != codings_[column]) columns[column].reset();
+    }
+    keep_copyable(*files, codec_, columns);
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (!columns[column]) continue;
+      lanes_.close(column);
+      const parquet::SchemaDescriptor& schema = footer_.schema();
+      fetched_[static_cast<size_t>(schema.ColumnIndex(*schema.group_node()->field(static_cast<int>(column))))] =
+          columns[column];
+      source_.emplace(*files);
+    }
+    start_group();
+  }
 
   [[nodiscard]] Encoder make_encoder() const override {
     return [writer = std::make_shared<ColumnWriter>(path_, schema_, codings_)](Parcel& rows) { writer->split(rows); };
   }
 
   void write(const Parcel& parcel, Deferred& deferred) override {
-    for (size_t first = 0; first < parcel.column_rows();) {
+    if (parcel.rows == 0) return;
+    uint64_t step = 0;
+    for (size_t first = 0; first < parcel.rows;) {
       const size_t rows = take_rows(parcel, first);
-      add_step(&parcel, first, rows, filling_->rows == kGroupRows || filling_->bytes >= kGroupBytes);
+      const bool full = filling_->rows == most_rows() || filling_->bytes >= kGroupBytes;
+      filling_->last_step = step = lanes_.add(&parcel, first, rows, filling_->pages, full);
+      if (full) end_group();
       first += rows;
     }
-    deferred.emplace_back([this, step = last_step_->number] { take_steps(step); });
-    // The group before is written as fast as this one fills, so that the disk is never left idle and then waited for.
-    write_ended(parcel.bytes());
+    deferred.emplace_back([this, step] { lanes_.take(step); });
+    // The group before is written a little faster than this one fills, so the disk is never idle and then waited for.
+    if (ended_ != nullptr) write_ended(last_group_bytes_ * filling_->rows / ended_->rows * 5 / 4);
   }
 
   void prepare() override {
-    if (filling_->rows > 0) add_step(nullptr, 0, 0, true);
+    if (filling_->source) throw std::logic_error("an output that copies pages lacks some rows of its source");
+    if (filling_->rows > 0) {
+      filling_->last_step = lanes_.add(nullptr, 0, 0, filling_->pages, true);
+      end_group();
+    }
     finish_ended();
     footer_.write([&](std::string_view bytes) { put(bytes); });
     FileSink::prepare();
@@ -177,6 +139,10 @@ class ParquetSink final : public FileSink {
   [[nodiscard]] size_t memory_bytes() const override { return memory_bytes_ + FileSink::memory_bytes(); }
 
  private:
+  [[nodiscard]] size_t most_rows() const {
+    return source_ ? static_cast<size_t>(filling_->source.value().footer->num_rows()) : kGroupRows;
+  }
+
   /// Counts as many rows from `first` on as the group has room for, and returns how many.
   size_t take_rows(const Parcel& parcel, size_t first) {
     const auto bytes_with = [&](size_t rows) {
@@ -184,76 +150,62 @@ class ParquetSink final : public FileSink {
       for (const ColumnBuffer& column : parcel.columns) bytes += column.view().from(first).value_bytes(rows);
       return bytes;
     };
-    size_t rows = std::min(parcel.column_rows() - first, kGroupRows - filling_->rows);
-    size_t bytes = bytes_with(rows);
-    if (bytes >= kGroupBytes) {
-      rows = *std::ranges::partition_point(std::views::iota(size_t{1}, rows + 1),
-                                           [&](size_t count) { return bytes_with(count) < kGroupBytes; });
-      bytes = bytes_with(rows);
+    size_t rows = std::min(parcel.rows - first, most_rows() - filling_->rows);
+    size_t bytes = source_ ? 0 : bytes_with(rows);
+    for (size_t too_few = 0; bytes >= kGroupBytes && rows - too_few > 1;) {
+      const size_t middle = too_few + (rows - too_few) / 2;
+      (bytes_with(middle) < kGroupBytes ? too_few : rows) = middle;
     }
     filling_->rows += rows;
     filling_->bytes = bytes;
     return rows;
   }
 
-  void add_step(const Parcel* parcel, size_t first, size_t rows, bool ends_group) {
-    last_step_->next = std::make_shared<Step>(Step{last_step_->number + 1, parcel, first, rows, filling_, ends_group});
-    last_step_ = last_step_->next;
-    if (!ends_group) return;
-    filling_->last_step = last_step_->number;
+  void start_group() {
+    filling_ = &groups_[filling_ == groups_.data() ? 1 : 0];
+    filling_->pages.spool.clear();
+    filling_->pages.chunks.assign(fetched_.size(), {});
+    filling_->pages.open_lanes = lanes_.size();
+    filling_->rows = filling_->bytes = 0;
+    if (source_) filling_->source = source_->next();
+  }
+
+  void end_group() {
     finish_ended();
     ended_ = filling_;
     start_group();
   }
 
-  void start_group() {
-    filling_ = &groups_[filling_ == groups_.data() ? 1 : 0];
-    filling_->spool.clear();
-    filling_->chunks.assign(static_cast<size_t>(footer_.schema().num_columns()), {});
-    filling_->rows = filling_->bytes = 0;
-    filling_->open_lanes = lanes_.size();
+  void finish_ended() {
+    if (ended_ != nullptr && ended_->pages.open_lanes > 0) lanes_.take(ended_->last_step);
+    if (ended_ != nullptr) write_ended(SIZE_MAX);
   }
 
-  /// Takes every lane up to a step. A lane that another thread has is left until last.
-  void take_steps(uint64_t last) {
-    const auto take = [last](ColumnLane& lane) {
-      while (!lane.fault && lane.taken->number < last) {
-        lane.taken = lane.taken->next;
-        try {
-          lane.take(*lane.taken);
-        } catch (...) {
-          lane.fault = std::current_exception();
-        }
-      }
-      if (lane.fault) std::rethrow_exception(lane.fault);
-    };
-    std::vector<ColumnLane*> busy;
-    for (ColumnLane& lane : lanes_) {
-      if (const std::unique_lock lock(lane.mutex, std::try_to_lock); lock) {
-        take(lane);
-      } else {
-        busy.push_back(&lane);
-      }
-    }
-    for (ColumnLane* const lane : busy) {
-      const std::scoped_lock lock(lane->mutex);
-      take(*lane);
-    }
-  }
-
-  /// Writes about `bytes` more of the group that has ended, if all its pages are made.
+  /// Goes on writing the group that has ended, once all its pages are made, until about `bytes` of it are written.
   void write_ended(size_t bytes) {
-    if (ended_ == nullptr || ended_->open_lanes > 0) return;
-    for (size_t written = 0; next_chunk_ < ended_->chunks.size(); ++next_chunk_, next_page_ = 0) {
-      for (const auto& pages = ended_->chunks[next_chunk_].pages; next_page_ < pages.size(); ++next_page_) {
-        if (written >= bytes) return;
-        put(ended_->spool.read(pages[next_page_]));
-        written += pages[next_page_].bytes;
+    if (ended_->pages.open_lanes > 0) return;
+    for (; next_leaf_ < fetched_.size(); ++next_leaf_, next_page_ = 0, copier_.reset()) {
+      for (size_t page_bytes = 1; page_bytes != 0; ended_bytes_ += page_bytes) {
+        if (ended_bytes_ > bytes) return;
+        page_bytes = write_page();
       }
     }
-    footer_.add_group(ended_->rows, ended_->chunks);
+    footer_.add_group(ended_->rows, ended_->pages.chunks);
+    last_group_bytes_ = std::exchange(ended_bytes_, 0);
     ended_ = nullptr;
-    next_chunk_ = 0;
+    next_leaf_ = 0;
+  }
+
+  /// Writes the next page of the leaf, and returns its size, or 0 after the last.
+  size_t write_page() {
+    EncodedChunk& chunk = ended_->pages.chunks[next_leaf_];
+    if (const std::optional<uint32_t> column = fetched_[next_leaf_]) {
+      if (!copier_) copier_.emplace(*ended_->source, source_->field_of(*ended_->source, *column), chunk);
+      return copier_->copy_page([&](std::string_view bytes) { put(bytes); });
+    }
+    if (next_page_ == chunk.pages.size()) return 0;
+    put(ended_->pages.spool.read(chunk.pages[next_page_]));
+    return chunk.pages[next_page_++].bytes;
   }
 
   void put(std::string_view bytes) {
@@ -261,24 +213,25 @@ class ParquetSink final : public FileSink {
     append(bytes);
   }
 
-  void finish_ended() {
-    if (ended_ != nullptr && ended_->open_lanes > 0) take_steps(ended_->last_step);
-    write_ended(SIZE_MAX);
-  }
-
   std::string path_;
+  parquet::Compression::type codec_;
   Schema schema_;
   std::vector<ColumnType> types_;
   std::vector<Coding> codings_;
   Footer footer_;
   std::array<RowGroup, 2> groups_;
-  size_t memory_bytes_;
-  std::deque<ColumnLane> lanes_;
-  std::shared_ptr<Step> last_step_ = std::make_shared<Step>();
+  Lanes lanes_;
+  size_t memory_bytes_ = 0;
+  std::optional<SourceGroups> source_;
+  std::vector<std::optional<uint32_t>> fetched_;  ///< By leaf: the column of the source whose pages it copies.
+
   RowGroup* filling_ = nullptr;
-  RowGroup* ended_ = nullptr;  ///< The group before, until all of it is written.
-  size_t next_chunk_ = 0;      ///< With the next, how far that has got.
+  RowGroup* ended_ = nullptr;  ///< Until all of it is written. The next four say how far that has got.
+  size_t next_leaf_ = 0;
   size_t next_page_ = 0;
+  std::optional<PageCopier> copier_;
+  size_t ended_bytes_ = 0;
+  size_t last_group_bytes_ = kMiB;
   bool begun_ = false;
 };
 

@@ -10,7 +10,7 @@
 
 namespace tenon {
 
-/// The distinct values of an output column in one row group, in order of their first use.
+/// The distinct values of a column, in order of their first use.
 class Dictionary {
  public:
   using Code = uint16_t;
@@ -20,9 +20,11 @@ class Dictionary {
 
   [[nodiscard]] size_t memory_bytes() const;
   [[nodiscard]] size_t size() const { return size_; }
-  /// In plain encoding, and padded.
+  /// Padded, and as Parquet's plain encoding has them: where values vary, each follows its 32-bit length.
   [[nodiscard]] std::string_view entries() const { return entries_.view(); }
   [[nodiscard]] std::string_view entry(Code code) const;
+  /// An entry without its length.
+  [[nodiscard]] Raw value(Code code) const;
 
   /// Appends the code of each of the first `rows` values that is not null. It stops at one that it has no room for, and
   /// returns how many rows came before that. The codes do not depend on whether the view has a dictionary of its own.
@@ -35,6 +37,7 @@ class Dictionary {
   [[nodiscard]] Code find_word(Word word);
   [[nodiscard]] Code find(Raw value);
   [[nodiscard]] Code insert(Raw value, Code& slot);
+  void make_slots();
   template <typename Matches>
   [[nodiscard]] Code& slot_for(uint64_t hash, Matches matches);
 

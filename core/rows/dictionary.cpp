@@ -1,9 +1,8 @@
-#include "storage/formats/parquet/dictionary.hpp"
+#include "core/rows/dictionary.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "core/base/ascii.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/hash.hpp"
 
@@ -13,41 +12,57 @@ namespace {
 constexpr size_t kMostEntries = 32 * kKiB;                    // the table stays in a core's own cache
 constexpr size_t kTableBytes = 3 * sizeof(Dictionary::Code);  // for each entry: two slots, and a source's code
 
+// While there is room, the table is kept this sparse, since each collision costs a mispredicted branch.
+constexpr size_t kLeastSlotsPerEntry = 8;
+
 uint64_t fold(uint64_t a, uint64_t b) {
   constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;  // the golden ratio, whose bits are well mixed
   const UInt128 product = UInt128{a ^ kOdd} * (b ^ ~kOdd << 1);
   return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
 }
 
-/// The start of a padded value, with zeros after its end. Most values that repeat fit in it, and are then hashed and
-/// compared with no branch on their size.
+/// The start of a padded value. Most values that repeat fit in it, and are then hashed and compared with no branch on
+/// their size.
 class ValueHead {
  public:
-  static constexpr size_t kBytes = 4 * ascii::kWordBytes;
+  static constexpr size_t kBytes = 32;
 
-  explicit ValueHead(std::string_view value) {
+  explicit ValueHead(Raw value) {
     static constexpr auto kMasks = [] {
       std::array<char, 2 * kBytes> masks{};
       std::fill_n(masks.begin(), kBytes, '\xff');
       return masks;
     }();
-    const char* const mask = &kMasks[kBytes - std::min(value.size(), kBytes)];
-    for (size_t word = 0; word < words_.size(); ++word) {
-      words_[word] =
-          ascii::load(value.data() + word * ascii::kWordBytes) & ascii::load(mask + word * ascii::kWordBytes);
-    }
+    mask_ = load(&kMasks[kBytes - std::min(value.size(), kBytes)]);
+    const Halves bytes = load(value.data());
+    bytes_ = {bytes[0] & mask_[0], bytes[1] & mask_[1]};
   }
 
-  [[nodiscard]] uint64_t hash() const { return fold(fold(words_[0], words_[1]), fold(words_[2], words_[3])); }
+  [[nodiscard]] uint64_t hash() const {
+    const Half mixed = bytes_[0] + (bytes_[1] << 1) + bytes_[1];
+    return fold(mixed[0], mixed[1]);
+  }
 
-  bool operator==(const ValueHead& other) const {
-    ascii::Word differ = 0;
-    for (size_t word = 0; word < words_.size(); ++word) differ |= words_[word] ^ other.words_[word];
-    return differ == 0;
+  /// Whether as many bytes of another padded value are the same.
+  [[nodiscard]] bool starts(const char* other) const {
+    const Halves bytes = load(other);
+    const Half differ = ((bytes[0] & mask_[0]) ^ bytes_[0]) | ((bytes[1] & mask_[1]) ^ bytes_[1]);
+    return (differ[0] | differ[1]) == 0;
   }
 
  private:
-  std::array<ascii::Word, kBytes / ascii::kWordBytes> words_{};
+  using Half = uint64_t __attribute__((vector_size(kBytes / 2)));
+  struct Halves {
+    Half operator[](size_t index) const { return index == 0 ? first : second; }
+
+    Half first;
+    Half second;
+  };
+
+  static Halves load(const char* in) { return {get_fixed<Half>(in), get_fixed<Half>(in)}; }
+
+  Halves mask_{};
+  Halves bytes_{};
 };
 
 /// Appends `find(row) - 1` for each row that is present, up to the first for which `find` gives 0.
@@ -90,11 +105,16 @@ std::string_view Dictionary::entry(Code code) const {
   return {entries_.data() + starts_[code], starts_[code + 1U] - starts_[code]};
 }
 
+Raw Dictionary::value(Code code) const {
+  const std::string_view bytes = entry(code);
+  return width_ != 0 ? bytes : Raw(bytes.data() + sizeof(uint32_t), bytes.size() - sizeof(uint32_t));
+}
+
 void Dictionary::clear() {
   size_ = 0;
   entries_.clear();
   starts_.resize(1);
-  slots_.clear();
+  std::ranges::fill(slots_, 0);
   source_.reset();
 }
 
@@ -113,7 +133,9 @@ template <typename Matches>
   entries_.end_at(
       std::ranges::copy(value, width_ != 0 ? out : put_fixed(out, static_cast<uint32_t>(value.size()))).out);
   if (width_ == 0) starts_.push_back(static_cast<uint32_t>(entries_.size()));
-  return slot = static_cast<Code>(++size_);
+  slot = static_cast<Code>(++size_);
+  if (size_ * kLeastSlotsPerEntry > slots_.size() && slots_.size() < 2 * most_entries_) make_slots();
+  return static_cast<Code>(size_);
 }
 
 template <typename Word>
@@ -128,15 +150,26 @@ template <typename Word>
   const ValueHead head(value);
   const bool is_short = value.size() <= ValueHead::kBytes;
   Code& slot = slot_for(is_short ? head.hash() : Hasher()(value), [&](Code code) {
-    std::string_view other = entry(code);
-    other.remove_prefix(width_ != 0 ? 0 : sizeof(uint32_t));
-    return other.size() == value.size() && (is_short ? ValueHead(other) == head : other == value);
+    const Raw other = this->value(code);
+    return other.size() == value.size() && (is_short ? head.starts(other.data()) : other == value);
   });
   return slot != 0 ? slot : insert(value, slot);
 }
 
+void Dictionary::make_slots() {
+  slots_.assign(std::min(2 * most_entries_ + 1, 2 * kLeastSlotsPerEntry * (size_ + kKiB / 8)), 0);
+  for (Code code = 0; code < size_; ++code) {
+    const Raw bytes = value(code);
+    const uint64_t hash = width_ == sizeof(uint32_t)          ? fold(word_at<uint32_t>(bytes.data(), 0), 0)
+                          : width_ == sizeof(uint64_t)        ? fold(word_at<uint64_t>(bytes.data(), 0), 0)
+                          : bytes.size() <= ValueHead::kBytes ? ValueHead(bytes).hash()
+                                                              : Hasher()(bytes);
+    slot_for(hash, [](Code /*other*/) { return false; }) = static_cast<Code>(code + 1);
+  }
+}
+
 size_t Dictionary::encode(const ColumnView& view, size_t rows, std::vector<Code>& codes) {
-  slots_.resize(2 * most_entries_ + 1);
+  if (slots_.empty()) make_slots();
   const auto each = [&](auto find_row) { return encode_each(view.present, rows, codes, find_row); };
   const auto value_at = [width = width_](const char* values, const uint32_t* starts, size_t index) {
     return width != 0 ? Raw(values + index * width, width)
