@@ -58,6 +58,7 @@ TEST_CASE("every type that has an order gets the bounds that Arrow gives it") {
                                       {"price", arrow::decimal128(30, 2), R"(["-0.05", "9.99", "-700.00"])"},
                                       {"day", arrow::date32(), "[-1, 5, 3]"},
                                       {"text", arrow::utf8(), R"(["same start é", "", "same start z"])"},
+                                      {"empty", arrow::utf8(), R"(["\u0001", "", "\u0000"])"},
                                       {"bytes", arrow::fixed_size_binary(2), R"(["é", "ab", null])"},
                                       {"none", arrow::utf8(), "[null, null, null]"},
                                   }));

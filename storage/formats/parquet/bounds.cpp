@@ -23,7 +23,7 @@ T number_at(const char* in) {
 /// Text that is compared by its first eight bytes, where those differ.
 struct PrefixedText {
   explicit PrefixedText(std::string_view padded)
-      : prefix(__builtin_bswap64(ascii::load_within(padded, 0))), text(padded) {}
+      : prefix(padded.empty() ? 0 : __builtin_bswap64(ascii::load_within(padded, 0))), text(padded) {}
 
   bool operator<(const PrefixedText& other) const {
     return prefix != other.prefix ? prefix < other.prefix : text < other.text;

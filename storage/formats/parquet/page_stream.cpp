@@ -21,8 +21,13 @@ using parquet::ParquetException;
 constexpr size_t kUsualHeaderBytes = 256;  // more only where statistics hold long values
 constexpr size_t kWindowSlack = 4 * kKiB;  // spares a window from growing for each value that lies across two blocks
 constexpr uint64_t kOldWriterSlack = 100;  // parquet-mr before 1.2.9 left the dictionary's header out of a chunk's size
+constexpr size_t kMostCopiedBytes = kMiB;  // a page that is copied is held whole up to this size
 
 using Piece = std::array<char, kMostPackedBlockBytes + kPadding>;
+
+uint32_t checksum_of(std::string_view bytes, uint32_t so_far) {
+  return crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
 
 uint64_t start_of(const parquet::ColumnChunkMetaData& chunk) {
   const int64_t dictionary = chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : 0;
@@ -87,18 +92,29 @@ uint32_t PageStream::read_pieces(const std::function<void(std::string_view)>& vi
   for (uint64_t at = page_end_ - header_.packed_bytes; at < page_end_; at += piece.size()) {
     const size_t count = std::min<uint64_t>(piece.size(), page_end_ - at);
     input_.read(at, {piece.data(), count});
-    checksum = crc32_gzip_refl(checksum, reinterpret_cast<const unsigned char*>(piece.data()), count);
+    checksum = checksum_of({piece.data(), count}, checksum);
     if (visit) visit({piece.data(), count});
   }
   return checksum;
 }
 
+// The checksum comes before what it covers, so only a page that is held whole need not be read twice.
 size_t PageStream::copy_page(const std::function<void(std::string_view)>& put) {
-  const uint32_t checksum = header_.checksum ? *header_.checksum : read_pieces({});
-  const std::string head = with_checksum({window_.data(), header_.bytes}, checksum);
+  const size_t size = header_.packed_bytes;
+  const std::string header(window_.data(), header_.bytes);
+  const bool whole = size <= kMostCopiedBytes && !header_.checksum;
+  if (whole) input_.read(page_end_ - size, {window_.hold(size), size});
+  const uint32_t checksum = whole              ? checksum_of({window_.data(), size}, 0)
+                            : header_.checksum ? *header_.checksum
+                                               : read_pieces({});
+  const std::string head = with_checksum(header, checksum);
   put(head);
-  if (read_pieces(put) != checksum) throw ParquetException("a page fails its checksum");
-  return head.size() + header_.packed_bytes;
+  if (whole) {
+    put({window_.data(), size});
+  } else if (read_pieces(put) != checksum) {
+    throw ParquetException("a page fails its checksum");
+  }
+  return head.size() + size;
 }
 
 std::string_view PageStream::read_levels(bool of_repetition, int most, PageBuffer& levels) {
