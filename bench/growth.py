@@ -29,7 +29,7 @@ INNERMOST = (RANGE, 'match = "first"', 'order_by = ["lo desc"]')
 
 @dataclass(frozen=True)
 class Shape:
-    """Lookup row `j` of `n` starts at `100 * j`. Each main row asks for some row `j`, by its key and just past its start."""
+    """Lookup row `j` of `n` starts at `100 * j`. Each main row has the key of some row, and a point inside it."""
 
     settings: tuple[str, ...]
     key: str = "j"  # in SQL, as are the next two
@@ -81,7 +81,8 @@ def write_tables(shape: Shape, rows: int, folder: Path) -> None:
         "lpad(j::VARCHAR, 32, '0') AS v FROM (SELECT n, scramble(i, n) AS j FROM numbers)",
     }
     with duckdb.connect() as db:
-        db.execute(f"SET VARIABLE seed = 0; {MACROS} CREATE VIEW numbers AS SELECT i, {rows}::BIGINT AS n FROM range({rows}) t(i)")
+        db.execute(f"SET VARIABLE seed = 0; {MACROS}")
+        db.execute(f"CREATE VIEW numbers AS SELECT i, {rows}::BIGINT AS n FROM range({rows}) t(i)")
         for name, query in queries.items():
             db.execute(f"COPY ({query}) TO {literal(folder / f'{name}.csv')}")
     (folder / "job.toml").write_text(job(shape))
@@ -91,7 +92,7 @@ def is_right(shape: Shape, rows: int, folder: Path) -> bool:
     joined = f"SELECT *, x // 100 AS j, {rows} AS n FROM read_csv({literal(folder / 'out/joined.csv')})"
     query = f"SELECT count(*) FROM ({joined}) WHERE v::BIGINT = {shape.found}"
     with duckdb.connect() as db:
-        return db.execute(query).fetchone() == (rows,)
+        return bool(db.execute(query).fetchone() == (rows,))
 
 
 def measure(tenon: Path, shape: Shape, folder: Path) -> Cost:
@@ -122,7 +123,8 @@ def grow(name: str, options: argparse.Namespace) -> bool:
     peak_mib = max(small.peak_mib, large.peak_mib)
     print(
         f"| `{name}` | {small.seconds:.2f} s | {large.seconds:.2f} s | {growth:.1f} | "
-        f"{large.cpu_seconds / small.cpu_seconds:.1f} | {scratch:.1f} | {peak_mib:.0f} MiB |{'' if right else ' WRONG'}",
+        f"{large.cpu_seconds / small.cpu_seconds:.1f} | {scratch:.1f} | {peak_mib:.0f} MiB |",
+        *([] if right else ["WRONG"]),
         flush=True,
     )
     return right and growth <= MOST_GROWTH and scratch <= MOST_SCRATCH and peak_mib <= CAP_MIB
@@ -134,7 +136,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="SHAPE", help=f"by default all of: {', '.join(SHAPES)}")
     parser.add_argument("--rows", type=int, default=500_000, help="of each table at the smaller size; an even number")
     parser.add_argument("--runs", type=int, default=3, help="at each size; the median counts")
-    parser.add_argument("--folder", type=Path, default=build / "bench/growth", help="holds one shape's tables at a time")
+    parser.add_argument("--folder", type=Path, default=build / "bench/growth", help="holds the tables of one shape")
     parser.add_argument("--tenon", type=Path, default=build / "release/tenon", help="time this binary; build nothing")
     options = parser.parse_args()
     if unknown := set(options.names) - set(SHAPES):

@@ -71,6 +71,8 @@ struct LookupState {
 
   /// What its records and probes are indexed and matched by.
   [[nodiscard]] const BoundLookup& rules(const BoundLookup& lookup) const { return plan ? plan->rules : lookup; }
+  const BoundLookup& rules(BoundLookup&& lookup) const = delete;
+
   [[nodiscard]] const Marks* marks_if_any() const { return marks ? &*marks : nullptr; }
 };
 

@@ -122,6 +122,7 @@ LookupSource Execution::source_of(size_t lookup, LookupLedger& counts) {
 
 std::vector<size_t> Execution::lookups_before(size_t lookup) const {
   std::vector<bool> answered;
+  answered.reserve(lookups.size());
   for (const PreparedLookup& prepared : lookups) answered.push_back(prepared.answers != nullptr);
   return tenon::lookups_before(mapping, lookup, answered);
 }

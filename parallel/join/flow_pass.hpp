@@ -36,7 +36,7 @@ class FlowWorker : public Worker {
   [[nodiscard]] virtual size_t pending_bytes() const = 0;
 
   /// Takes this chunk's entries from `runs`.
-  void take(AnswerRuns& runs, AnswerStream& stream) { runs.take(position_.chunk, stream); }
+  void take(AnswerRuns& runs, AnswerStream& stream) const { runs.take(position_.chunk, stream); }
 
   [[nodiscard]] Execution& execution() const { return setup_.execution; }
   [[nodiscard]] const Flow& flow() const { return *setup_.flow; }

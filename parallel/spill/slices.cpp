@@ -101,18 +101,18 @@ void Slices::split(const Slice& slice, std::vector<Slice>& slices) const {
 bool Slices::for_all(const Visit& visit) const {
   std::vector<Slice> buckets = joined_;
   for (Slice& bucket : buckets) bucket.probes = probes_;
-  return for_each(std::move(buckets), std::vector<uint64_t>(joined_.size(), UINT64_MAX), visit);
+  return for_each(buckets, std::vector<uint64_t>(joined_.size(), UINT64_MAX), visit);
 }
 
 // A bucket with more than its `most_rows` is one that dividing has done little for, and is not divided again.
-bool Slices::for_each(std::vector<Slice> buckets, std::span<const uint64_t> most_rows, const Visit& visit) const {
+bool Slices::for_each(std::span<const Slice> buckets, std::span<const uint64_t> most_rows, const Visit& visit) const {
   std::optional<Cells> cells;  // those of several buckets, so that there is work for every thread
   std::vector<uint64_t> most_cell_rows;
   const auto visit_cells = [&] {
     cells->finish();
     std::vector<Slice> slices = join(cells->sides(), 0);
     for (Slice& slice : slices) slice.probes = cells->probes();
-    const bool done = for_each(std::move(slices), std::exchange(most_cell_rows, {}), visit);
+    const bool done = for_each(slices, std::exchange(most_cell_rows, {}), visit);
     cells.reset();
     return done;
   };

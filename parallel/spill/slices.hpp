@@ -114,7 +114,7 @@ class Slices {
   [[nodiscard]] bool worth_dividing(const Slice& slice) const;
   void split(const Slice& slice, std::vector<Slice>& slices) const;
   [[nodiscard]] bool for_all(const Visit& visit) const;
-  [[nodiscard]] bool for_each(std::vector<Slice> buckets, std::span<const uint64_t> most_rows,
+  [[nodiscard]] bool for_each(std::span<const Slice> buckets, std::span<const uint64_t> most_rows,
                               const Visit& visit) const;
 
   Engine& engine_;

@@ -128,7 +128,8 @@ void Sorter::Cursor::open(size_t bucket) {
   const auto load_what_fits = [&] {
     std::vector<Partitioner::Page> fitting;
     for (uint64_t bytes = 0; next_page < count; fitting.push_back(pages[next_page++])) {
-      if ((bytes += cost(pages[next_page])) > memory_ && !fitting.empty()) break;
+      bytes += cost(pages[next_page]);
+      if (bytes > memory_ && !fitting.empty()) break;
     }
     load(fitting);
   };

@@ -93,7 +93,7 @@ Formula conjunction(Formulas row, Formulas probe) {
   const Formula at = side(probe);
   const auto bound = [&] {
     const Formula own = random.chance(50) ? side(row) : coalesce(row.column("v"), number(random.below(5)));
-    const Formula test = random.chance(50) ? order(random, own, at) : order(random, at, own);
+    Formula test = random.chance(50) ? order(random, own, at) : order(random, at, own);
     if (random.chance(70)) return test;
     return lazy("({} || {})", strict("{} == {}", own, literal("null", ""), same), test, is_false);
   };
