@@ -176,7 +176,7 @@ bool takes_columns(const OutputSpec& output) {
 std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                 const WriteLimits& limits) {
   if (auto* const sink = dynamic_cast<ArrowSink*>(output.sink.get())) {
-    return open_arrow_sink(*sink, output, with_arrow_types(schema));
+    return open_arrow_sink(*sink, output, with_arrow_types(schema), limits);
   }
   if (output.sink) return open_memory_sink(output, schema);
   refuse_other_format(output);

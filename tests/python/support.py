@@ -16,8 +16,13 @@ def table_of(rows: object) -> pa.Table:
     return table
 
 
-def copy(source: dict[str, Any], **output: object) -> tenon.Result:
+def share(source: dict[str, Any], **output: object) -> tenon.Result:
     return tenon.run({"main": source, "output": [{"name": "out", **output}]})
+
+
+def copy(source: dict[str, Any], **output: object) -> tenon.Result:
+    """With a `where`, the output cannot share the source's buffers, so every value goes through the engine."""
+    return share(source, where="true", **output)
 
 
 class InFolder(unittest.TestCase):

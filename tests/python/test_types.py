@@ -12,7 +12,7 @@ import polars.testing
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from support import InFolder, copy, table_of
+from support import InFolder, copy, share, table_of
 
 import tenon
 
@@ -74,6 +74,19 @@ class Types(InFolder):
     def test_the_main_flow_is_copied(self) -> None:
         table = make_table(IN_PARQUET | ONLY_ARROW, 3000)
         self.assert_same(table_of(copy({"data": table})), table)
+        self.assert_same(table_of(share({"data": table})), table)
+
+    def test_a_left_join_shares_the_buffers_of_the_main_frame(self) -> None:
+        table = make_table(IN_PARQUET | ONLY_ARROW, 3000)
+        lookup = pa.table({"id": [2999, 1], "more": ["last", "second"]})
+        for plan in ("memory", "partitioned", "direct"):
+            got = table_of(tenon.join(table, lookup, key="id", plan=plan, type={"int8": "text"}))
+            self.assert_same(got.drop_columns(["more", "int8"]), table.drop_columns(["int8"]))
+            self.assertEqual(got["more"].to_pylist(), [None, "second", *[None] * 2997, "last"])
+            self.assertEqual(got["int8"], table["int8"].cast(pa.string()))
+            self.assertEqual(
+                got["string"].chunks[-1].buffers()[2].address, table["string"].chunk(0).buffers()[2].address
+            )
 
     def test_a_lookup_is_copied_under_every_plan(self) -> None:
         table = make_table(IN_PARQUET | ONLY_ARROW, 300)
@@ -196,7 +209,9 @@ class Libraries(InFolder):
                 "nothing": [None] * 4,
             }
         )[1:]
-        polars.testing.assert_frame_equal(pl.DataFrame(copy({"data": frame})), frame)
+        for rows in (frame, pl.concat([frame] * 5000, rechunk=True)):
+            for make in (copy, share):
+                polars.testing.assert_frame_equal(pl.DataFrame(make({"data": rows})), rows)
         copy({"data": frame}, path=self.folder / "frame.parquet")
         self.assertEqual(pl.read_parquet(self.folder / "frame.parquet").rows(), frame.rows())
         self.assertEqual(pq.read_table(self.folder / "frame.parquet").to_pylist(), frame.to_dicts())
@@ -210,9 +225,13 @@ class Libraries(InFolder):
                 "at": pd.date_range("2027-01-01", periods=3, tz="Europe/Oslo"),
             }
         )
-        pd.testing.assert_frame_equal(pd.DataFrame.from_arrow(copy({"data": frame})), frame)
+        for make in (copy, share):
+            pd.testing.assert_frame_equal(pd.DataFrame.from_arrow(make({"data": frame})), frame)
 
     def test_duckdb(self) -> None:
-        rows = duckdb.sql("SELECT i, i::VARCHAR s, [i] l, {'d': (i / 4)::DECIMAL(9,2)} r FROM range(5000) t(i)")
-        copied = copy({"data": rows}).outputs["out"]
-        self.assertEqual(duckdb.from_arrow(copied).fetchall(), rows.fetchall())
+        rows = duckdb.sql("""
+            SELECT i, nullif(i % 3, 0)::VARCHAR s, [i, NULL] l, [i, 1]::INT[2] a, MAP {i: s} m,
+                   CASE WHEN i % 7 > 0 THEN {'d': (i / 4)::DECIMAL(9,2), 's': s} END r FROM range(9000) t(i)""")
+        for make in (copy, share):
+            self.assertTrue(duckdb.from_arrow(make({"data": rows})).fetchall() == rows.fetchall())
+            self.assertTrue(pl.DataFrame(make({"data": rows})).equals(pl.DataFrame(rows)))

@@ -15,7 +15,11 @@ namespace tenon {
 [[nodiscard]] std::unique_ptr<Reader> open_arrow_reader(const ArrowTable& table, const SourceSpec& source,
                                                         const ReadLimits& limits);
 
+/// The table of such a reader, if it gives that table's rows as typed columns; otherwise null.
+[[nodiscard]] const ArrowTable* table_behind(const Reader& reader);
+
 /// Every `Type::stored` of the schema must be an ArrowType. The sink must outlast what this returns.
-[[nodiscard]] std::unique_ptr<Sink> open_arrow_sink(ArrowSink& sink, const OutputSpec& output, Schema schema);
+[[nodiscard]] std::unique_ptr<Sink> open_arrow_sink(ArrowSink& sink, const OutputSpec& output, Schema schema,
+                                                    const WriteLimits& limits);
 
 }  // namespace tenon

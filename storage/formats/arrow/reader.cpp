@@ -42,6 +42,8 @@ class ArrowReader final : public Reader {
     for (const ArrowType& type : types_) schema_.codings.push_back(type.coding);
   }
 
+  [[nodiscard]] const ArrowTable& table() const { return table_; }
+
   void use_columns(const std::vector<bool>& used) override {
     check_readable(used, "List the columns to write, without it");
     chosen_ = true;
@@ -230,6 +232,11 @@ class ArrowReader final : public Reader {
 };
 
 }  // namespace
+
+const ArrowTable* table_behind(const Reader& reader) {
+  const auto* const arrow = dynamic_cast<const ArrowReader*>(&reader);
+  return arrow != nullptr && !reader.schema().codings.empty() ? &arrow->table() : nullptr;
+}
 
 std::unique_ptr<Reader> open_arrow_reader(const ArrowTable& table, const SourceSpec& source, const ReadLimits& limits) {
   return std::make_unique<ArrowReader>(table, source, limits);

@@ -233,6 +233,10 @@ ArrowType ArrowType::load(const StoredType& stored) {
   return load_type(in);
 }
 
+bool ArrowType::has_layout_of(const ArrowType& other) const {
+  return format == other.format && std::ranges::equal(children, other.children, &ArrowType::has_layout_of);
+}
+
 void ArrowType::widen_indexes() {
   if (size >= sizeof(int32_t)) return;
   format = "i";

@@ -45,6 +45,8 @@ struct ArrowType {
   [[nodiscard]] static ArrowType load(const StoredType& stored);
 
   [[nodiscard]] bool is_nested() const { return layout >= Layout::list; }
+  /// Whether an array of the other is one of this.
+  [[nodiscard]] bool has_layout_of(const ArrowType& other) const;
   /// Gives a dictionary 32-bit indexes.
   void widen_indexes();
   /// How many values a dictionary's indexes can tell apart.

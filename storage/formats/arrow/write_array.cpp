@@ -19,94 +19,116 @@ namespace {
 
 using Is = ArrowType::Layout;
 
-Bytes pack_bits(std::span<const uint8_t> flags) {
-  Bytes bits;
-  bits.resize((flags.size() + 7) / 8);
-  for (size_t byte = 0; byte < bits.size(); ++byte) {
-    uint64_t eight = 0;
-    if (const std::span<const uint8_t> rest = flags.subspan(8 * byte); rest.size() >= sizeof eight) {
-      std::memcpy(&eight, rest.data(), sizeof eight);
-    } else {
-      std::memcpy(&eight, rest.data(), rest.size());
-    }
-    bits.data()[byte] = static_cast<char>(eight * 0x0102040810204080 >> 56);  // gathers the low bit of each byte
-  }
-  return bits;
-}
-
-/// Each of `numbers` in `width` bytes.
-Bytes pack_numbers(std::span<const uint32_t> numbers, size_t width) {
-  Bytes bytes;
-  bytes.resize(numbers.size() * width);
-  for (size_t i = 0; i < numbers.size(); ++i) put_fixed(bytes.data() + i * width, uint64_t{numbers[i]});
-  return bytes;
-}
-
 /// The buffers of an array that is being made.
 class ArrayParts {
  public:
   /// Starts with the buffer that tells which values are present.
-  ArrayParts(std::span<const uint8_t> present, bool has_nulls)
-      : array_{.length = std::ssize(present), .null_count = has_nulls ? std::ranges::count(present, 0) : 0} {
-    add(array_.null_count > 0 ? pack_bits(present) : Bytes());
+  ArrayParts(std::span<const uint8_t> present, bool has_nulls, Slabs& slabs)
+      : array_{.length = std::ssize(present), .null_count = has_nulls ? std::ranges::count(present, 0) : 0},
+        slabs_(slabs) {
+    if (array_.null_count > 0) {
+      add_bits(present);
+    } else {
+      held_->buffers.push_back(nullptr);
+    }
   }
 
-  void add(Bytes buffer) { held_->pointers.push_back(held_->buffers.emplace_back(std::move(buffer)).data()); }
-  void add_offsets(std::vector<uint32_t> offsets, size_t width) {
-    if (width != sizeof(uint32_t)) return add(pack_numbers(offsets, width));
-    held_->pointers.push_back((held_->offsets = std::move(offsets)).data());
+  char* add(size_t bytes) {
+    char* const buffer = slabs_.take(bytes, held_->owners);
+    held_->buffers.push_back(buffer);
+    return buffer;
+  }
+
+  void add_bits(std::span<const uint8_t> flags) {
+    char* out = add((flags.size() + 7) / 8);
+    for (size_t at = 0; at < flags.size(); at += sizeof(uint64_t)) {
+      uint64_t eight = 0;
+      if (flags.size() - at >= sizeof eight) {
+        std::memcpy(&eight, &flags[at], sizeof eight);
+      } else {
+        std::memcpy(&eight, &flags[at], flags.size() - at);
+      }
+      *out++ = static_cast<char>(eight * 0x0102040810204080 >> 56);  // gathers the low bit of each byte
+    }
+  }
+
+  /// Each in `width` bytes.
+  void add_numbers(std::span<const uint32_t> numbers, size_t width) {
+    char* const out = add(numbers.size() * width);
+    if (width == sizeof(uint32_t)) {
+      std::copy_n(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes(), out);
+      return;
+    }
+    for (size_t i = 0; i < numbers.size(); ++i) put_fixed(out + i * width, uint64_t{numbers[i]});
+  }
+
+  void add_values(const ColumnBuffer& column) {
+    char* const out = add(column.values.size());
+    column.values.view().copy(out, column.values.size());
+    // The room of a null holds whatever was in memory before, which no reader may be shown.
+    for (size_t row = 0; array_.null_count > 0 && column.width != 0 && row < column.size(); ++row) {
+      if (column.present[row] == 0) std::memset(out + row * column.width, 0, column.width);
+    }
+  }
+
+  /// The views, the values if any is too long for its view, and the size of those.
+  void add_views(const ColumnBuffer& column) {
+    char* out = add(column.size() * kViewBytes);
+    const char* const values = column.values.data();
+    const uint32_t* const starts = column.starts.data();
+    bool all_inline = true;
+    for (size_t row = 0, rows = column.size(); row < rows; ++row) {
+      const uint32_t size = starts[row + 1] - starts[row];
+      const bool is_inline = size <= kMostInlineBytes;
+      const char* in = values + starts[row];
+      const UInt128 head = get_fixed<UInt128>(in) & ((UInt128{1} << 8 * (is_inline ? size : 4)) - 1);
+      out = put_fixed(out, size | head << 32 | UInt128{is_inline ? 0 : starts[row]} << 96);
+      all_inline &= is_inline;
+    }
+    if (!all_inline) add_values(column);
+    put_fixed(add(sizeof(int64_t)), static_cast<int64_t>(column.values.size()));
+  }
+
+  void add_milliseconds(const ColumnBuffer& days) {
+    char* out = add(days.size() * sizeof(int64_t));
+    const char* in = days.values.data();
+    for (const uint8_t present : days.present) {
+      out = put_fixed(out, get_fixed<int32_t>(in) * kMillisecondsPerDay * present);
+    }
   }
 
   SharedArray finish(std::vector<SharedArray> children = {}, SharedArray dictionary = nullptr) && {
-    array_.n_buffers = std::ssize(held_->pointers);
-    array_.buffers = held_->pointers.data();
+    array_.n_buffers = std::ssize(held_->buffers);
+    array_.buffers = held_->buffers.data();
     return make_node<ArrowArray>(array_, std::move(children), std::move(dictionary), held_);
   }
 
  private:
   struct Held {
-    std::vector<Bytes> buffers;
-    std::vector<uint32_t> offsets;
-    std::vector<const void*> pointers;
+    std::vector<std::shared_ptr<const Mapped>> owners;
+    std::vector<const void*> buffers;
   };
 
   ArrowArray array_;
+  Slabs& slabs_;
   std::shared_ptr<Held> held_ = std::make_shared<Held>();
 };
 
-/// The room of a null holds whatever was in memory before, which no reader may be shown.
-void clear_nulls(ColumnBuffer& column) {
-  for (size_t row = 0; column.has_nulls && column.width != 0 && row < column.size(); ++row) {
-    if (column.present[row] == 0) std::memset(column.values.data() + row * column.width, 0, column.width);
-  }
-}
-
-Bytes make_views(const ColumnBuffer& column) {
-  Bytes views;
-  views.resize(column.size() * kViewBytes);
-  char* out = views.data();
-  const char* const values = column.values.data();
-  const uint32_t* const starts = column.starts.data();
-  for (size_t row = 0, rows = column.size(); row < rows; ++row) {
-    const uint32_t size = starts[row + 1] - starts[row];
-    const bool is_inline = size <= kMostInlineBytes;
-    const char* in = values + starts[row];
-    const UInt128 head = get_fixed<UInt128>(in) & ((UInt128{1} << 8 * (is_inline ? size : 4)) - 1);
-    out = put_fixed(out, size | head << 32 | UInt128{is_inline ? 0 : starts[row]} << 96);
-  }
-  return views;
-}
-
-Bytes to_milliseconds(const ColumnBuffer& days) {
-  Bytes milliseconds;
-  milliseconds.resize(days.size() * sizeof(int64_t));
-  const char* in = days.values.data();
-  char* out = milliseconds.data();
-  for (size_t row = 0; row < days.size(); ++row) out = put_fixed(out, get_fixed<int32_t>(in) * kMillisecondsPerDay);
-  return milliseconds;
-}
-
 }  // namespace
+
+// Slabs start small and double, so that a small output holds little.
+char* Slabs::take(size_t bytes, std::vector<std::shared_ptr<const Mapped>>& owners) {
+  constexpr size_t kAlignment = 64;  // what Arrow recommends
+  constexpr size_t kFirstBytes = 64 * kKiB;
+  bytes = (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  if (!slab_ || used_ + bytes > slab_->size()) {
+    const size_t usual = std::min(slab_ ? 2 * slab_->size() : kFirstBytes, most_bytes_);
+    slab_ = std::make_shared<const Mapped>(std::max(bytes, usual));
+    used_ = 0;
+  }
+  if (owners.empty() || owners.back() != slab_) owners.push_back(slab_);
+  return slab_->data() + std::exchange(used_, used_ + bytes);
+}
 
 /// Gathers nested values from their JSON. Throws simdjson_error for one of another shape.
 class ArrayMaker::Tree {
@@ -148,18 +170,18 @@ class ArrayMaker::Tree {
     end_value(true, count);
   }
 
-  SharedArray finish() && {
-    if (!type_.is_nested()) return maker_.make_leaf(store_leaves(cells_, type_.coding, maker_.place_));
-    ArrayParts parts(present_, true);
+  SharedArray finish(Slabs& slabs) const {
+    if (!type_.is_nested()) return maker_.make_leaf(store_leaves(cells_, type_.coding, maker_.place_), slabs);
+    ArrayParts parts(present_, true, slabs);
     if (type_.layout == Is::list_view) {
-      parts.add(pack_numbers(starts_, type_.size));
-      parts.add(pack_numbers(sizes_, type_.size));
+      parts.add_numbers(starts_, type_.size);
+      parts.add_numbers(sizes_, type_.size);
     } else if (type_.layout == Is::list || type_.layout == Is::map) {
-      parts.add_offsets(std::move(starts_), type_.size);
+      parts.add_numbers(starts_, type_.size);
     }
     std::vector<SharedArray> arrays;
     arrays.reserve(children_.size());
-    for (Tree& child : children_) arrays.push_back(std::move(child).finish());
+    for (const Tree& child : children_) arrays.push_back(child.finish(slabs));
     return std::move(parts).finish(std::move(arrays));
   }
 
@@ -200,13 +222,14 @@ ArrayMaker::ArrayMaker(const ArrowType& type, std::string place) : type_(type), 
   for (const ArrowType& child : type.children) children_.emplace_back(child, place_);
   if (type.layout != Is::dictionary) return;
   for (const std::string& category : type.categories) codes_.emplace(category, codes_.size());
-  categories_ = make_dictionary({});
+  Slabs slabs(kMiB);
+  categories_ = make_dictionary({}, slabs);
 }
 
-SharedArray ArrayMaker::make(ColumnBuffer column) const {
+SharedArray ArrayMaker::make(ColumnBuffer& column, Slabs& slabs) const {
   static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
   column.drop_dictionary();
-  if (!type_.is_nested()) return make_leaf(std::move(column));
+  if (!type_.is_nested()) return make_leaf(column, slabs);
   std::vector<Raw> values(column.size());
   column.view().locate(values);
   Tree tree(*this);
@@ -225,11 +248,11 @@ SharedArray ArrayMaker::make(ColumnBuffer column) const {
       throw nested_misfit(place_, json);
     }
   }
-  return std::move(tree).finish();
+  return tree.finish(slabs);
 }
 
-SharedArray ArrayMaker::make_leaf(ColumnBuffer column) const {
-  if (type_.layout == Is::dictionary) return make_coded(column);
+SharedArray ArrayMaker::make_leaf(const ColumnBuffer& column, Slabs& slabs) const {
+  if (type_.layout == Is::dictionary) return make_coded(column, slabs);
   if (type_.layout == Is::null) {
     const auto rows = static_cast<int64_t>(column.size());
     if (std::ranges::count(column.present, 0) == rows) {
@@ -237,27 +260,23 @@ SharedArray ArrayMaker::make_leaf(ColumnBuffer column) const {
     }
     throw DataError(fmt::format("{} has a value, but the type null in its source. Give it a type in `types`.", place_));
   }
-  column.values.resize(column.values.size());  // so that even an empty buffer has an address
-  clear_nulls(column);
-  ArrayParts parts(column.present, column.has_nulls);
+  ArrayParts parts(column.present, column.has_nulls, slabs);
   if (type_.layout == Is::bits) {
-    parts.add(pack_bits({reinterpret_cast<const uint8_t*>(column.values.data()), column.size()}));
+    std::vector<uint8_t> truths(column.present);
+    for (size_t row = 0; row < truths.size(); ++row) truths[row] &= static_cast<uint8_t>(column.values.data()[row]);
+    parts.add_bits(truths);
   } else if (type_.layout == Is::milliseconds) {
-    parts.add(to_milliseconds(column));
+    parts.add_milliseconds(column);
   } else if (type_.layout == Is::views) {
-    Bytes sizes;
-    sizes.end_at(put_fixed(sizes.room(sizeof(int64_t)), static_cast<int64_t>(column.values.size())));
-    parts.add(make_views(column));
-    parts.add(std::move(column.values));
-    parts.add(std::move(sizes));
+    parts.add_views(column);
   } else {
-    if (type_.layout == Is::offsets) parts.add_offsets(std::move(column.starts), type_.size);
-    parts.add(std::move(column.values));
+    if (type_.layout == Is::offsets) parts.add_numbers(column.starts, type_.size);
+    parts.add_values(column);
   }
   return std::move(parts).finish();
 }
 
-SharedArray ArrayMaker::make_coded(const ColumnBuffer& column) const {
+SharedArray ArrayMaker::make_coded(const ColumnBuffer& column, Slabs& slabs) const {
   std::vector<Raw> values(column.size());
   column.view().locate(values);
   std::vector<uint32_t> indexes(values.size());
@@ -277,18 +296,27 @@ SharedArray ArrayMaker::make_coded(const ColumnBuffer& column) const {
     throw DataError(fmt::format(
         "{} has more categories than its type in its source can count. Give it a type in `types`.", place_));
   }
-  ArrayParts parts(column.present, column.has_nulls);
-  parts.add(pack_numbers(indexes, type_.size));
-  return std::move(parts).finish({}, more.empty() ? categories_ : make_dictionary(more));
+  ArrayParts parts(column.present, column.has_nulls, slabs);
+  parts.add_numbers(indexes, type_.size);
+  return std::move(parts).finish({}, more.empty() ? categories_ : make_dictionary(more, slabs));
 }
 
-SharedArray ArrayMaker::make_dictionary(std::span<const Raw> more) const {
+SharedArray ArrayMaker::make_dictionary(std::span<const Raw> more, Slabs& slabs) const {
   ColumnBuffer values{.width = type_.coding.width};
   for (const std::string& category : type_.categories) {
     values.add(1, category.size(), [&](char* out, size_t /*row*/) { return std::ranges::copy(category, out).out; });
   }
   values.append(more);
-  return children_.front().make_leaf(std::move(values));
+  return children_.front().make_leaf(values, slabs);
+}
+
+SharedArray slice_column(const SharedArray& batch, size_t column, size_t first, size_t rows) {
+  const auto slice = std::make_shared<std::pair<ArrowArray, SharedArray>>(*batch->children[column], batch);
+  ArrowArray& array = slice->first;
+  array.offset += batch->offset + static_cast<int64_t>(first);
+  if (array.null_count != 0) array.null_count = array.null_count == array.length ? static_cast<int64_t>(rows) : -1;
+  array.length = static_cast<int64_t>(rows);
+  return {slice, &array};
 }
 
 SharedArray make_batch(size_t rows, std::vector<SharedArray> columns) {
