@@ -26,7 +26,7 @@ void run(const Job& job, const RunOptions& options, Ledger& ledger) {
     if (options.shard) {
       const ShardPlan shard(job, options);
       Engine engine(shard.options(), ledger);
-      Execution execution(engine, shard.job(), StorePolicy::must_be_fresh);
+      Execution execution(engine, shard.job(), StorePolicy::must_be_fresh, {}, Purpose::run);
       shard.narrow(execution);
       execute(execution);
     } else {

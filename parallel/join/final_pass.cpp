@@ -167,7 +167,7 @@ void let_sinks_fetch(Execution& execution, const Sinks& sinks) {
   for (size_t output = 0; output < sinks.size(); ++output) {
     const std::vector<std::optional<uint32_t>> copies = copies_of_main(mapping.outputs[output]);
     std::vector<std::optional<uint32_t>>& fetched = execution.fetched.emplace_back();
-    if (mapping.gives_every_row(mapping.outputs[output]))
+    if (!execution.engine.options.shard && mapping.gives_every_row(mapping.outputs[output]))
       sinks[output]->fetch_from(execution.main->reader(), fetched = copies);
     for (size_t column = 0; column < copies.size(); ++column) {
       if (copies[column] && (column >= fetched.size() || !fetched[column])) needed[*copies[column]] = true;

@@ -22,8 +22,9 @@ constexpr std::string_view kDiscard = "/dev/null";
 
 void check_main(const Job& job) {
   const auto refuse_main = [&](std::string_view what) {
-    refuse("main " + quote(job.main.name), fmt::format("{}, and only plain delimited files can be cut", what),
-           "Write it to a CSV file first");
+    refuse("main " + quote(job.main.name),
+           fmt::format("{}, and only Parquet and plain delimited files can be cut", what),
+           "Write it to such a file first");
   };
   if (!job.main.database.empty()) refuse_main("it is a query");
   if (job.main.rows) refuse_main("its rows are in memory");
@@ -31,7 +32,6 @@ void check_main(const Job& job) {
   if (is_streamed(job.main, job)) refuse_main("it is a pipe");
   for (const Part& part : find_parts(job.main, job)) {
     const FileFormat format = format_of(part.name, job.main.format);
-    if (format.format == Format::parquet) refuse_main(part.name + " is Parquet");
     if (format.compression != Compression::none) refuse_main(part.name + " is compressed");
   }
 }
@@ -69,12 +69,8 @@ void check_output(const OutputSpec& output, const Job& job, size_t count) {
     refuse(place, "a shard may run twice, so it cannot write to standard output or to anything but a file",
            "Set `path` to a file");
   }
-  const FileFormat format = format_of(output.path, output.format);
-  if (format.format == Format::parquet || format.compression != Compression::none) {
-    refuse(place,
-           fmt::format("the parts of a {} file do not add up to the file",
-                       format.format == Format::parquet ? "Parquet" : "compressed"),
-           "Write plain delimited text");
+  if (format_of(output.path, output.format).compression != Compression::none) {
+    refuse(place, "the parts of a compressed file do not add up to the file", "Write Parquet or plain delimited text");
   }
   const auto check_unread = [&](const SourceSpec& source) {
     if (!would_name(source, job, part_path(output.path, 1, count))) return;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "core/base/hash.hpp"
 #include "parallel/runtime/pass.hpp"
 #include "storage/file/file.hpp"
@@ -52,6 +54,13 @@ Cuts find_cuts(Engine& engine, Feed& feed, size_t count, size_t wanted) {
   std::vector<Cut>& starts = cuts.starts;
   if (wanted == 1) return cuts;
   engine.begin_phase("find the cuts");
+  if (const std::vector<Cut> groups = feed.reader().group_starts(); !groups.empty()) {
+    while (starts.size() < wanted) {
+      const auto rows = static_cast<uint64_t>(UInt128{groups.back().rows_before} * starts.size() / count);
+      starts.push_back(*std::ranges::lower_bound(groups, rows, {}, &Cut::rows_before));
+    }
+    return cuts;
+  }
   feed.narrow_to(Share());
   std::vector<uint64_t> bytes_before;  // by part
   uint64_t bytes = 0;

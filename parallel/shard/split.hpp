@@ -18,7 +18,8 @@ struct Cuts {
 
 /// Reads a source of plain files as far as it must to tell where the first `wanted` of `count` shares start.
 ///
-/// Share N starts with the first row that begins N / `count` or more of the way through the bytes of the files.
+/// Share N starts with the first row that begins N / `count` or more of the way through the bytes of the files. In
+/// Parquet it is the first row group that begins so far through the rows, and only footers are read.
 /// That depends on nothing else, so runs with any limits agree on it.
 [[nodiscard]] Cuts find_cuts(Engine& engine, Feed& feed, size_t count, size_t wanted);
 

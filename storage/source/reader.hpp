@@ -30,10 +30,10 @@ struct Part {
   [[nodiscard]] std::filesystem::path path() const { return folder ? *folder / name : std::filesystem::path(); }
 };
 
-/// A point between two rows of a source of plain delimited files. By default it is the start of the source.
+/// A point between two rows of plain delimited files, or two row groups of Parquet. By default it is the very start.
 struct Cut {
   uint32_t part = 0;
-  uint64_t offset = 0;  ///< Of the next row in its file; 0 for wherever the rows begin.
+  uint64_t offset = 0;  ///< Of the next row in its file, or the number of its group; 0 for where the rows begin.
   uint64_t line = 0;    ///< Of that row, unless `offset` is 0.
   uint64_t rows_before = 0;
 };
@@ -60,7 +60,8 @@ struct ReadLimits {
 struct ReadScope {
   /// Which of the used columns it reads; empty for all. Whatever a reader leaves null, it cuts the same chunks.
   std::vector<bool> columns;
-  /// Only for regular, uncompressed delimited files. The pass throws JobError for one that is not UTF-8.
+  /// Only for regular files, uncompressed and delimited or else Parquet. The pass throws JobError for text that is not
+  /// UTF-8.
   std::optional<Share> share;
   /// Lets `next` leave a stretch of a file to `decode`, which then reads it and guesses where its rows begin.
   /// The caller must then use `confirm` and `resume`.
@@ -104,6 +105,9 @@ class Reader {
   [[nodiscard]] std::optional<uint64_t> size_hint() const { return sizes().text_bytes; }
   /// The most that it holds between calls, beyond one chunk: decompression windows, row groups.
   [[nodiscard]] size_t memory_bytes() const { return sizes().memory_bytes; }
+
+  /// For Parquet, the start of each row group, and last the end of the source with its number of rows. Else empty.
+  [[nodiscard]] virtual std::vector<Cut> group_starts() const { return {}; }
 
   /// Says, before the first pass, which columns the job reads. The reader may leave the others null.
   virtual void use_columns(const std::vector<bool>& /*used*/) {}

@@ -142,7 +142,6 @@ TEST_CASE("what needs the whole flow is refused by name", "[shard]") {
       {{.main = "database = 'postgresql:///none?host=${env.PWD}'\nquery = 'select 1'"}, "it is a query"},
       {{.main = "store = 'kept'"}, "it is a store"},
       {{.main = "path = 'main.csv.gz'"}, "main.csv.gz is compressed"},
-      {{.main = "path = 'main.csv'\nformat = 'parquet'"}, "main.csv is Parquet"},
       {{.main = "path = 'main.csv'\nencoding = 'latin1'", .lookup = lookup}, "`encoding`"},
       {{.main = "path = '*o*.csv'"}, "would take its parts for input"},
       {{.lookup = lookup + "join = 'right'"}, "join = \"right\""},
@@ -155,7 +154,6 @@ TEST_CASE("what needs the whole flow is refused by name", "[shard]") {
       {{.output = "path = '-'"}, "standard output"},
       {{.output = "path = 'fifo'"}, "anything but a file"},
       {{.output = "path = 'out.csv.zst'"}, "a compressed file"},
-      {{.output = "path = 'out.parquet'"}, "a Parquet file"},
   };
   for (const auto& [settings, words] : cases) {
     const Project project(settings);

@@ -94,9 +94,29 @@ class ParquetReader final : public Reader {
     queue_.clear();
     input_.reset();
     fault_ = nullptr;
-    part_ = 0;
-    group_ = 0;
+    if (scope.share) take_share(*scope.share);
+    part_ = share_.begin.part;
+    group_ = share_.begin.offset;
     rows_read_ = 0;
+  }
+
+  [[nodiscard]] std::vector<Cut> group_starts() const override {
+    std::vector<Cut> starts;
+    uint64_t rows = 0;
+    for (uint32_t part = 0; part < parts_.size(); ++part) {
+      const ParquetInput input(files_[part], pool_, limits_.memory_cap);
+      const uint64_t rows_above = rows;
+      try {
+        for (size_t group = 0; group < input.index->groups(); ++group) {
+          starts.push_back({.part = part, .offset = group, .line = rows - rows_above + 1, .rows_before = rows});
+          rows += static_cast<uint64_t>(input.index->group(group)->num_rows());
+        }
+      } catch (const parquet::ParquetException& error) {
+        throw damaged(input.name, error);
+      }
+    }
+    starts.push_back({.part = kEndOfSource.part, .rows_before = rows});
+    return starts;
   }
 
   bool next(Chunk& chunk) override {
@@ -161,6 +181,19 @@ class ParquetReader final : public Reader {
     size_t page_bytes = 0;
     size_t fixed_bytes = 0;  ///< What chunks that are cut at fixed rows may hold at worst.
   };
+
+  void take_share(const Share& share) {
+    if (begun_) return;
+    share_ = share;
+    rows_before_ = share.begin.rows_before;
+    if (share.begin.offset != 0) parts_.at(share.begin.part).first_line = share.begin.line;
+    totals_.reset();
+  }
+
+  [[nodiscard]] bool in_share(size_t part, size_t group) const {
+    const auto place_of = [](const Cut& cut) { return std::pair<size_t, size_t>(cut.part, cut.offset); };
+    return place_of(share_.begin) <= std::pair(part, group) && std::pair(part, group) < place_of(share_.end);
+  }
 
   /// Each is a column whose dictionary has one cell.
   void add_partitions(Chunk& chunk) const {
@@ -270,6 +303,7 @@ class ParquetReader final : public Reader {
       const std::vector<UsedColumn> columns = columns_to_read(input, part, used_);
       try {
         for (size_t group = 0; group < input.index->groups(); ++group) {
+          if (!in_share(part, group)) continue;
           const GroupSize size = measure_group(input, *input.index->group(group), columns);
           all.text_bytes += size.text_bytes;
           if (may_fix_cuts(size)) all.fixed_bytes = std::max<size_t>(all.fixed_bytes, 2 * size.array_bytes);
@@ -302,7 +336,7 @@ class ParquetReader final : public Reader {
   /// Fills the queue as far as memory allows. A fault waits until the groups before it have been read.
   void open_groups() {
     try {
-      while (!fault_ && part_ < parts_.size() && queue_.size() < groups_open()) {
+      while (!fault_ && part_ < parts_.size() && in_share(part_, group_) && queue_.size() < groups_open()) {
         if (!input_) input_ = open_part();
         if (group_ == input_->index->groups()) {
           input_.reset();
@@ -363,6 +397,7 @@ class ParquetReader final : public Reader {
   uint64_t rows_ = 0;
   size_t footer_bytes_ = 0;
 
+  Share share_;
   std::vector<bool> used_;
   std::vector<bool> needed_;
   Sieve sieve_;
