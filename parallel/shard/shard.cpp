@@ -134,7 +134,7 @@ void ShardPlan::check_sources(Execution& execution, const Split& split) const {
     if (!keeps_store(source, whole_)) continue;
     // The split vouches for the store, which may look stale from another machine.
     execution.lookups[lookup].store = Store::find(whole_.folder / source.store);
-    execution.lookups[lookup].kept = true;
+    execution.lookups[lookup].kept = execution.lookups[lookup].store_chosen = true;
   }
   const std::vector<Split::Source> sources = describe_sources(execution);
   for (size_t table = 0; table < sources.size(); ++table) {
