@@ -6,5 +6,6 @@ dependencies:
   - duckdb-cli
   - matplotlib-base
   - polars
+  - pyarrow
   - python-duckdb
-  - python>=3.11
+  - python>=3.12

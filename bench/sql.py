@@ -59,10 +59,14 @@ def timed_command(work: Workload, joins: str, data: Path, cap_mib: int | None) -
     return [DUCKDB, "-c", f"{sql}COPY (SELECT {select_list(work)} FROM o {joins}) TO {literal(output)} {options}"]
 
 
-def write_digest(query: str, path: Path) -> str:
-    """Writes a number that depends on every value of a query's rows, on their types, and on their order."""
+def digest(query: str) -> str:
+    """Selects a number that depends on every value of a query's rows, on their types, and on their order."""
     numbered = f"SELECT row_number() OVER () AS n, t FROM ({query}) t"
-    return f"COPY (SELECT count(*), sum(hash(n, t)), any_value(typeof(t)) FROM ({numbered})) TO {literal(path)};"
+    return f"SELECT count(*), sum(hash(n, t)), any_value(typeof(t)) FROM ({numbered})"
+
+
+def write_digest(query: str, path: Path) -> str:
+    return f"COPY ({digest(query)}) TO {literal(path)};"
 
 
 def write_reference(work: Workload, data: Path, out: Path) -> None:
