@@ -158,7 +158,7 @@ class ArrayMaker::Tree {
     }
     uint32_t count = 0;
     if (type_.layout == Is::record || type_.layout == Is::map) {
-      for (simdjson::ondemand::field member : value.get_object()) add_member(member, count++);
+      for (auto member : value.get_object()) add_member(member, count++);
     } else {
       for (auto element : value.get_array()) {
         children_.front().add(element.value());
@@ -190,15 +190,15 @@ class ArrayMaker::Tree {
     if (!fits) throw simdjson::simdjson_error(simdjson::INCORRECT_TYPE);
   }
 
-  void add_member(simdjson::ondemand::field& member, size_t position) {
-    const std::string_view name = member.unescaped_key(/*allow_replacement=*/false);
+  void add_member(simdjson::simdjson_result<simdjson::ondemand::field>& member, size_t position) {
+    const std::string_view name = member.unescaped_key();
     if (type_.layout == Is::record) {
       expect(position < children_.size() && type_.children[position].name == name);
-      return children_[position].add(member.value());
+      return children_[position].add(member.value().value());
     }
     Tree& pairs = children_.front();
     add_leaf_cell(name, pairs.children_.front().cells_);
-    pairs.children_.back().add(member.value());
+    pairs.children_.back().add(member.value().value());
     pairs.end_value(true, 0);
   }
 
@@ -242,7 +242,8 @@ SharedArray ArrayMaker::make(ColumnBuffer& column, Slabs& slabs) const {
     try {
       simdjson::ondemand::document document = parser.iterate(json, json.size() + kPadding);
       tree.add(document.get_value());
-      if (!document.at_end()) throw nested_misfit(place_, json);
+      // Something follows the value. Debian's simdjson has no `at_end`.
+      if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) throw nested_misfit(place_, json);
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
       throw nested_misfit(place_, json);
