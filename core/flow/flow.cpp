@@ -102,9 +102,9 @@ class TailFlow final : public Flow {
 
     batch_.reset(nullptr, file_);
     batch_.states.resize(count);
-    for (size_t id = 0; id < batch_.tables.size(); ++id) {
-      batch_.tables[id].indexes.assign(count, 0);
-      batch_.tables[id].misses.assign(count, Miss::none);
+    for (Batch::Table& table : batch_.tables) {
+      table.indexes.assign(count, 0);
+      table.misses.assign(count, Miss::none);
     }
     Batch::Table& own = batch_.tables[lookup_.table];
     own.look_at(payloads_[lookup_.table - 1].set(unmatched_, lookup_));

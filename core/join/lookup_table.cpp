@@ -22,6 +22,7 @@ void encode(ColumnBuffer& column) {
   if (dictionary.encode(column.view(), column.size(), codes) < column.size() || codes.empty()) return;
 
   std::vector<Raw> values;
+  values.reserve(dictionary.size());
   for (size_t code = 0; code < dictionary.size(); ++code)
     values.push_back(dictionary.value(static_cast<Dictionary::Code>(code)));
   const auto entries = std::make_shared<ColumnBuffer>(ColumnBuffer{.width = column.width});

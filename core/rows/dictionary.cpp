@@ -158,7 +158,8 @@ template <typename Word>
 
 void Dictionary::make_slots() {
   slots_.assign(std::min(2 * most_entries_ + 1, 2 * kLeastSlotsPerEntry * (size_ + kKiB / 8)), 0);
-  for (Code code = 0; code < size_; ++code) {
+  for (size_t entry = 0; entry < size_; ++entry) {
+    const auto code = static_cast<Code>(entry);
     const Raw bytes = value(code);
     const uint64_t hash = width_ == sizeof(uint32_t)          ? fold(word_at<uint32_t>(bytes.data(), 0), 0)
                           : width_ == sizeof(uint64_t)        ? fold(word_at<uint64_t>(bytes.data(), 0), 0)

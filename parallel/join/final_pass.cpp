@@ -160,20 +160,15 @@ std::vector<std::optional<uint32_t>> copies_of_main(const BoundOutput& output) {
   return columns;
 }
 
-/// Offers each sink the columns that it could take straight from the main flow's files, and reads only the others.
-void let_sinks_fetch(Execution& execution, const Sinks& sinks) {
-  const Mapping& mapping = execution.mapping;
-  std::vector<bool> needed = mapping.main.evaluated;
-  for (size_t output = 0; output < sinks.size(); ++output) {
-    const std::vector<std::optional<uint32_t>> copies = copies_of_main(mapping.outputs[output]);
-    std::vector<std::optional<uint32_t>>& fetched = execution.fetched.emplace_back();
-    if (!execution.engine.options.shard && mapping.gives_every_row(mapping.outputs[output]))
-      sinks[output]->fetch_from(execution.main->reader(), fetched = copies);
-    for (size_t column = 0; column < copies.size(); ++column) {
-      if (copies[column] && (column >= fetched.size() || !fetched[column])) needed[*copies[column]] = true;
-    }
+/// Offers a sink the columns that it could take straight from the main flow's files, and marks the others as `needed`.
+void let_sink_fetch(Execution& execution, const BoundOutput& output, Sink& sink, std::vector<bool>& needed) {
+  const std::vector<std::optional<uint32_t>> copies = copies_of_main(output);
+  std::vector<std::optional<uint32_t>>& fetched = execution.fetched.emplace_back();
+  if (!execution.engine.options.shard && execution.mapping.gives_every_row(output))
+    sink.fetch_from(execution.main->reader(), fetched = copies);
+  for (size_t column = 0; column < copies.size(); ++column) {
+    if (copies[column] && (column >= fetched.size() || !fetched[column])) needed[*copies[column]] = true;
   }
-  if (needed != execution.main_columns) execution.main->reader().use_columns(execution.main_columns = needed);
 }
 
 }  // namespace
@@ -216,14 +211,17 @@ Sinks open_sinks(Execution& execution, decltype(&open_sink) open) {
   limits.typed_outputs = static_cast<size_t>(std::ranges::count_if(execution.job.outputs, takes_columns));
   limits.continues = execution.engine.options.shard.value_or(Shard()).number > 1;
   Sinks sinks;
+  std::vector<bool> needed = execution.mapping.main.evaluated;
   for (const BoundOutput& output : execution.mapping.outputs) {
     sinks.push_back(output.spec.partition_by.empty()
                         ? open(output.spec, execution.job, output.schema, limits)
                         : open_partitioned_sink(execution.engine, output.spec, execution.job, output.schema, limits,
                                                 open == open_dry_sink));
+    if (execution.typed) let_sink_fetch(execution, output, *sinks.back(), needed);
     execution.lease.add(sinks.back()->memory_bytes(), fmt::format("output {}", quote(output.spec.name)));
   }
-  if (execution.typed) let_sinks_fetch(execution, sinks);
+  if (execution.typed && needed != execution.main_columns)
+    execution.main->reader().use_columns(execution.main_columns = needed);
   return sinks;
 }
 

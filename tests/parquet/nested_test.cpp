@@ -1,6 +1,7 @@
 // Lists, records and maps.
 
 #include <arrow/type.h>
+#include <fmt/format.h>
 
 #include "tests/parquet/tables.hpp"
 #include "tests/support/catch.hpp"
@@ -37,9 +38,10 @@ TEST_CASE("nested columns keep their values and types, from either side and unde
   const Table wanted = tables.read_table("a.parquet");
   for (const std::string lookup : {"plan = 'memory'", "plan = 'partitioned'", "plan = 'direct'", "store = 'kept'"}) {
     for (const std::string columns : {"'l.*'", "'m.*'"}) {
-      tables.write("job.toml", "[main]\nname = 'm'\npath = 'a.parquet'\n[[lookup]]\nname = 'l'\npath = 'a.parquet'\n" +
-                                   lookup + "\nkey = { id = 'm.id' }\n[[output]]\nname = 'o'\npath = 'b.parquet'\n" +
-                                   "columns = [" + columns + "]\n");
+      tables.write("job.toml", fmt::format("[main]\nname = 'm'\npath = 'a.parquet'\n"
+                                           "[[lookup]]\nname = 'l'\npath = 'a.parquet'\n{}\nkey = {{ id = 'm.id' }}\n"
+                                           "[[output]]\nname = 'o'\npath = 'b.parquet'\ncolumns = [{}]\n",
+                                           lookup, columns));
       const Outcome outcome = shell(tables, "tenon run job.toml");
       INFO(lookup << ", " << columns << ": " << outcome.err);
       REQUIRE(outcome.status == 0);

@@ -27,6 +27,12 @@ Column make_column(std::string name, std::shared_ptr<arrow::DataType> type, size
   return {std::move(name), std::move(type), json + "]"};
 }
 
+Table repeated(const Column& column, size_t count) {
+  std::vector<Column> columns(count, column);
+  for (size_t index = 0; index < count; ++index) columns[index].name += std::to_string(index);
+  return make_table(columns);
+}
+
 std::string quoted(const std::string& text) { return '"' + text + '"'; }
 
 /// Columns that call for each of the writer's encodings, with whole pages of nulls and values longer than a block.
@@ -228,6 +234,7 @@ TEST_CASE("the pages of a row group that outgrow their memory wait in the folder
 TEST_CASE("a footer of any number of row groups is read under the least cap") {
   const Tables tables;
   std::vector<Column> columns;
+  columns.reserve(20);
   for (int column = 0; column < 20; ++column) {
     columns.push_back(make_column(std::string(200, 'c') + std::to_string(column), arrow::int32(), 1500,
                                   [](size_t row) { return std::to_string(row); }));
@@ -236,6 +243,28 @@ TEST_CASE("a footer of any number of row groups is read under the least cap") {
   tables.write_table("a.parquet", table, *Settings().max_row_group_length(1));
   REQUIRE(tables.copy("a.parquet", "b.parquet", kLeastCap).status == 0);
   tables.check_holds("b.parquet", table);
+}
+
+TEST_CASE("large dictionaries are held once when they are read as text") {
+  const Tables tables;
+  const Column distinct =
+      make_column("c", arrow::int64(), 131'072, [](size_t row) { return std::to_string((row + 1) * 1'000'000'007); });
+  tables.write_table("a.parquet", repeated(distinct, 20), Settings());
+  REQUIRE(tables.copy("a.parquet", "small.csv", "--memory 256MiB").status == 0);
+  CHECK(shell(tables, "tail -n 1 small.csv | cut -d , -f 1,20").out == "131072000917504,131072000917504\n");
+}
+
+TEST_CASE("many columns of repeated text are written and read back under the least cap, with any threads") {
+  const Tables tables;
+  const Column words = make_column("c", arrow::utf8(), 60'000, [](size_t row) {
+    return quoted("a word of some length " + std::to_string(row % 8000));
+  });
+  tables.write_table("a.parquet", repeated(words, GENERATE(16U, 40U)), Settings());
+  REQUIRE(tables.copy("a.parquet", "a.csv", "--memory 1GiB").status == 0);
+  const std::string flags = std::string(kLeastCap) + " --threads 32";
+  REQUIRE(tables.copy("a.csv", "b.parquet", flags).status == 0);
+  REQUIRE(tables.copy("b.parquet", "b.csv", flags).status == 0);
+  CHECK(shell(tables, "cmp a.csv b.csv").status == 0);
 }
 
 TEST_CASE("an output that gets every row takes the pages of its copied columns as they are") {

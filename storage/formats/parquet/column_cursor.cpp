@@ -21,6 +21,8 @@ using parquet::ParquetException;
 
 constexpr size_t kLengthBytes = sizeof(uint32_t);
 constexpr size_t kUsualTextBytes = 32;  // room for each text, unless the first of them suggests more
+// A larger dictionary is not held a second time as cells. Its values are printed as they are read.
+constexpr size_t kMostPrintedBytes = 128 * kKiB;
 
 const uint8_t* bytes_of(std::string_view text) { return reinterpret_cast<const uint8_t*>(text.data()); }
 
@@ -138,6 +140,7 @@ ColumnBuffer LeafCursor::read(size_t rows, size_t most_bytes, Levels* levels) {
 ColumnBuffer LeafCursor::finish(ColumnBuffer block) const {
   if (!block.dictionary) check_values(block, type_.coding);
   if (!type_.as_cells) return block;
+  if (!printed_) block.drop_dictionary();
   if (!block.dictionary) return to_cells(block, type_);
   block.width = 0;
   block.dictionary = printed_;
@@ -214,7 +217,7 @@ void LeafCursor::read_dictionary(const PageHeader& header) {
   }
   room_ = room;
   check_values(entries, type_.coding);
-  if (type_.as_cells) {
+  if (type_.as_cells && entries.bytes() <= kMostPrintedBytes) {
     printed_ = std::make_shared<const ColumnBuffer>(to_cells(entries, type_));
     dictionary_claim_.raise_to(entries.bytes() + printed_->bytes());
   }

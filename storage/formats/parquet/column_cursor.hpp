@@ -80,7 +80,7 @@ class LeafCursor final : public ColumnCursor {
   size_t next_row_ = 0;
 
   std::shared_ptr<const ColumnBuffer> dictionary_;  ///< Null if it has no entries.
-  std::shared_ptr<const ColumnBuffer> printed_;     ///< The same as cells, if the type asks for those.
+  std::shared_ptr<const ColumnBuffer> printed_;     ///< The same as cells, if the type asks for those and it is small.
   PagePool::Claim dictionary_claim_;
   std::unique_ptr<parquet::DictDecoder<parquet::Int32Type>> code_decoder_;
   std::array<uint32_t, kBatchRows> codes_{};

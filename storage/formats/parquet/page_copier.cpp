@@ -15,7 +15,7 @@ namespace {
 // Row groups must have this many rows on average, and none more than the other.
 constexpr int64_t kLeastMeanRows = 32 * kKiB;
 constexpr int64_t kMostGroupRows = 4 * kMiB;
-// What tenon's own reader may have to hold whole, so that it can read the output under the cap that wrote it.
+// The most of one column that a reader of the output may have to hold whole.
 constexpr int64_t kMostHeldBytes = 2 * kMiB;
 
 bool has_usual_pages(const parquet::ColumnChunkMetaData& chunk) {

@@ -25,7 +25,8 @@ constexpr size_t kGroupRows = 128 * kKiB;
 constexpr size_t kGroupBytes = 512 * kMiB;
 
 // The encoders of all of a job's outputs share this much, whatever the cap, since it decides the bytes that they write.
-constexpr size_t kEncoderBytes = 48 * kMiB;
+// It fits in the least cap, as do the dictionaries that they make when those are read back.
+constexpr size_t kEncoderBytes = 16 * kMiB;
 constexpr size_t kLeastLeafBytes = 4 * kKiB;
 constexpr size_t kMostLeafBytes = kMiB;
 constexpr size_t kLeafFooterBytes = 8 * kKiB;  // what Arrow takes to describe a leaf, in the schema and in a footer
@@ -74,16 +75,11 @@ class ParquetSink final : public FileSink {
         footer_(schema_.names, types_, codec_, limits.temp),
         groups_{RowGroup{{{codec_, spool_bytes(limits), limits.temp}}},
                 RowGroup{{{codec_, spool_bytes(limits), limits.temp}}}},
+        encoder_bytes_(kEncoderBytes / std::max<size_t>(limits.typed_outputs, 1)),
+        spool_bytes_(spool_bytes(limits)),
         fetched_(static_cast<size_t>(footer_.schema().num_columns())) {
-    const size_t share = kEncoderBytes / std::max<size_t>(limits.typed_outputs, 1) / fetched_.size();
-    for (size_t column = 0; column < types_.size(); ++column) {
-      codings_.push_back(types_[column].coding);
-      lanes_.open(footer_.schema(), column, fmt::format("{}, column {}", path_, quote(schema_.names[column])),
-                  std::clamp(share, kLeastLeafBytes, kMostLeafBytes));
-    }
-    memory_bytes_ = groups_.size() * spool_bytes(limits) + lanes_.memory_bytes() + fetched_.size() * kLeafFooterBytes +
-                    Footer::kHeldBytes;
-    start_group();
+    for (const ColumnType& type : types_) codings_.push_back(type.coding);
+    open_lanes({});
   }
 
   [[nodiscard]] std::span<const Coding> codings() const override { return codings_; }
@@ -97,13 +93,12 @@ class ParquetSink final : public FileSink {
     keep_copyable(*files, codec_, columns);
     for (size_t column = 0; column < columns.size(); ++column) {
       if (!columns[column]) continue;
-      lanes_.close(column);
       const parquet::SchemaDescriptor& schema = footer_.schema();
       fetched_[static_cast<size_t>(schema.ColumnIndex(*schema.group_node()->field(static_cast<int>(column))))] =
           columns[column];
       source_.emplace(*files);
     }
-    start_group();
+    open_lanes(columns);
   }
 
   [[nodiscard]] Encoder make_encoder() const override {
@@ -136,9 +131,24 @@ class ParquetSink final : public FileSink {
     FileSink::prepare();
   }
 
-  [[nodiscard]] size_t memory_bytes() const override { return memory_bytes_ + FileSink::memory_bytes(); }
+  [[nodiscard]] size_t memory_bytes() const override {
+    return groups_.size() * spool_bytes_ + lanes_.memory_bytes() + fetched_.size() * kLeafFooterBytes +
+           Footer::kHeldBytes + FileSink::memory_bytes();
+  }
 
  private:
+  /// Shares the encoders' memory among the columns that have no entry in `fetched`, and starts the first group.
+  void open_lanes(std::span<const std::optional<uint32_t>> fetched) {
+    const auto leaves = static_cast<size_t>(std::ranges::count(fetched_, std::optional<uint32_t>()));
+    const size_t share = std::clamp(encoder_bytes_ / std::max<size_t>(leaves, 1), kLeastLeafBytes, kMostLeafBytes);
+    lanes_ = {};
+    for (size_t column = 0; column < types_.size(); ++column) {
+      lanes_.open(footer_.schema(), column, fmt::format("{}, column {}", path_, quote(schema_.names[column])), share);
+      if (column < fetched.size() && fetched[column]) lanes_.close(column);
+    }
+    start_group();
+  }
+
   [[nodiscard]] size_t most_rows() const {
     return source_ ? static_cast<size_t>(filling_->source.value().footer->num_rows()) : kGroupRows;
   }
@@ -221,7 +231,8 @@ class ParquetSink final : public FileSink {
   Footer footer_;
   std::array<RowGroup, 2> groups_;
   Lanes lanes_;
-  size_t memory_bytes_ = 0;
+  size_t encoder_bytes_;
+  size_t spool_bytes_;
   std::optional<SourceGroups> source_;
   std::vector<std::optional<uint32_t>> fetched_;  ///< By leaf: the column of the source whose pages it copies.
 
