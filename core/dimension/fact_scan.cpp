@@ -242,7 +242,7 @@ void FactScan::write_changes(const KeyFilter* keys, Block& block, ChangeSummary&
     if (from_) {
       fact_.from = change.time;
       summary.earliest = std::min(summary.earliest, change.time.point);
-      if (plan_.inclusive) summary.precision = std::max(summary.precision, timeline_->precision_of(change.time.cell));
+      if (plan_.inclusive) summary.style.add(timeline_->style_of(change.time.cell));
     }
     write(row, change.key, hash, change.is == Fact::Is::change, block);
   }
@@ -287,8 +287,7 @@ void FactScan::survey(Survey& survey) {
       survey.note_bound(changed_at_->point(row), cell(row, changed_at_->operand().slot), now);
     }
     if (plan_.inclusive && timeline_ != nullptr) {
-      survey.precision = std::max({survey.precision, timeline_->precision_of(cell(row, from_slot)),
-                                   timeline_->precision_of(cell(row, until_slot))});
+      for (const Slot slot : {from_slot, until_slot}) survey.style.add(timeline_->style_of(cell(row, slot)));
     }
     if (!surrogates_.empty())
       survey.greatest_surrogate = std::max(survey.greatest_surrogate, surrogates_[row].integer());

@@ -41,12 +41,12 @@ class KeyFilter {
 /// What reading some of the changes has shown.
 struct ChangeSummary {
   Point earliest = kHighestPoint;
-  int precision = kWholeDays;         ///< The finest of their times. Only under `--through`.
+  BoundStyle style{};                 ///< Of their times. Only under `--through`.
   Counts<Effect::unchanged> effects;  ///< Of the rows that gave no fact.
 
   void add(const ChangeSummary& next) {
     earliest = std::min(earliest, next.earliest);
-    precision = std::max(precision, next.precision);
+    style.add(next.style);
     effects += next.effects;
   }
 };

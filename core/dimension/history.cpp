@@ -96,13 +96,17 @@ bool History::sort_facts(std::span<const Fact> facts) {
   return existing_.size() + changes_.size() != facts.size();
 }
 
-// Where rows have times of their own, a version that starts at the snapshot's very time may have come after it.
+// A snapshot says nothing of a version that came after it. Where rows have times of their own, one that came at its
+// very time may have done so. The start of a version that reaches back does not say when it came, but `changed_at` may.
 const Fact* History::closable() const {
   if (!rules_.snapshot) return nullptr;
   const Point& time = rules_.snapshot->point;
   const auto found = std::ranges::find_if(existing_, [&](const Fact* version) {
-    return time < version->until.point && version->is == Fact::Is::version &&
-           (rules_.dated ? version->from.point < time : version->from.point <= time);
+    if (version->until.point <= time || version->is != Fact::Is::version) return false;
+    const Point& from = version->from.point;
+    const bool reaches_back = from == kLowestPoint || (rules_.first_from && from == rules_.first_from->point);
+    const Point& came = reaches_back ? std::max(from, version->changed_at) : from;
+    return rules_.dated ? came < time : came <= time;
   });
   return found == existing_.end() ? nullptr : *found;
 }

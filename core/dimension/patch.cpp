@@ -156,7 +156,7 @@ std::optional<std::string_view> PatchWriter::cell_of(const Version& version, uin
     case Role::until:
       if (!version.is_moved()) return std::nullopt;
       if (!plan_.inclusive || version.until->is_end) return version.until->cell;
-      return setting_.timeline->end_before(*version.until, setting_.precision, arena_);
+      return setting_.timeline->end_before(*version.until, setting_.style, arena_);
     case Role::current_flag:
       return only_if(version.is_moved(), version.until->is_open_end() ? setting_.current.yes : setting_.current.no);
     case Role::inferred:

@@ -51,8 +51,10 @@ std::string explain_refusal(const MergeSpec& spec, const Survey& survey, Objecti
             ? ""
             : fmt::format(" No version is open: if that bound stands for no end, pass --open-end {} instead.",
                           as_argument(survey.newest.cell));
-    return fmt::format("at {}, but the dimension has been merged up to {}. If that time is right, pass --late.{}", time,
-                       quote(survey.newest.cell), doubt);
+    return fmt::format(
+        "at {}, but the dimension has been merged up to {}. If this file was merged before, nothing needs doing. "
+        "If it was not and that time is right, pass --late, and then merge the later changes again, with --late.{}",
+        time, quote(survey.newest.cell), doubt);
   };
   std::string cause;
   switch (is) {

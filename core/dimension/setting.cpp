@@ -49,7 +49,7 @@ MergeSetting::MergeSetting(const MergeSpec& spec, const MergePlan& merge_plan, c
             .overwritten = plan.types_of(Role::overwritten),
             .earliest = spec.late ? kLowestPoint : survey.newest.point,
             .dated = !spec.at_column.empty()},
-      precision(survey.precision),
+      style(survey.style),
       dates_overwrites(plan.column_of(Role::changed_at).has_value()),
       usual(plan.columns.size()) {
   rules.may_overwrite = dates_overwrites || !wants_changed_at(spec);

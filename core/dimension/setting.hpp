@@ -27,7 +27,7 @@ class MergeSetting {
   const Timeline* timeline;
   History::Rules rules;
   Bound at;  ///< The time of a change that has none of its own.
-  int precision;
+  BoundStyle style;
   bool dates_overwrites;  ///< Whether the dimension has a column for `--changed-at`.
   FlagWords current;
   FlagWords inferred;

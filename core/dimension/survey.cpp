@@ -12,6 +12,7 @@ constexpr const char* kOpenEndNote = "open end";
 constexpr std::string_view kNoOpenEnd = "none";
 constexpr const char* kMarksNote = "bounds around now";
 constexpr const char* kPrecisionNote = "precision";
+constexpr const char* kSeparatorNote = "time separator";
 
 /// The name of a note about the column that has `role`; empty if none has.
 std::string note_for(const MergePlan& plan, Role role) {
@@ -46,7 +47,7 @@ void Survey::add(const Survey& next) {
   if (next.furthest.point > furthest.point) furthest = next.furthest;
   if (next.open_end) note_open_end(*next.open_end);
   has_ends = has_ends || next.has_ends;
-  precision = std::max(precision, next.precision);
+  style.add(next.style);
   greatest_surrogate = std::max(greatest_surrogate, next.greatest_surrogate);
   if (first_current_flag.empty()) first_current_flag = next.first_current_flag;
   if (first_inferred_flag.empty()) first_inferred_flag = next.first_inferred_flag;
@@ -64,7 +65,10 @@ Notes write_notes(const Survey& survey, const MergePlan& plan) {
     marks.append(mark->cell);
   }
   notes[kMarksNote] = marks.view();
-  if (plan.inclusive) notes[kPrecisionNote] = std::to_string(survey.precision);
+  if (plan.inclusive) {
+    notes[kPrecisionNote] = std::to_string(survey.style.precision);
+    notes[kSeparatorNote] = survey.style.has_t ? "T" : " ";
+  }
   notes[note_for(plan, Role::surrogate)] = std::to_string(survey.greatest_surrogate);
   notes[note_for(plan, Role::current_flag)] = survey.first_current_flag;
   notes[note_for(plan, Role::inferred)] = survey.first_inferred_flag;
@@ -94,7 +98,7 @@ std::optional<Survey> read_notes(const Notes& notes, const MergePlan& plan, cons
     survey.newest = {point_of(note(kLastNote)), note(kLastNote)};
   }
   if (note(kOpenEndNote) != kNoOpenEnd) survey.open_end = note(kOpenEndNote);
-  if (plan.inclusive) survey.precision = std::stoi(note(kPrecisionNote));
+  if (plan.inclusive) survey.style = {std::stoi(note(kPrecisionNote)), note(kSeparatorNote) == "T"};
   if (plan.column_of(Role::surrogate)) survey.greatest_surrogate = std::stoll(note(note_for(plan, Role::surrogate)));
 
   // Time has moved on since the notes were written, and `--open-end` may have changed.

@@ -25,7 +25,7 @@ struct Survey {
   Mark furthest{};
   std::optional<std::string> open_end{};  ///< The cell of an open end; of several spellings, the greatest.
   bool has_ends = false;                  ///< Whether any version is closed. A store does not note it.
-  int precision = kWholeDays;             ///< The finest of any bound. Only under `--through`.
+  BoundStyle style{};                     ///< Of all the bounds. Only under `--through`.
   int64_t greatest_surrogate = 0;
   std::string first_current_flag{};  ///< The first that is not null, as is the next.
   std::string first_inferred_flag{};

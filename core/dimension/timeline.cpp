@@ -107,6 +107,10 @@ std::optional<Bound> Timeline::spell(const Value& value, Kind kind, std::string_
   return bound_if_same({text, type_.pattern->write(text, local)});
 }
 
+BoundStyle Timeline::style_of(std::string_view cell) const {
+  return {precision_of(cell), ascii::trim(cell).find('T') == kIsoDateBytes};
+}
+
 int Timeline::precision_of(std::string_view cell) const {
   if (type_.declared && type_.kind == Kind::integer) return 0;
   if (type_.precision != 0) return type_.scale;
@@ -135,7 +139,8 @@ int64_t Timeline::find_pattern_step() {
       "--through needs bounds that name a day, and {} does not. Keep exclusive ends with --until.", to_string(type_)));
 }
 
-std::string_view Timeline::end_before(const Bound& start, int precision, Arena& arena) const {
+std::string_view Timeline::end_before(const Bound& start, const BoundStyle& style, Arena& arena) const {
+  const int precision = style.precision;
   const std::string_view written = cell_text(start.cell, arena);
   std::optional<Value> value = read(written);
   Kind kind = type_.kind;
@@ -151,7 +156,8 @@ std::string_view Timeline::end_before(const Bound& start, int precision, Arena& 
     char* const text = arena.allocate(kMaxFormattedBytes);
     char* const end = format_value(text, *value, kind);
     if (is_number(kind)) std::replace(text, end, '.', type_.decimal_mark);
-    if (written.find('T') == kIsoDateBytes) std::replace(text, end, ' ', 'T');
+    const bool has_t = written.size() > kIsoDateBytes ? written[kIsoDateBytes] == 'T' : style.has_t;
+    if (has_t) std::replace(text, end, ' ', 'T');
     if (const std::optional<Bound> bound = spell(*value, kind, {text, end}, arena)) return bound->cell;
   }
   throw DataError(fmt::format("--through: {} has no bound just before {}. Give the bounds a wider --type.",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,17 @@ namespace tenon {
 
 /// The precision of a bound is its count of digits after the point, or this for a date.
 inline constexpr int kWholeDays = -1;
+
+/// What an inclusive end takes from the way that other bounds are written.
+struct BoundStyle {
+  int precision = kWholeDays;  ///< The finest of any.
+  bool has_t = false;          ///< Whether any has a `T` between its date and its time.
+
+  void add(const BoundStyle& other) {
+    precision = std::max(precision, other.precision);
+    has_t = has_t || other.has_t;
+  }
+};
 
 /// What the bounds of a dimension's versions are, and how it spells them. Immutable.
 class Timeline {
@@ -44,11 +56,12 @@ class Timeline {
   /// The bound for a value of `kind` that was `written` so, or nothing if the dimension's type cannot hold it.
   [[nodiscard]] std::optional<Bound> spell(const Value& value, Kind kind, std::string_view written, Arena& arena) const;
 
-  [[nodiscard]] int precision_of(std::string_view cell) const;
-  /// The cell of the inclusive end that comes one step before `start`, among bounds of `precision`. Throws DataError.
-  [[nodiscard]] std::string_view end_before(const Bound& start, int precision, Arena& arena) const;
+  [[nodiscard]] BoundStyle style_of(std::string_view cell) const;
+  /// The cell of the inclusive end that comes one step before `start`, among bounds of `style`. Throws DataError.
+  [[nodiscard]] std::string_view end_before(const Bound& start, const BoundStyle& style, Arena& arena) const;
 
  private:
+  [[nodiscard]] int precision_of(std::string_view cell) const;
   [[nodiscard]] Bound read_flag(std::string_view flag, const std::string& text);
   [[nodiscard]] int64_t find_pattern_step();
 

@@ -172,7 +172,7 @@ void Merger::read_changes() {
   read(changes_, partitions_);
   if (!timeline_ || !timeline_->at() || spec_.infer) return;
   const Bound& at = *timeline_->at();
-  summary_.add({.earliest = at.point, .precision = timeline_->precision_of(at.cell), .effects = {}});
+  summary_.add({.earliest = at.point, .style = timeline_->style_of(at.cell), .effects = {}});
 }
 
 void Merger::read_versions(Feed& feed) {
@@ -251,7 +251,7 @@ void Merger::apply(bool doubts_ends) {
   engine_.begin_phase("merge");
   keys_.reset();
   keys_lease_.reset();
-  survey_.precision = std::max(survey_.precision, summary_.precision);
+  survey_.style.add(summary_.style);
   setting_.emplace(spec_, plan_, timeline(), survey_);
   const MergeOutcome outcome = write_patches();
   MergeCounts& counts = engine_.ledger.merge.value().counts = outcome.counts;
