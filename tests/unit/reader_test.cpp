@@ -116,7 +116,8 @@ TEST_CASE("a wrong path is the job's fault") {
   };
   CHECK_THAT(refusal("gone.csv"), ContainsSubstring("gone.csv: No such file"));
   CHECK_THAT(refusal("*.tsv"), ContainsSubstring("no file matches"));
-  CHECK_THAT(refusal("data"), ContainsSubstring("data/*.csv"));
+  folder.write("empty/_SUCCESS", "");
+  CHECK_THAT(refusal("empty"), ContainsSubstring("no data file"));
 }
 
 TEST_CASE("types reach the schema") {
