@@ -24,6 +24,10 @@ class OutputBinder {
     output_.where = binder_.compile_test(spec.where, visible_, place("where"));
     visible_.seq = true;
     visible_.output = static_cast<uint32_t>(binder_.mapping().outputs.size());
+    for (const std::string& text : spec.columns) {
+      const ColumnEntry entry = parse_column_entry(text, place("columns"));
+      if (is_builtin_column(entry.name)) listed_builtins_.insert(entry.name);
+    }
     for (const std::string& entry : spec.columns) add_entry(entry);
     if (spec.columns.empty() && spec.catches.empty()) add_joined_columns();
     if (spec.columns.empty() && !spec.catches.empty()) add_reject_columns();
@@ -79,7 +83,8 @@ class OutputBinder {
   void add_entry(const std::string& text) {
     const ColumnEntry entry = parse_column_entry(text, place("columns"));
     if (!entry.star_table.empty()) {
-      add_table(binder_.find_table(entry.star_table, visible_, place("columns")), [](const auto&) { return true; });
+      add_table(binder_.find_table(entry.star_table, visible_, place("columns")),
+                [&](const std::string& name) { return !listed_builtins_.contains(name); });
     } else if (const auto column = binder_.plain_column(entry.source, visible_, place("columns"))) {
       const std::string& own_name = binder_.source(column->table).schema.names[column->index];
       add_copy(*column, entry.renamed ? entry.name : own_name);
@@ -144,6 +149,7 @@ class OutputBinder {
   Visibility visible_;
   BoundOutput output_;
   std::set<std::string> taken_;
+  std::set<std::string> listed_builtins_;  ///< `table.*` leaves these out, so that a job can read its own rejects.
 };
 
 }  // namespace

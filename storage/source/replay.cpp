@@ -30,33 +30,60 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
+/// The spellings of null that are hardly ever data.
+bool spells_null(std::string_view text) { return text == "NULL" || text == "null" || text == R"(\N)"; }
+
+/// Whether `values` could all be one spelling of null, such as `n/a`.
+bool repeats_one_word(const std::vector<std::string_view>& values) {
+  return std::ranges::count(values, values.front()) == std::ssize(values) &&
+         values.front().find_first_of("0123456789") == std::string_view::npos;
+}
+
 }  // namespace
 
 std::optional<Replay> Replay::of(const std::vector<std::string>& names) {
-  // Ordinary data, such as a log, may well have one column named `_message` or `_raw`.
-  const bool several = std::ranges::count_if(names, is_builtin_column) > 1;
   Replay replay;
   for (uint32_t field = 0; field < names.size(); ++field) {
+    if (names[field] == "_line") replay.line_ = field;
+    if (names[field] == "_lookup") replay.lookup_ = field;
     if (names[field] == "_reason") replay.reason_ = field;
-    if (names[field] == "_message" && several) replay.message_ = field;
-    if (names[field] == "_raw" && several) replay.raw_ = field;
+    if (names[field] == "_message") replay.message_ = field;
+    if (names[field] == "_raw") replay.raw_ = field;
     if (!is_builtin_column(names[field])) replay.own_.push_back(field);
   }
-  return replay.reason_ || replay.message_ || replay.raw_ ? std::optional(std::move(replay)) : std::nullopt;
+  const bool has_text = replay.message_ || replay.raw_;
+  replay.certain_ = replay.reason_ || (has_text && names.size() - replay.own_.size() > 1);
+  return replay.reason_ || has_text || replay.line_ || replay.lookup_ ? std::optional(std::move(replay)) : std::nullopt;
 }
 
 bool Replay::is_unsplit(const Rows& rows, size_t row, Arena& arena) const {
   const auto text = [&](std::optional<uint32_t> field) {
     return field ? cell_text(rows.cell(row, *field), arena) : std::string_view();
   };
-  if (reason_ ? text(reason_) != to_string(Fate::malformed) : text(message_).empty() && text(raw_).empty())
+  if (own_.empty()) return false;
+  if (reason_) {
+    if (text(reason_) != to_string(Fate::malformed)) return false;
+  } else if (message_ || raw_) {
+    if (text(message_).empty() && text(raw_).empty()) return false;
+  } else if (line_ && text(line_).empty()) {
     return false;
+  }
+
+  // The `_lookup` of a malformed row is null, so it shows how the file spells null, whatever the source was told.
+  const std::string_view null = text(lookup_);
+  const auto is_null = [&](std::string_view value) {
+    return null.empty() ? value.empty() || spells_null(value) : value == null;
+  };
+  if (!certain_) return std::ranges::all_of(own_, [&](uint32_t field) { return is_null(text(field)); });
+
   std::vector<std::string_view> values;
   for (const uint32_t field : own_) {
-    if (const std::string_view value = text(field); !value.empty()) values.push_back(value);
+    if (const std::string_view value = text(field); !value.empty() && !is_null(value)) values.push_back(value);
   }
-  if (values.size() == own_.size()) return false;
-  return values.empty() || !(blames_one_value(text(message_)) || holds_most_of(text(raw_), values));
+  if (values.empty()) return true;
+  const bool may_be_nulls = !lookup_ && (message_ || raw_) && repeats_one_word(values);
+  if (values.size() == own_.size() && !may_be_nulls) return false;
+  return !blames_one_value(text(message_)) && !holds_most_of(text(raw_), values);
 }
 
 // One word in common could be chance, as between an id and `_row as n`. A copy of the raw text shows nothing either.
@@ -72,27 +99,38 @@ bool Replay::holds_most_of(std::string_view raw, const std::vector<std::string_v
   return 2 * found > words.size() || (found >= values.size() && 2 * values.size() > own_.size());
 }
 
+std::string_view Replay::way_to_pass() const {
+  if (reason_) return "empty its `_reason`";
+  if (message_ && raw_) return "empty its `_message` and `_raw`";
+  if (message_) return "empty its `_message`";
+  if (raw_) return "empty its `_raw`";
+  return line_ ? "empty its `_line`" : "rename the column `_lookup`";
+}
+
 void Replay::recall(Chunk& chunk) const {
   std::vector<uint32_t> unread = chunk.malformed;
   Arena arena;
   for (uint32_t row = 0, count = static_cast<uint32_t>(chunk.rows.size()); row < count; ++row) {
-    if (is_unsplit(chunk.rows, row, arena)) chunk.malformed.push_back(row);
-    if (raw_) chunk.first_texts.text.append(cell_text(chunk.rows.cell(row, *raw_), arena));
+    const bool unsplit = is_unsplit(chunk.rows, row, arena) && !std::ranges::binary_search(unread, row);
+    if (unsplit) chunk.malformed.push_back(row);
+    if (raw_ && (certain_ || unsplit)) chunk.first_texts.text.append(cell_text(chunk.rows.cell(row, *raw_), arena));
     chunk.first_texts.end_cell(0);
     arena.clear();
   }
   if (chunk.malformed.size() == unread.size()) return;
   std::ranges::sort(chunk.malformed);
-  const std::string_view marks = reason_ ? "`_reason`" : "`_message` and `_raw`";
-  chunk.explain = [explain = std::move(chunk.explain), unread = std::move(unread), marks](const Chunk& faulty,
-                                                                                          size_t fault) {
+  chunk.explain = [explain = std::move(chunk.explain), unread = std::move(unread), way = way_to_pass()](
+                      const Chunk& faulty, size_t fault) {
     const uint32_t row = faulty.malformed[fault];
     const auto found = std::ranges::lower_bound(unread, row);
     if (found != unread.end() && *found == row) return explain(faulty, static_cast<size_t>(found - unread.begin()));
-    return fmt::format(
-        "this looks like the reject of a row that could not be split into columns: {}. Fill in its columns, or remove "
-        "it. If its empty columns are right, empty its {} too.",
-        quote(faulty.first_text(row)), marks);
+    const std::string_view raw = faulty.first_texts.row(row);
+    const std::string doubt =
+        raw.empty()
+            ? "this looks like a reject, and it has no `_raw` to show whether its nulls are right or its values were "
+              "lost"
+            : fmt::format("this looks like the reject of a row that could not be split into columns: {}", quote(raw));
+    return fmt::format("{}. Fill in its columns, or remove it. If its nulls are right, {}.", doubt, way);
   };
 }
 
