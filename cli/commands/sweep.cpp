@@ -39,7 +39,7 @@ std::set<size_t> read_list(const Arguments& arguments, const std::string& flag, 
   const std::vector<std::string> items = absl::StrSplit(arguments.text(flag), ',');
   for (const std::string& item : items) {
     Arguments one;
-    one.add({.name = flag}, {item});
+    one.add(Flag{.name = flag}, {item});
     values.insert(read_run_options(one).*option);
   }
   return values;
