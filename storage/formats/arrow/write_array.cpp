@@ -149,7 +149,8 @@ class ArrayMaker::Tree {
   }
 
   void add(simdjson::ondemand::value value) {
-    if (value.is_null()) return add_null();
+    // `is_null` must not be asked of a whole document.
+    if (value.type() == simdjson::ondemand::json_type::null && value.is_null()) return add_null();
     if (!type_.is_nested()) {
       const bool is_string = value.type() == simdjson::ondemand::json_type::string;
       const std::string_view text = is_string ? value.get_string().value() : ascii::trim(value.raw_json_token());

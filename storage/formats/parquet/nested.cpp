@@ -139,7 +139,8 @@ class Shredder {
   }
 
   void add(const Shape& shape, simdjson::ondemand::value value, int repetition) {
-    if (value.is_null()) {
+    // `is_null` must not be asked of a whole document.
+    if (value.type() == simdjson::ondemand::json_type::null && value.is_null()) {
       expect(shape.nullable);
       return add_empty(shape, shape.defined - 1, repetition);
     }
