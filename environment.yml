@@ -21,6 +21,7 @@ dependencies:
   - libparquet
   - libpq
   - libutf8proc
+  - libzip
   - nlohmann_json
   - pugixml
   - re2
