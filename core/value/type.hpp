@@ -44,6 +44,8 @@ struct Type {
   std::shared_ptr<const Zone> zone{};            ///< Where an instant with no offset is read; null requires one.
   /// The column's own type in a Parquet file, which a copy keeps. Its values are checked only if they are evaluated.
   std::shared_ptr<const StoredType> stored{};
+  /// Whether the column is from JSON and its values are no strings there, so that a copy to JSON has no quotes either.
+  bool bare_in_json = false;
 };
 
 /// Reads a type as `types` spells it, such as `decimal(9,2)` or `date(M/d/yyyy)`. Throws JobError.

@@ -19,7 +19,7 @@ class Store;      // opaque: see tenon/snapshot.hpp
 /// Settings whose order in the job matters.
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
-enum class Format : uint8_t { by_extension, csv, parquet };
+enum class Format : uint8_t { by_extension, csv, parquet, jsonl, xlsx };
 /// How the pages of a Parquet output are compressed.
 enum class Codec : uint8_t { snappy, zstd, gzip, none };
 enum class Join : uint8_t { left, inner, right, full, cross };
@@ -46,6 +46,7 @@ struct Dialect {
   std::string line_end = "\n";  ///< Outputs only.
   /// Whether the job gives `quote`. If not, a quoted field of tab-separated text may not span what look like rows.
   bool quote_is_set = false;
+  std::string sheet{};  ///< Which sheet of a workbook is read. Empty for the only one that has data.
 };
 
 /// The main flow, or the rows of a lookup.

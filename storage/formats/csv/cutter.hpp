@@ -9,8 +9,8 @@
 #include "core/base/bytes.hpp"
 #include "storage/file/file.hpp"
 #include "storage/formats/csv/layout.hpp"
-#include "storage/formats/csv/stream.hpp"
 #include "storage/source/reader.hpp"
+#include "storage/source/stream.hpp"
 
 namespace tenon {
 

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,17 +8,16 @@
 #include "storage/formats/csv/csv.hpp"
 #include "storage/formats/csv/cutter.hpp"
 #include "storage/formats/csv/layout.hpp"
-#include "storage/formats/csv/stream.hpp"
 #include "storage/source/hive.hpp"
 #include "storage/source/parts.hpp"
 #include "storage/source/reader.hpp"
+#include "storage/source/stream.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
 namespace {
 
 constexpr size_t kLookaheadBytes = 192 * kKiB;  // the header's sample, and the blocks of a change of encoding
-constexpr int kPipeBytes = kMiB;                // lets the writer run on while a chunk is worked; the most allowed
 constexpr size_t kLayoutShare = 64;  // of the cap, for the headers of later parts that are unlike any before them
 
 size_t bytes_of(const Layout& layout) {
@@ -27,32 +25,6 @@ size_t bytes_of(const Layout& layout) {
   for (const std::string& name : layout.names) bytes += 2 * sizeof(std::string) + name.size();
   return bytes;
 }
-
-/// The bytes of one part. A regular file must still be as `expected` after every read.
-class PartStream final : public Stream {
- public:
-  PartStream(const Part& part, const FileStamp& expected, uint64_t& bytes_read)
-      : file_(part.path().empty() ? File::standard_input() : File::open(part.path())),
-        expected_(expected),
-        bytes_read_(bytes_read) {
-    if (!expected.regular) ::fcntl(file_.descriptor(), F_SETPIPE_SZ, kPipeBytes);
-  }
-
-  size_t read(std::span<char> buffer) override {
-    if (ended_) return 0;  // a terminal would wait for a second end of input
-    const size_t count = file_.read(buffer);
-    if (expected_.regular) file_.check_unchanged(expected_);
-    ended_ = count < buffer.size();
-    bytes_read_ += count;
-    return count;
-  }
-
- private:
-  File file_;
-  FileStamp expected_;
-  uint64_t& bytes_read_;
-  bool ended_ = false;
-};
 
 class DelimitedReader final : public Reader {
  public:
@@ -127,10 +99,8 @@ class DelimitedReader final : public Reader {
   }
 
   void examine(const Part& part) {
-    const std::optional<FileStamp> stamp = part.path().empty() ? FileStamp() : stamp_of(part.path());
-    if (!stamp) throw_system_error("open", part.path().native());
-    stamps_.push_back(*stamp);
-    file_bytes_ = file_bytes_ && stamp->regular ? std::optional(*file_bytes_ + stamp->size) : std::nullopt;
+    const FileStamp& stamp = stamps_.emplace_back(stamp_of_part(part));
+    file_bytes_ = file_bytes_ && stamp.regular ? std::optional(*file_bytes_ + stamp.size) : std::nullopt;
     decompression_bytes_ =
         std::max(decompression_bytes_, decompression_bytes(format_of(part.name).compression, limits_.memory_cap));
   }
@@ -149,9 +119,8 @@ class DelimitedReader final : public Reader {
     const std::string name = describe(part);
     const Compression compression = format_of(part.name).compression;
     bytes_before_part_ = bytes_read_;
-    auto bytes = decompress(std::make_unique<PartStream>(part, stamps_[part_], bytes_read_), compression, name,
-                            limits_.memory_cap);
-    TextStream input = open_text(std::move(bytes), name, dialect_.encoding);
+    TextStream input =
+        open_text(open_bytes(part, stamps_[part_], bytes_read_, limits_.memory_cap), name, dialect_.encoding);
     Layout found = read_header(input, name, dialect_, limits_.row_bytes);
     if (layouts_[part_] == nullptr) {
       if (part_ == 0) schema_.names = Alignment::columns_of(found.names, part);

@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,10 +17,9 @@
 #include "core/rows/rows.hpp"
 #include "storage/file/format.hpp"
 #include "storage/file/transcoder.hpp"
-#include "storage/formats/csv/compressor.hpp"
 #include "storage/formats/csv/csv.hpp"
 #include "storage/formats/csv/split.hpp"
-#include "storage/sink/file_sink.hpp"
+#include "storage/sink/text_sink.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job.hpp"
 
@@ -212,46 +210,22 @@ class DialectWriter {
   bool rewrites_;
 };
 
-class DelimitedSink final : public FileSink {
+class DelimitedSink final : public TextSink {
  public:
   DelimitedSink(DialectWriter dialect, const OutputSpec& output, const Job& job, const WriteLimits& limits)
-      : FileSink(output, job, limits), dialect_(std::move(dialect)) {
-    const Compression compression = format_of(output.path).compression;
-    if (compression != Compression::none) compressor_.emplace(compression, *this, limits);
+      : TextSink(output, job, limits), dialect_(std::move(dialect)) {
     const Parcel preamble{dialect_.preamble()};
     Deferred deferred;
-    if (!limits.continues) DelimitedSink::write(preamble, deferred);
+    if (!limits.continues) write(preamble, deferred);
     run_now(deferred);
   }
-
-  DelimitedSink(const DelimitedSink&) = delete;
-  DelimitedSink& operator=(const DelimitedSink&) = delete;
-  ~DelimitedSink() override { salvage(); }
 
   [[nodiscard]] Encoder make_encoder() const override {
     return [this, work = std::make_shared<Rows>()](Parcel& rows) { dialect_.encode(rows.text, *work); };
   }
 
-  void write(const Parcel& parcel, Deferred& deferred) override {
-    const std::string_view encoded = parcel.text.view();
-    if (compressor_) return compressor_->append(encoded, deferred);
-    // A stream gets every row before a fault, so none of its rows is left to a task that a failure might skip.
-    if (is_stream()) return append(encoded);
-    append_later(encoded, deferred);
-  }
-
-  void prepare() override {
-    if (compressor_) compressor_->finish();
-    FileSink::prepare();
-  }
-
-  [[nodiscard]] size_t memory_bytes() const override {
-    return FileSink::memory_bytes() + (compressor_ ? compressor_->memory_bytes() : 0);
-  }
-
  private:
   DialectWriter dialect_;
-  std::optional<Compressor> compressor_;
 };
 
 }  // namespace

@@ -8,8 +8,8 @@
 #include "core/rows/scan.hpp"
 #include "storage/file/transcoder.hpp"
 #include "storage/formats/csv/split.hpp"
-#include "storage/formats/csv/stream.hpp"
 #include "storage/source/alignment.hpp"
+#include "storage/source/stream.hpp"
 #include "tenon/job.hpp"
 
 namespace tenon {

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "core/base/bytes.hpp"
-#include "storage/formats/csv/stream.hpp"
+#include "storage/source/stream.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {

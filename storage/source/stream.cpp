@@ -1,5 +1,6 @@
-#include "storage/formats/csv/stream.hpp"
+#include "storage/source/stream.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 #include "core/base/bytes.hpp"
 #include "storage/file/transcoder.hpp"
+#include "storage/source/parts.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -48,6 +50,33 @@ constexpr auto kBinaryKinds = std::to_array<BinaryKind>({
 });
 
 constexpr size_t kSignatureBytes = 16;  // the longest in either table
+
+constexpr int kPipeBytes = kMiB;  // lets the writer run on while a chunk is worked; the most allowed
+
+class PartStream final : public Stream {
+ public:
+  PartStream(const Part& part, const FileStamp& expected, uint64_t& bytes_read)
+      : file_(part.path().empty() ? File::standard_input() : File::open(part.path())),
+        expected_(expected),
+        bytes_read_(bytes_read) {
+    if (!expected.regular) ::fcntl(file_.descriptor(), F_SETPIPE_SZ, kPipeBytes);
+  }
+
+  size_t read(std::span<char> buffer) override {
+    if (ended_) return 0;  // a terminal would wait for a second end of input
+    const size_t count = file_.read(buffer);
+    if (expected_.regular) file_.check_unchanged(expected_);
+    ended_ = count < buffer.size();
+    bytes_read_ += count;
+    return count;
+  }
+
+ private:
+  File file_;
+  FileStamp expected_;
+  uint64_t& bytes_read_;
+  bool ended_ = false;
+};
 
 /// The size of the units that an encoding's characters are made of, which is that of a line feed.
 size_t unit_bytes(std::string_view encoding) {
@@ -133,6 +162,18 @@ void Lookahead::put_back(std::string_view bytes) {
   } else {
     ahead_.replace(0, std::exchange(taken_, 0), bytes);
   }
+}
+
+FileStamp stamp_of_part(const Part& part) {
+  const std::optional<FileStamp> stamp = part.path().empty() ? FileStamp() : stamp_of(part.path());
+  if (!stamp) throw_system_error("open", part.path().native());
+  return *stamp;
+}
+
+std::unique_ptr<Stream> open_bytes(const Part& part, const FileStamp& expected, uint64_t& bytes_read,
+                                   size_t memory_cap) {
+  return decompress(std::make_unique<PartStream>(part, expected, bytes_read), format_of(part.name).compression,
+                    describe(part), memory_cap);
 }
 
 TextStream open_text(std::unique_ptr<Stream> source, const std::string& name, std::string encoding) {

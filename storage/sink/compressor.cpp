@@ -1,4 +1,4 @@
-#include "storage/formats/csv/compressor.hpp"
+#include "storage/sink/compressor.hpp"
 
 #include <zstd.h>
 

@@ -6,7 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include "storage/file/file.hpp"
 #include "storage/file/format.hpp"
+#include "storage/source/reader.hpp"
 
 namespace tenon {
 
@@ -39,6 +41,14 @@ class Lookahead final : public Stream {
   std::string ahead_;
   size_t taken_ = 0;
 };
+
+/// The stamp of a part's file. Standard input has the default one, as it is read only once. Throws SystemError.
+[[nodiscard]] FileStamp stamp_of_part(const Part& part);
+
+/// The bytes of a part, decompressed if its extension says so. A regular file must still be as `expected` after every
+/// read. What is read of the file is added to `bytes_read`, which must outlive the stream.
+[[nodiscard]] std::unique_ptr<Stream> open_bytes(const Part& part, const FileStamp& expected, uint64_t& bytes_read,
+                                                 size_t memory_cap);
 
 /// A file's bytes as UTF-8, without a byte-order mark.
 struct TextStream {
