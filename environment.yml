@@ -22,6 +22,7 @@ dependencies:
   - libpq
   - libutf8proc
   - libzip
+  - nettle <4
   - nlohmann_json
   - pugixml
   - re2

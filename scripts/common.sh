@@ -12,7 +12,7 @@ apt_packages=(
   ccache cmake g++ ninja-build pkg-config tzdata
   libabsl-dev libcli11-dev libfast-float-dev libfmt-dev libhwy-dev libisal-dev libpq-dev libpugixml-dev libre2-dev
   librocksdb-dev libsimdjson-dev libtbb-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev libzip-dev
-  libzstd-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
+  libzstd-dev nettle-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
   catch2 libbenchmark-dev
 )
 

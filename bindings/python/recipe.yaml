@@ -37,6 +37,7 @@ requirements:
     - libparquet
     - libpq
     - libutf8proc
+    - nettle <4
     - nlohmann_json
     - pugixml
     - re2
