@@ -45,6 +45,7 @@ struct BoundSource {
   /// Of a lookup, the columns with a two-digit year that its `where` or `condition` reads. Any may hold an open end.
   std::vector<Slot> possible_ends{};
   std::vector<OpenBound> open_bounds{};
+  bool taken_whole = false;  ///< Whether an output takes its columns without naming them, as `table.*` does.
 };
 
 /// One side of a key, or one part of a range: a slot, or else an expression.

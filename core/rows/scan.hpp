@@ -12,16 +12,22 @@
 
 namespace tenon {
 
-/// How delimited text divides into fields. LF, CRLF and CR always end rows. The defaults are canonical text's.
+[[nodiscard]] constexpr bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
+
+/// How delimited text divides into rows and fields. The defaults are canonical text's.
 struct Syntax {
   char delimiter = ',';
   std::optional<char> quote = '"';  ///< Special only as a field's first byte, and then until it closes.
   bool spaced = false;              ///< Whether spaces before a field belong to the delimiter.
+  /// Makes the next byte ordinary: anywhere if there is no `quote`, and otherwise only inside quotes.
+  std::optional<char> escape{};
+  bool returns_are_text = false;  ///< Whether only LF ends a row. Otherwise CRLF and CR do too.
 
   bool operator==(const Syntax&) const = default;
+  [[nodiscard]] constexpr bool ends_line(char byte) const {
+    return byte == '\n' || (byte == '\r' && !returns_are_text);
+  }
 };
-
-[[nodiscard]] constexpr bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
 /// Sets `starts` as `Rows` holds them, for text that is known to be canonical.
 void find_starts(std::string_view text, std::vector<uint32_t>& starts);
@@ -41,7 +47,8 @@ struct CanonicalScan {
 /// The fields of a stretch of text in any syntax, up to its first irregular quote.
 ///
 /// A quote is irregular where it cannot be copied to a canonical cell as it stands: inside an unquoted field, closing
-/// with more text after it, or part of the text when fields are quoted with another character.
+/// with more text after it, or part of the text when fields are quoted with another character. In a syntax
+/// with an escape, the last of these only marks its field as one to respell.
 struct FieldScan {
   static constexpr size_t kBlockBytes = 64;
   static constexpr size_t kMaxBytes = 16 * kKiB;  // the text and its rewrite stay in the first-level cache
@@ -52,10 +59,15 @@ struct FieldScan {
   /// The line ends inside quotes, and then a position beyond all text.
   std::array<uint32_t, kMaxBytes + 1> inner_line_ends;
   std::array<uint64_t, kMaxBytes / kBlockBytes> needs_quotes_bits;
+  std::array<uint64_t, kMaxBytes / kBlockBytes> respell_bits;  ///< Only for a syntax with an escape.
 
   /// Whether the canonical cell for the field that has this end is quoted.
   [[nodiscard]] bool needs_quotes(uint32_t end) const {
     return ((needs_quotes_bits[end / kBlockBytes] >> (end % kBlockBytes)) & 1U) != 0;
+  }
+  /// Whether that field holds an escape, or anything else that keeps its text from being copied to a cell.
+  [[nodiscard]] bool needs_respelling(uint32_t end) const {
+    return ((respell_bits[end / kBlockBytes] >> (end % kBlockBytes)) & 1U) != 0;
   }
 };
 

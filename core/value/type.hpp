@@ -37,7 +37,8 @@ struct Type {
   uint8_t precision = 0;  ///< With `scale`, from `decimal(p,s)`; 0 for a decimal of any size.
   uint8_t scale = 0;
   char decimal_mark = '.';
-  bool masked = false;  ///< An ip that is spelt `inet`: its text may end in a mask, which its value leaves out.
+  char thousands_mark = 0;  ///< Zero for none.
+  bool masked = false;      ///< An ip that is spelt `inet`: its text may end in a mask, which its value leaves out.
   /// For an int that is a duration, how many of its unit make a second; otherwise 0. It is no part of the spelling.
   uint32_t units_per_second = 0;
   std::shared_ptr<const TimePattern> pattern{};  ///< Null for ISO 8601.
@@ -50,6 +51,16 @@ struct Type {
 
 /// Reads a type as `types` spells it, such as `decimal(9,2)` or `date(M/d/yyyy)`. Throws JobError.
 [[nodiscard]] Type parse_type(std::string_view spelling);
+
+/// A type of `kind` whose numbers and instants are spelt as those of `column` are.
+[[nodiscard]] inline Type spelt_like(Kind kind, const Type& column) {
+  return {
+      .kind = kind, .decimal_mark = column.decimal_mark, .thousands_mark = column.thousands_mark, .zone = column.zone};
+}
+
+[[nodiscard]] inline bool same_marks(const Type& a, const Type& b) {
+  return a.decimal_mark == b.decimal_mark && a.thousands_mark == b.thousands_mark;
+}
 
 /// Whether both are durations whose counts would be wrong side by side.
 [[nodiscard]] inline bool units_differ(const Type& a, const Type& b) {

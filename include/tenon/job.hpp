@@ -46,6 +46,13 @@ struct Dialect {
   std::string line_end = "\n";  ///< Outputs only.
   /// Whether the job gives `quote`. If not, a quoted field of tab-separated text may not span what look like rows.
   bool quote_is_set = false;
+  std::string long_delimiter{};  ///< Instead of `delimiter`: one of several bytes, such as `::`.
+  std::optional<char> escape{};
+  size_t footer = 0;                     ///< Sources only, as are the next two.
+  std::vector<size_t> widths{};          ///< Instead of a delimiter: the characters in each column.
+  std::optional<char> thousands_mark{};  ///< A space stands for no-break spaces too.
+  /// Whether the job gives `decimal_mark`. Only then does an output change a copied decimal comma to a point.
+  bool decimal_mark_is_set = false;
   std::string sheet{};  ///< Which sheet of a workbook is read. Empty for the only one that has data.
 };
 
@@ -62,6 +69,8 @@ struct SourceSpec {
   Dialect dialect;
   std::shared_ptr<const RowSource> rows;    ///< Instead of `paths`: rows that the program gives.
   std::shared_ptr<const Store> open_store;  ///< What `store` held when a Snapshot was taken, to be read instead.
+  bool null_missing_columns = false;  ///< Whether it has every column of any of its files, null where one lacks it.
+  bool optional = false;              ///< Whether a glob or folder among `paths` may have no file.
 };
 
 struct RangeSpec {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/rows/chunk.hpp"
@@ -70,6 +71,13 @@ struct ReadScope {
   Sieve sieve{};
 };
 
+/// How the columns of a source's files may differ. By default they may not.
+struct Leeway {
+  bool null_missing = false;  ///< Whether a file may lack any column.
+  /// Set where the job names every column that it reads, to which those are. Any other may come and go.
+  std::optional<std::vector<bool>> named{};
+};
+
 /// The end of a source's next row cannot be found, so nothing after it can be read. The reader does not count lines,
 /// so its caller adds the place.
 struct EndlessRow : DataError {
@@ -111,6 +119,10 @@ class Reader {
 
   /// Says, before the first pass, which columns the job reads. The reader may leave the others null.
   virtual void use_columns(const std::vector<bool>& /*used*/) {}
+  /// Says, before the first pass, that the job names the columns that it reads, and so would not miss a new one.
+  void ignore_other_columns(const std::vector<bool>& named) { leeway_.named = named; }
+  /// What the ledger should say of the files that were opened since the last call. Called in order, as `next` is.
+  [[nodiscard]] std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
   /// Starts from the beginning. Any pass throws SystemError if the source has changed since it was opened.
   virtual void start_pass(const ReadScope& scope) = 0;
 
@@ -148,6 +160,8 @@ class Reader {
   uint64_t rows_before_ = 0;
   bool can_rewind_ = true;
   Sizes sizes_;
+  Leeway leeway_;
+  std::vector<std::string> warnings_;
 };
 
 /// Applies a source's `types`, `decimal_mark` and `zone` to the columns that it has. Throws JobError.
