@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cli/flags/command.hpp"
-#include "tenon/merge.hpp"
 
 namespace tenon {
 
@@ -18,9 +17,8 @@ namespace tenon {
 [[nodiscard]] Command import_command();
 [[nodiscard]] Command generate_command();
 
-/// What the flags of `join` and of `merge` ask for. Both throw Error.
+/// What the flags of `join` ask for. Throws Error.
 [[nodiscard]] Job read_join(const Arguments& arguments);
-[[nodiscard]] MergeSpec read_merge(const Arguments& arguments);
 
 /// In the order of the help. The parser, the man page and the completions are all made from these.
 [[nodiscard]] inline std::vector<Command> all_commands() {

@@ -86,50 +86,6 @@ Invocation collect(const CLI::App& app, const Command& command) {
 
 }  // namespace
 
-void Arguments::add(const Flag& flag, const std::vector<std::string>& values) {
-  Setting list{.name = flag.name, .place = flag.name, .shape = Setting::Shape::list};
-  for (const std::string& value : values) list.items.push_back({.name = flag.name, .place = flag.name, .text = value});
-  if (flag.value_name.starts_with("FILE") || flag.value_name == "DIR") {
-    for (const Setting& path : list.items) static_cast<void>(path.as_path());
-  }
-  if (!values.empty()) settings_.push_back(flag.arity == Arity::many ? list : list.items.back());
-}
-
-const Setting* Arguments::find(std::string_view name) const {
-  const auto found = std::ranges::find(settings_, name, &Setting::name);
-  return found == settings_.end() ? nullptr : &*found;
-}
-
-std::string Arguments::text(std::string_view name, std::string_view if_absent) const {
-  const Setting* const setting = find(name);
-  if (setting == nullptr) return std::string(if_absent);
-  // An unset shell variable must not pass for a flag that was left out.
-  if (setting->text.empty()) throw setting->error("this is empty; give it a value");
-  return setting->text;
-}
-
-std::vector<std::string> Arguments::texts(std::string_view name) const {
-  return has(name) ? find(name)->as_texts() : std::vector<std::string>();
-}
-
-std::span<const Setting> Arguments::list(std::string_view name) const {
-  const Setting* const setting = find(name);
-  return setting == nullptr ? std::span<const Setting>() : setting->as_list();
-}
-
-const SourceSpec* Arguments::source(std::string_view name) const {
-  const auto found = sources_.find(name);
-  return found == sources_.end() ? nullptr : &found->second;
-}
-
-std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form) {
-  const size_t equals = argument.text.find('=');
-  if (equals == 0 || equals == std::string::npos) {
-    throw argument.error(fmt::format("expected {}, not {}", form, quote(argument.text)));
-  }
-  return {argument.text.substr(0, equals), argument.text.substr(equals + 1)};
-}
-
 std::optional<Invocation> parse_command_line(std::span<const Command> commands, int argc, const char* const* argv) {
   CLI::App program(kProgramSummary, "tenon");
   program.set_version_flag("--version", "tenon " TENON_VERSION);

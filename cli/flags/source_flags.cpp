@@ -17,29 +17,6 @@
 namespace tenon {
 namespace {
 
-constexpr std::string_view kEveryInput;
-constexpr std::string_view kOutput = "output";
-
-std::string flag_name(std::string_view owner, const DialectRule& rule) {
-  std::string name = fmt::format("--{}{}{}", owner, owner.empty() ? "" : "-", rule.name);
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
-
-Flag make_flag(std::string_view owner, const DialectRule& rule) {
-  return {.name = flag_name(owner, rule),
-          .value_name = std::string(rule.value_name),
-          .help = std::string(owner == kEveryInput ? rule.help : ""),
-          .arity = rule.name == "null" ? Arity::many : Arity::one,
-          .group = "Dialect of the inputs"};
-}
-
-void read_flags(const Arguments& arguments, std::string_view owner, Dialect& dialect) {
-  for (const DialectRule& rule : dialect_rules()) {
-    if (const Setting* setting = arguments.find(flag_name(owner, rule))) rule.read(*setting, dialect);
-  }
-}
-
 /// The settings that messages name and that have no flag of the same name.
 constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
     {"`types`", "On the command line, `types` is --type COLUMN=TYPE."},
@@ -98,33 +75,6 @@ void assign(const Setting& argument, std::span<const Columns> sources) {
 
 }  // namespace
 
-void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_view> sources) {
-  for (const DialectRule& rule : dialect_rules()) {
-    if (rule.for_sources) {
-      flags.push_back(make_flag(kEveryInput, rule));
-      for (const std::string_view source : sources) flags.push_back(make_flag(source, rule));
-    }
-    if (rule.for_outputs) flags.push_back(make_flag(kOutput, rule));
-  }
-}
-
-SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument) {
-  const SourceSpec* const given = arguments.source(argument);
-  SourceSpec source = given != nullptr ? *given : SourceSpec{.paths = {arguments.text(argument)}};
-  source.name = name;
-  read_flags(arguments, kEveryInput, source.dialect);
-  // Of the flags for every input, those on the spelling of a file are for the other one.
-  if (given != nullptr) source.dialect = {.decimal_mark = source.dialect.decimal_mark, .zone = source.dialect.zone};
-  read_flags(arguments, name, source.dialect);
-  return source;
-}
-
-Dialect read_output_dialect(const Arguments& arguments) {
-  Dialect dialect;
-  read_flags(arguments, kOutput, dialect);
-  return dialect;
-}
-
 std::optional<RangeSpec> read_bound_flags(const Arguments& arguments) {
   const bool inclusive = arguments.has("--through");
   if (inclusive && arguments.has("--until")) {
@@ -154,12 +104,6 @@ void with_flag_advice(const std::function<void()>& work) {
     if (advice.empty()) throw;
     throw Error(error.exit_status(), error.what() + advice);
   }
-}
-
-std::pair<std::string, std::string> split_type_flag(const Setting& argument) {
-  auto halves = split_assignment(argument, "COLUMN=TYPE");
-  static_cast<void>(Setting{.place = argument.place, .text = halves.second}.parsed_by(parse_type));
-  return halves;
 }
 
 void read_type_flags(const Arguments& arguments, const Job& job, std::span<const TypeTarget> targets) {

@@ -14,16 +14,6 @@
 
 namespace tenon {
 
-/// Adds a flag for each dialect setting in three forms: `--delimiter` for every input, `--SOURCE-delimiter` for one
-/// of `sources`, and `--output-delimiter`. Help lists only the first.
-void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_view> sources);
-
-/// The source called `name`, with its dialect, whose path is the positional `argument`. Throws JobError.
-[[nodiscard]] SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument);
-
-/// Throws JobError.
-[[nodiscard]] Dialect read_output_dialect(const Arguments& arguments);
-
 /// The columns of `--from`, and of `--until` or `--through`; nothing where none is given. Throws JobError.
 [[nodiscard]] std::optional<RangeSpec> read_bound_flags(const Arguments& arguments);
 
@@ -38,9 +28,6 @@ struct TypeTarget {
   SourceSpec* source = nullptr;
   std::vector<std::string> named_columns;  ///< Those that other flags say it has.
 };
-
-/// The column and the type of one `--type COLUMN=TYPE`. Throws JobError for a type that is not known.
-[[nodiscard]] std::pair<std::string, std::string> split_type_flag(const Setting& argument);
 
 /// Adds each `--type COLUMN=TYPE` to the `types` of every target that has the column, or for `SOURCE.COLUMN=TYPE` to
 /// that one. It reads the header of a file to find out. A pipe can be read only once, so it gets the types of its

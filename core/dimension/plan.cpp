@@ -53,6 +53,7 @@ class SideBinder {
 
   /// Binds `--where` and `--deleted`, and marks the columns that they read.
   void bind_tests(const MergeSpec& spec, std::vector<bool>& read) {
+    job_.params = spec.params;
     side_.mapping.main.where = binder_.compile_test(spec.changes.where, {.alone = true}, "--where");
     side_.deleted = binder_.compile_test(spec.deleted, {.alone = true}, "--deleted");
     for (const std::optional<Expression>* const test : {&side_.mapping.main.where, &side_.deleted}) {

@@ -97,6 +97,7 @@ class JobReader {
  public:
   JobReader(std::string_view text, const JobContext& context) : text_(text), context_(context) {
     job_.folder = context.file.parent_path();
+    job_.file = context.file;
   }
 
   [[nodiscard]] Job read_job(const Setting& document) && {
@@ -215,6 +216,7 @@ class JobReader {
       for (const Setting& kind : non_empty_list(*catches)) output.catches.push_back(kind.as_word<Fate>());
     }
     if (const Setting* distinct = section.find("distinct")) read_distinct(*distinct, output);
+    if (const Setting* limit = section.find("min_rows")) output.min_rows = limit->as_count();
     if (const Setting* limit = section.find("max_rows")) output.max_rows = limit->as_count();
     read_dialect(section, &DialectRule::for_outputs, output.dialect);
     section.refuse_unknown();

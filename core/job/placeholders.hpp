@@ -8,6 +8,9 @@
 
 namespace tenon {
 
+/// How a path in a step starts if it is in the folder for what only later steps need. It stays so until the run.
+inline constexpr std::string_view kTempFolder = "${temp}";
+
 /// Replaces each `${name}` in `text` by `value_of(name)`, which is not searched in turn. `$${` stands for `${`.
 /// Throws JobError where a brace is not closed.
 [[nodiscard]] std::string fill_placeholders(std::string_view text,

@@ -148,6 +148,7 @@ void print_output(Document& out, const OutputSpec& output) {
   out.list("partition_by", output.partition_by);
   if (output.distinct)
     out.raw("distinct", output.distinct_columns.empty() ? "true" : toml_list(output.distinct_columns));
+  if (output.min_rows != 0) out.raw("min_rows", std::to_string(output.min_rows));
   if (output.max_rows) out.raw("max_rows", std::to_string(*output.max_rows));
 }
 

@@ -161,6 +161,7 @@ void check_output(const Subject& subject, const OutputSpec& output) {
     static_cast<void>(subject.setting("catch", std::string(to_string(fate))).as_word<Fate>());
   }
   subject.refuse_if(!output.distinct && !output.distinct_columns.empty(), "distinct_columns needs distinct");
+  subject.refuse_if(output.min_rows > output.max_rows.value_or(UINT64_MAX), "min_rows is more than max_rows");
 }
 
 /// As no output may name an input or another's file.

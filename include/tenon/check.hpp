@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tenon/run.hpp"
+#include "tenon/steps.hpp"
 
 namespace tenon {
 
@@ -75,13 +76,14 @@ struct Finding {
   std::string message{};
   std::string remedy{};             ///< It may be empty.
   std::vector<Example> examples{};  ///< A few of the largest cases.
+  std::string step{};               ///< In a job with steps, the one that it is about.
 };
 
 /// What `check` returns. It is the same at any cap and number of threads, but for the ledger's plans, times, memory and
 /// sample keys.
 struct Audit {
   std::vector<Finding> findings;  ///< Worst first.
-  /// False after a `halt`. The ledger's counts, and the findings about probes, are then unknown.
+  /// False after a `halt` before the last row. The ledger's counts, and the findings about probes, are then unknown.
   bool complete = false;
   /// The ledger of a run that rejected, and went on past, every row that would stop it.
   Ledger ledger;
@@ -94,5 +96,9 @@ struct Audit {
 /// Reads all of a job's data under the memory cap, and writes no output and no store.
 /// A fault in the data is a finding. For any other fault, it throws as `run` does.
 [[nodiscard]] Audit check(const Job& job, const RunOptions& options = {});
+
+/// Checks each step on what those before it would write, up to the first that would stop. To know that, it runs them,
+/// and then discards their files and rolls back their transactions.
+[[nodiscard]] Audit check(const StepList& list, const RunOptions& options = {});
 
 }  // namespace tenon

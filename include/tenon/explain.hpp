@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tenon/run.hpp"
+#include "tenon/steps.hpp"
 
 namespace tenon {
 
@@ -84,13 +85,18 @@ struct Explanation {
 
 /// Which main row to explain. The fields are the flags of `tenon explain`.
 struct ExplainSpec {
-  uint64_t line = 0;  ///< From 1. A header counts as a line.
-  std::string file;   ///< May be empty where the main flow has only one.
-  size_t limit = 10;  ///< How many of each kind to list: probes, lookup rows of one status, joined rows of one fate.
+  uint64_t line = 0;    ///< From 1. A header counts as a line.
+  std::string file;     ///< May be empty where the main flow has only one.
+  size_t limit = 10;    ///< How many of each kind to list: probes, lookup rows of one status, joined rows of one fate.
+  std::string where{};  ///< Instead of `line`: a test on the main flow's columns. The first row to pass it is meant.
+  std::string step{};   ///< May be empty where only one step is a job.
 };
 
 /// Follows one main row through a job, under the memory cap. It writes no output and changes no store.
 /// Throws JobError where there is no such row, and otherwise as `run` does.
 [[nodiscard]] Explanation explain(const Job& job, const RunOptions& options, const ExplainSpec& spec);
+
+/// The same for one step, after running those before it as `check` does.
+[[nodiscard]] Explanation explain(const StepList& list, const RunOptions& options, const ExplainSpec& spec);
 
 }  // namespace tenon

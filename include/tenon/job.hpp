@@ -114,6 +114,7 @@ struct OutputSpec {
   std::shared_ptr<RowSink> sink;            ///< Instead of `path`: what takes the rows in the program.
   std::vector<std::string> partition_by{};  ///< Columns. With any, `path` is a folder of Hive partitions.
   Codec compression = Codec::snappy;
+  uint64_t min_rows = 0;
 };
 
 struct Param {
@@ -121,14 +122,17 @@ struct Param {
   std::string type = "text";  ///< The spelling of the type that the job's own value had.
 };
 
+using Params = std::map<std::string, Param, std::less<>>;
+
 /// A job, setting for setting as its file gives it. It is a plain value: no source has been opened.
 struct Job {
   std::filesystem::path folder;  ///< Relative paths start here.
-  std::map<std::string, Param, std::less<>> params;
+  Params params;
   SourceSpec main;
   std::vector<LookupSpec> lookups;
   Pairs vars;  ///< Name, and expression.
   std::vector<OutputSpec> outputs;
+  std::string file{};  ///< What it was read from, for the ledger.
 };
 
 /// The word that a job or a ledger uses.

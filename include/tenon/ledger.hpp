@@ -121,6 +121,12 @@ struct MergeLedger {
   std::vector<std::string> added_columns;
 };
 
+/// What became of a step's SQL.
+enum class SqlOutcome : uint8_t { failed, executed, skipped };
+
+/// The word that the ledger uses.
+[[nodiscard]] std::string_view to_string(SqlOutcome outcome);
+
 struct PhaseLedger {
   std::string name;
   double seconds = 0;
@@ -145,6 +151,13 @@ struct Ledger {
   uint64_t peak_memory = 0;
   uint64_t bytes_spilled = 0;
   size_t threads = 0;
+  std::string job{};      ///< The job's file, if it had one.
+  std::string started{};  ///< As an ISO time in UTC.
+  Pairs params{};         ///< With `***` for the value of a secret.
+  /// Of a job with steps: one for each that was begun. They take the place of `main`, `lookups` and `outputs`.
+  std::vector<Ledger> steps{};
+  std::string step{};               ///< In one of those: the name of its step.
+  std::optional<SqlOutcome> sql{};  ///< Set by a step of SQL.
 };
 
 /// The document that `--ledger` writes.

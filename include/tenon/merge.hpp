@@ -44,6 +44,7 @@ struct MergeSpec {
   bool late = false;
   bool snapshot = false;
   MissLimit max_closed{.amount = 20, .percent = true};
+  Params params{};  ///< For its expressions, as in a job.
 };
 
 /// Throws JobError for flags that are missing or that contradict each other.

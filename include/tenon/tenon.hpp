@@ -13,3 +13,4 @@
 #include "tenon/rows.hpp"
 #include "tenon/run.hpp"
 #include "tenon/snapshot.hpp"
+#include "tenon/steps.hpp"

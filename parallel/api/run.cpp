@@ -14,7 +14,8 @@ void execute(Execution& execution) {
   count_ahead(execution);
   run_final_pass(execution, sinks);
   execution.engine.begin_phase("sync");
-  publish(sinks);
+  hand_over(sinks, execution.engine.publication);
+  execution.engine.publish();
 }
 
 }  // namespace

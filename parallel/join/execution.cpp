@@ -96,7 +96,7 @@ std::shared_ptr<const Store> Execution::choose_store(size_t lookup) {
   if (policy_ == StorePolicy::build) return keep_store(engine, job, mapping, bound, prepared.feed);
 
   const std::filesystem::path folder = job.folder / bound.spec.source.store;
-  auto fresh = find_fresh(folder, digest_source(job, mapping, bound, prepared.feed->reader().parts()));
+  auto fresh = find_fresh(engine, folder, digest_source(job, mapping, bound, prepared.feed->reader().parts()));
   if (policy_ == StorePolicy::only_merged) {
     prepared.kept = fresh && fresh->manifest().merged;
     return prepared.kept ? fresh : prepared.feed->reader().store();

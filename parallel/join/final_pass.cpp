@@ -235,6 +235,13 @@ void check_misses(const LookupSpec& lookup, const LookupLedger& counts) {
                   quote(counts.name), counts.missed.total(), counts.probes, example, to_string(*limit)));
 }
 
+void check_min_rows(const OutputSpec& output, const OutputLedger& counts) {
+  if (counts.rows >= output.min_rows) return;
+  throw DataError(fmt::format(
+      "output {} has {} {}, which is fewer than min_rows = {}. Check that the sources are complete, or lower the limit",
+      quote(output.name), counts.rows, counts.rows == 1 ? "row" : "rows", output.min_rows));
+}
+
 void count_ahead(Execution& execution) {
   if (!worth_counting_ahead(execution)) return;
   execution.engine.begin_phase("count for _seq");
@@ -260,6 +267,9 @@ void run_final_pass(Execution& execution, const Sinks& sinks, const std::functio
   }
   for (size_t lookup = 0; lookup < ledger.lookups.size(); ++lookup) {
     check_misses(execution.mapping.lookups[lookup].spec, ledger.lookups[lookup]);
+  }
+  for (size_t output = 0; output < ledger.outputs.size(); ++output) {
+    check_min_rows(execution.mapping.outputs[output].spec, ledger.outputs[output]);
   }
 }
 

@@ -53,5 +53,7 @@ void run_final_pass(Execution& execution, const Sinks& sinks, const std::functio
 
 /// Throws DataError if more probes missed than `max_missed` allows.
 void check_misses(const LookupSpec& lookup, const LookupLedger& counts);
+/// Throws DataError if an output has fewer rows than `min_rows`.
+void check_min_rows(const OutputSpec& output, const OutputLedger& counts);
 
 }  // namespace tenon

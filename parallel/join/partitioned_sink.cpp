@@ -141,7 +141,9 @@ class PartitionedSink final : public Sink {
   void prepare() override {
     if (dry_) return dry_->finish();
     sorter_->finish();
-    folder_.emplace(root_, engine_.report_waiting());
+    folder_ = engine_.publication.find<PartitionFolder>(root_);
+    if (folder_) check_partition_folder(folder_->drafts(), output_);
+    if (!folder_) folder_ = std::make_shared<PartitionFolder>(root_, engine_.report_waiting());
     check_partition_folder(root_, output_);
     engine_.begin_phase("write partitions");
     // One share is for sorting, and one for the sinks beyond the one that `memory_bytes` counts.
@@ -154,8 +156,7 @@ class PartitionedSink final : public Sink {
     sorter_.reset();
   }
 
-  void commit(CommitStep step) override { folder_->commit(step); }
-  void abort() noexcept override { folder_->abort(); }
+  [[nodiscard]] std::shared_ptr<Pending> pending() override { return folder_; }
   [[nodiscard]] size_t memory_bytes() const override { return sorter_bytes_ + writer_bytes_; }
 
  private:
@@ -210,7 +211,7 @@ class PartitionedSink final : public Sink {
       seen_;  ///< The hashes of the partitions, so that too many are refused before any is written.
   Bytes tie_;
   uint64_t records_ = 0;
-  std::optional<PartitionFolder> folder_;
+  std::shared_ptr<PartitionFolder> folder_;
 };
 
 }  // namespace

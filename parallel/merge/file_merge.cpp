@@ -139,12 +139,11 @@ void merge_file(Engine& engine, const MergeSpec& spec, bool is_new) {
   merger.apply(spec.until.empty() && spec.through.empty() && !spec.infer);
   write_dimension(engine, merger, target);
 
-  // The delta goes first. After a kill between the two, the same merge then writes the same delta again.
-  std::vector<std::unique_ptr<Sink>> sinks;
-  if (delta) write_delta(engine, merger, *sinks.emplace_back(std::move(delta)));
-  sinks.push_back(std::move(target.sink));
+  if (delta) write_delta(engine, merger, *delta);
   engine.begin_phase("sync");
-  publish(sinks);
+  if (delta) hand_over({&delta, 1}, engine.publication);
+  target.sink->prepare();
+  engine.publication.add(target.sink->pending(), Publication::Turn::dimension);
 }
 
 }  // namespace tenon

@@ -5,7 +5,6 @@
 #include "core/base/names.hpp"
 #include "parallel/merge/merger.hpp"
 #include "storage/file/format.hpp"
-#include "storage/file/lock.hpp"
 #include "storage/open/open.hpp"
 #include "storage/sink/destination.hpp"
 #include "tenon/error.hpp"
@@ -17,8 +16,9 @@ using std::filesystem::file_type;
 
 constexpr std::string_view kChangeColumn = "_change";
 
-file_type type_of_dimension(const MergeSpec& spec) {
+file_type type_of_dimension(const MergeSpec& spec, const Publication& earlier = {}) {
   const std::string& path = spec.dimension.paths.front();
+  if (!earlier.empty() && earlier.locate(resolve_links(path))) return file_type::regular;
   std::error_code left_to_the_reader;
   return path == kStandardStream ? file_type::fifo : std::filesystem::status(path, left_to_the_reader).type();
 }
@@ -71,20 +71,20 @@ void write_delta(Engine& engine, const Merger& merger, Sink& delta) {
   write_patched(merger.additions(), ",added\n", delta);
 }
 
-MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledger) {
-  ledger = {};
-  MergeLedger& account = ledger.merge.emplace();
-  validate(spec);
+void merge_under(Engine& engine, MergeSpec spec) {
+  MergeLedger& account = engine.ledger.merge.emplace();
   account.dimension = spec.dimension.paths.front();
-  Engine engine(options, ledger);
   engine.begin_phase("open");
-  std::optional<UpdateLock> lock;
-  if (is_in_place(spec)) {
+  if (engine.is_step() && spec.output.empty() && !is_for_store(spec, type_of_dimension(spec, engine.publication))) {
+    spec.output = account.dimension;
+  }
+  const bool in_place = is_in_place(spec);
+  if (in_place) {
     const std::filesystem::path file = resolve_links(spec.output);
-    lock.emplace(file, engine.report_waiting());
+    engine.publication.lock(file, engine.report_waiting());
     tidy_output(file);
   }
-  const file_type type = type_of_dimension(spec);
+  const file_type type = type_of_dimension(spec, engine.publication);
   const bool is_new = type == file_type::not_found;
   if (is_new && !spec.create) {
     throw JobError(fmt::format("there is no dimension {}. Check the path, or pass --create to start one.",
@@ -99,10 +99,18 @@ MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledg
   if (is_for_store(spec, type)) {
     merge_store(engine, spec);
   } else {
-    if (!lock) account.output = output_path(spec);
+    if (!in_place) account.output = output_path(spec);
     merge_file(engine, spec, is_new);
   }
-  return account.counts;
+}
+
+MergeCounts merge(const MergeSpec& spec, const RunOptions& options, Ledger& ledger) {
+  ledger = {.merge = MergeLedger()};
+  validate(spec);
+  Engine engine(options, ledger);
+  merge_under(engine, spec);
+  engine.publish();
+  return ledger.merge.value().counts;
 }
 
 }  // namespace tenon

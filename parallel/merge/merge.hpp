@@ -15,6 +15,9 @@ namespace tenon {
 /// its outputs the rewritten file, unless the dimension is a store, and then any delta.
 [[nodiscard]] Job files_of(const MergeSpec& spec);
 
+/// Merges under an engine, which is left to publish the result. `spec` must be valid.
+void merge_under(Engine& engine, MergeSpec spec);
+
 class Merger;
 
 /// The sink for `--delta`, or null. Throws JobError if that is one of `inputs`.
@@ -22,7 +25,7 @@ class Merger;
                                                const std::vector<std::span<const Part>>& inputs);
 void write_delta(Engine& engine, const Merger& merger, Sink& delta);
 
-/// Merges into a file, or into an empty dimension if it `is_new`, and publishes the result at `output_path`.
+/// Merges into a file, or into an empty dimension if it `is_new`, and leaves the result pending at `output_path`.
 void merge_file(Engine& engine, const MergeSpec& spec, bool is_new);
 
 /// Merges into a store in one atomic step. It reads only the rows of the changed keys, unless the changes are a

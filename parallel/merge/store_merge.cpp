@@ -146,21 +146,6 @@ void put_rows(Engine& engine, const Merger& merger, StoreUpdate& store) {
   store.add(read_patched(additions, store.manifest().next_ordinal, merger.added_bytes()), additions.count);
 }
 
-/// The delta takes its place just before the store does, and gives it back if the store then cannot.
-void commit(StoreUpdate& store, Notes notes, Sink* delta) {
-  if (delta == nullptr) return store.commit(std::move(notes));
-  delta->prepare();
-  try {
-    store.commit(std::move(notes), [&] {
-      for (const CommitStep step : {CommitStep::stage, CommitStep::replace, CommitStep::sync}) delta->commit(step);
-    });
-  } catch (...) {
-    delta->abort();
-    throw;
-  }
-  delta->commit(CommitStep::release);
-}
-
 }  // namespace
 
 void merge_store(Engine& engine, const MergeSpec& spec) {
@@ -194,10 +179,9 @@ void merge_store(Engine& engine, const MergeSpec& spec) {
 
   if (is_new || merger.plan().adds_columns() || merger.edits().count + merger.additions().count != 0) {
     put_rows(engine, merger, store);
-    commit(store, write_notes(merger.survey(), merger.plan()), delta.get());
-  } else if (delta) {
-    publish({&delta, 1});
+    store.finish(write_notes(merger.survey(), merger.plan()));
   }
+  if (delta) hand_over({&delta, 1}, engine.publication);
 }
 
 }  // namespace tenon

@@ -67,6 +67,9 @@ class Budget {
   /// Throws the SystemError that says the cap is too small for `purpose`.
   [[noreturn]] void refuse(std::string_view purpose) const;
 
+  /// Whether a run has loaded Parquet's libraries, which stay resident for its later steps.
+  bool has_parquet = false;
+
  private:
   friend class Lease;
 

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "core/job/job.hpp"
+#include "core/value/format.hpp"
 #include "core/value/parse.hpp"
 #include "parallel/runtime/process.hpp"
 #include "tenon/error.hpp"
@@ -23,11 +24,12 @@ constexpr size_t kLeastBatchRows = 8;
 // A run this young has freed little, and trimming takes time in proportion to the heap of a program that embeds it.
 constexpr double kLeastSecondsToTrim = 0.002;
 
-Value start_time(const std::string& given) {
-  if (given.empty()) {
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    return Value::of_time(std::chrono::duration_cast<std::chrono::seconds>(now).count(), 0);
-  }
+Value clock_time() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return Value::of_time(std::chrono::duration_cast<std::chrono::seconds>(now).count(), 0);
+}
+
+Value parse_now(const std::string& given) {
   const Type type{.kind = Kind::instant, .zone = find_zone("UTC")};
   const std::optional<Value> value = parse_value(given, type);
   if (!value || value->is_null()) throw JobError(fmt::format("--now: {}", explain_invalid(given, type)));
@@ -40,16 +42,21 @@ struct Engine::Threads : tbb::task_arena {
   using task_arena::task_arena;
 };
 
-Engine::Engine(const RunOptions& run_options, Ledger& run_ledger)
+Engine::Engine(const RunOptions& run_options, Ledger& run_ledger, Engine* whole)
     : options(run_options),
       ledger(run_ledger),
       budget(options),
       scratch(options.temp),
       hasher(options.tuning.constant_hash ? Hasher{0} : Hasher{}),
+      publication(whole != nullptr ? whole->publication : own_publication_),
+      whole_(whole),
+      started_(clock_time()),
       threads_(std::make_unique<Threads>(static_cast<int>(budget.threads()))) {
   if (!options.temp.empty()) check_local_path("temp", options.temp);
   if (options.tuning.bypass_cache) scratch.bypass_cache();
   if (options.tuning.compress_scratch) scratch.compress();
+  if (whole != nullptr) budget.has_parquet = whole->budget.has_parquet;
+  ledger.started = show_value(started_, Kind::instant);
   ledger.memory_cap = budget.cap();
   ledger.threads = budget.threads();
 }
@@ -57,6 +64,10 @@ Engine::Engine(const RunOptions& run_options, Ledger& run_ledger)
 Engine::~Engine() {
   ledger.seconds = run_time_.seconds();
   ledger.bytes_spilled = scratch.bytes_written;
+  if (whole_ != nullptr) {
+    whole_->scratch.bytes_written += ledger.bytes_spilled;
+    whole_->budget.has_parquet = budget.has_parquet;
+  }
   try {
     end_phase();
     ledger.peak_memory = peak_resident_bytes();
@@ -64,8 +75,11 @@ Engine::~Engine() {
   }
 }
 
+void Engine::publish() { publication.commit(); }
+
 Value Engine::now() {
-  if (!now_) now_ = start_time(options.now);
+  if (whole_ != nullptr) return whole_->now();
+  if (!now_) now_ = options.now.empty() ? started_ : parse_now(options.now);
   return *now_;
 }
 
@@ -75,13 +89,15 @@ ReadLimits Engine::read_limits() const {
           .memory_cap = budget.cap(),
           .threads = budget.threads(),
           .temp = options.temp.native(),
-          .stop = options.stop};
+          .stop = options.stop,
+          .publication = &publication};
 }
 
 WriteLimits Engine::write_limits(size_t outputs) const {
   return {.memory_bytes = budget.for_outputs() / std::max<size_t>(outputs, 1),
           .in_flight = budget.chunks_in_flight(),
-          .temp = options.temp.native()};
+          .temp = options.temp.native(),
+          .publication = &publication};
 }
 
 BatchLimits Engine::batch_limits(const Mapping& mapping) const {

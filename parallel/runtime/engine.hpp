@@ -34,11 +34,16 @@ class Stopwatch {
 class Engine {
  public:
   /// Throws JobError for a cap below the least. Both arguments must outlast the engine.
-  Engine(const RunOptions& run_options, Ledger& run_ledger);
+  /// The engine of a step has the `whole` run's too, whose Publication and `now()` it shares.
+  Engine(const RunOptions& run_options, Ledger& run_ledger, Engine* whole = nullptr);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   /// Ends the last phase and enters the run's times and memory in the ledger, after a failure too.
   ~Engine();
+
+  [[nodiscard]] bool is_step() const { return whole_ != nullptr; }
+  /// Puts in place all that has been written under it and its steps.
+  void publish();
 
   /// What `now()` gives in expressions, which is the same for the whole run. Throws JobError.
   [[nodiscard]] Value now();
@@ -69,12 +74,16 @@ class Engine {
   Budget budget;
   ScratchSpace scratch;
   Hasher hasher;
+  Publication& publication;
 
  private:
   struct Threads;
 
   void end_phase();
 
+  Engine* whole_;
+  Publication own_publication_;
+  Value started_;
   std::optional<Value> now_;
   std::unique_ptr<Threads> threads_;
   Stopwatch run_time_;

@@ -74,7 +74,7 @@ size_t widen_regexes(Lease& lease, const Budget& budget, size_t state_bytes) {
   return 1 + more;
 }
 
-void lease_formats(Lease& lease, const Budget& budget, const std::vector<const Reader*>& readers,
+void lease_formats(Lease& lease, Budget& budget, const std::vector<const Reader*>& readers,
                    std::span<const OutputSpec> outputs) {
   size_t reader_bytes = 0;
   for (const Reader* const reader : readers) reader_bytes = std::max(reader_bytes, reader->memory_bytes());
@@ -82,8 +82,9 @@ void lease_formats(Lease& lease, const Budget& budget, const std::vector<const R
   const auto writes = [](const OutputSpec& out) { return format_of(out.path, out.format).format == Format::parquet; };
   if (std::ranges::count(readers, Format::parquet, &Reader::format) != 0 || std::ranges::any_of(outputs, writes)) {
     check_parquet_cap(budget.cap());
-    lease.add(kParquetLibraryBytes, "Parquet");
+    budget.has_parquet = true;
   }
+  if (budget.has_parquet) lease.add(kParquetLibraryBytes, "Parquet");
 }
 
 }  // namespace tenon

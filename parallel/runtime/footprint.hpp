@@ -29,7 +29,7 @@ void lease_regexes(Lease& lease, const Budget& budget, size_t state_bytes);
 
 /// Adds to `lease` what it takes to read these sources one at a time, and the libraries that they or `outputs` load.
 /// Throws JobError where the cap is below the least for one of their formats.
-void lease_formats(Lease& lease, const Budget& budget, const std::vector<const Reader*>& readers,
+void lease_formats(Lease& lease, Budget& budget, const std::vector<const Reader*>& readers,
                    std::span<const OutputSpec> outputs = {});
 
 }  // namespace tenon

@@ -55,8 +55,9 @@ void check_lookup(const LookupSpec& lookup, const Job& job) {
 void check_output(const OutputSpec& output, const Job& job, size_t count) {
   const std::string place = "output " + quote(output.name);
   if (output.distinct) refuse(place, "`distinct` needs every earlier row", "Apply it to the parts in a second job");
-  if (output.max_rows) {
-    refuse(place, "`max_rows` counts the rows of the whole flow", "Test the sum of the ledgers instead");
+  if (output.max_rows || output.min_rows != 0) {
+    refuse(place, fmt::format("`{}_rows` counts the rows of the whole flow", output.max_rows ? "max" : "min"),
+           "Test the sum of the ledgers instead");
   }
   if (!output.partition_by.empty()) {
     refuse(place, "with `partition_by`, each shard would replace what the others wrote",

@@ -210,8 +210,7 @@ void StoreFiller::train() {
   manifest_.dictionary = train_dictionary(samples, kPageBytes);
 }
 
-std::shared_ptr<const Store> StoreFiller::publish(WriterLock& lock, const Store* base,
-                                                  const std::function<void()>& when_ready) {
+std::shared_ptr<const Store> StoreFiller::write(WriterLock& lock, const Store* base) {
   sorter_.finish();
   note_checks();
   engine_.begin_phase("write the store");
@@ -239,7 +238,7 @@ std::shared_ptr<const Store> StoreFiller::publish(WriterLock& lock, const Store*
   });
   cursors.clear();
   engine_.begin_phase("sync the store");
-  return draft.publish(manifest_, when_ready);
+  return draft.finish(manifest_);
 }
 
 }  // namespace tenon

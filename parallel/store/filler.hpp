@@ -32,10 +32,8 @@ class StoreFiller {
   /// Makes a pass over some rows. Throws DataError as loading the lookup would.
   void add(const Input& input);
 
-  /// Publishes a generation with the rows. With a `base`, each hash's rows replace those that it has there.
-  /// It calls `when_ready` as StoreDraft does.
-  std::shared_ptr<const Store> publish(WriterLock& lock, const Store* base,
-                                       const std::function<void()>& when_ready = nullptr);
+  /// Makes the lock's next generation of the rows. With a `base`, each hash's rows replace those that it has there.
+  std::shared_ptr<const Store> write(WriterLock& lock, const Store* base);
 
  private:
   class Placer;

@@ -16,8 +16,9 @@
 
 namespace tenon {
 
-std::shared_ptr<const Store> find_fresh(const std::filesystem::path& folder, const std::string& digest) {
-  std::shared_ptr<const Store> store = Store::find(folder);
+std::shared_ptr<const Store> find_fresh(const Engine& engine, const std::filesystem::path& folder,
+                                        const std::string& digest) {
+  std::shared_ptr<const Store> store = Store::find(folder, &engine.publication);
   if (!store) return nullptr;
   const Manifest& manifest = store->manifest();
   const bool same_source = !digest.empty() && manifest.source == digest;
@@ -50,7 +51,7 @@ std::shared_ptr<const Store> build(Engine& engine, const Mapping& mapping, const
   for (const Feed::Start& start : feed.starts()) {
     manifest.origins.push_back({feed.reader().parts()[start.part].name, start.ordinal, start.line});
   }
-  return filler.publish(lock, nullptr);
+  return filler.write(lock, nullptr);
 }
 
 }  // namespace
@@ -64,15 +65,19 @@ std::shared_ptr<const Store> keep_store(Engine& engine, const Job& job, const Ma
                                         const BoundLookup& lookup, std::unique_ptr<Feed>& feed) {
   const std::filesystem::path folder = job.folder / lookup.spec.source.store;
   const auto digest = [&] { return digest_source(job, mapping, lookup, feed->reader().parts()); };
-  if (std::shared_ptr<const Store> store = find_fresh(folder, digest())) {
+  if (std::shared_ptr<const Store> store = find_fresh(engine, folder, digest())) {
     tidy_store(folder);
     return store;
   }
 
-  WriterLock lock(folder, engine.report_waiting());
-  if (std::shared_ptr<const Store> store = find_fresh(folder, digest())) return store;  // another run has built it
+  Publication at_once;
+  WriterLock& lock = WriterLock::take(folder, engine.is_step() ? engine.publication : at_once, engine.report_waiting());
+  if (std::shared_ptr<const Store> store = find_fresh(engine, folder, digest()))
+    return store;  // another run has built it
   put_in_file_order(engine, feed);
-  return build(engine, mapping, lookup, *feed, lock, digest);
+  std::shared_ptr<const Store> store = build(engine, mapping, lookup, *feed, lock, digest);
+  at_once.commit();
+  return store;
 }
 
 std::shared_ptr<const Store> build_store(const Job& job, const RunOptions& options, Ledger& ledger) {

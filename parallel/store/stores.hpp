@@ -23,9 +23,11 @@ namespace tenon {
 void put_in_file_order(Engine& engine, std::unique_ptr<Feed>& feed);
 
 /// Null where the store is missing, or `digest` shows it to be stale. Throws JobError if it has then been merged into.
-[[nodiscard]] std::shared_ptr<const Store> find_fresh(const std::filesystem::path& folder, const std::string& digest);
+[[nodiscard]] std::shared_ptr<const Store> find_fresh(const Engine& engine, const std::filesystem::path& folder,
+                                                      const std::string& digest);
 
-/// The store that a lookup's `store` names, built from `feed` first unless it already holds just that.
+/// The store that a lookup's `store` names, built from `feed` first unless it already holds just that. It is
+/// published at once, so that it outlasts a run that fails, but in a step only with all else that the steps write.
 /// Throws JobError where building it would lose what has been merged in.
 [[nodiscard]] std::shared_ptr<const Store> keep_store(Engine& engine, const Job& job, const Mapping& mapping,
                                                       const BoundLookup& lookup, std::unique_ptr<Feed>& feed);

@@ -67,7 +67,10 @@ class StoreUpdate::PutRows final : public OrdinalReader {
 };
 
 StoreUpdate::StoreUpdate(Engine& engine, const std::filesystem::path& folder)
-    : engine_(engine), lease_(engine.budget), lock_(folder, engine.report_waiting()), base_(Store::find(folder)) {
+    : engine_(engine),
+      lease_(engine.budget),
+      lock_(WriterLock::take(folder, engine.publication, engine.report_waiting())),
+      base_(Store::find(folder, &engine.publication)) {
   if (base_) start(base_->manifest());
 }
 
@@ -156,7 +159,7 @@ void StoreUpdate::put(uint64_t ordinal, std::string_view row) {
 }
 
 // A changed hash is written whole: the rows that were put, and those of its old rows that they did not replace.
-void StoreUpdate::commit(std::map<std::string, std::string> notes, const std::function<void()>& when_ready) {
+void StoreUpdate::finish(std::map<std::string, std::string> notes) {
   Manifest next = manifest_;
   next.notes = std::move(notes);
   next.next_ordinal = next_ordinal_;
@@ -185,7 +188,7 @@ void StoreUpdate::commit(std::map<std::string, std::string> notes, const std::fu
       hashes->entries().size() * engine_.buffer_bytes(kPageBytes) * kRewriteRatio <= manifest_.text_bytes;
   if (!patches) hashes.reset();
   if (base_) filler.add({.feed = *rows(std::move(hashes)), .replaced = &*replaced_});
-  filler.publish(lock_, patches ? base_.get() : nullptr, when_ready);
+  filler.write(lock_, patches ? base_.get() : nullptr);
 }
 
 }  // namespace tenon

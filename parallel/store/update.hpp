@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -19,7 +18,7 @@ namespace tenon {
 
 /// One atomic change to a store, at a cost in proportion to the keys that it touches.
 ///
-/// It holds the writer's lock for as long as it lives. Without `commit`, the store stays as it was.
+/// The engine's Publication gets the writer's lock, and the store stays as it was until that commits.
 class StoreUpdate {
  public:
   /// Waits for any other writer. Throws JobError for a folder that is neither missing, empty nor a store.
@@ -52,12 +51,12 @@ class StoreUpdate {
   /// keep its key; any other adds one. Ordinals may come in any order, each once.
   void put(uint64_t ordinal, std::string_view row);
 
-  /// Gives `count` more rows, which `commit` reads once. Their ordinals follow the greatest so far. At most one call.
+  /// Gives `count` more rows, which `finish` reads once. Their ordinals follow the greatest so far. At most one call.
   void add(std::unique_ptr<Reader> rows, uint64_t count);
 
-  /// Publishes a generation with those rows and these notes, and marks the store as merged into.
-  /// Throws DataError for a row that does not fit the store's types. It calls `when_ready` as StoreDraft does.
-  void commit(std::map<std::string, std::string> notes, const std::function<void()>& when_ready = nullptr);
+  /// Writes a generation with those rows and these notes, which is marked as merged into.
+  /// Throws DataError for a row that does not fit the store's types.
+  void finish(std::map<std::string, std::string> notes);
 
  private:
   class PutRows;
@@ -67,7 +66,7 @@ class StoreUpdate {
 
   Engine& engine_;
   Lease lease_;
-  WriterLock lock_;  // outlasts `base_`, so that it can delete that generation
+  WriterLock& lock_;
   std::shared_ptr<const Store> base_;
   Manifest manifest_;
   std::unique_ptr<PutRows> puts_;

@@ -184,6 +184,23 @@ void sync_folder(const std::filesystem::path& folder) {
   }
 }
 
+std::filesystem::path resolve_links(const std::filesystem::path& path) {
+  constexpr int kMaxLinks = 40;  // as in the kernel
+  std::error_code error;
+  std::filesystem::path target = std::filesystem::absolute(path, error);
+  for (int links = 0; links < kMaxLinks && std::filesystem::is_symlink(target, error); ++links) {
+    target = target.parent_path() / std::filesystem::read_symlink(target, error);
+  }
+  target = std::filesystem::weakly_canonical(target, error);
+  if (error) throw SystemError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  return target.has_filename() ? target : target.parent_path();
+}
+
+std::filesystem::path path_below(const std::filesystem::path& folder, const std::filesystem::path& file) {
+  const std::filesystem::path below = file.lexically_relative(folder);
+  return below.empty() || *below.begin() == ".." ? std::filesystem::path() : below;
+}
+
 std::vector<std::filesystem::path> missing_folders(const std::filesystem::path& file) {
   std::vector<std::filesystem::path> folders;
   for (auto folder = file.parent_path(); !stamp_of(folder) && folder.has_relative_path();

@@ -85,6 +85,13 @@ class File {
 /// Makes the names in a folder durable.
 void sync_folder(const std::filesystem::path& folder);
 
+/// The absolute path of the file that writing to `path` would change, which need not exist.
+[[nodiscard]] std::filesystem::path resolve_links(const std::filesystem::path& path);
+
+/// What leads from `folder` down to `file`, by their text alone: `.` for the folder itself, and nothing if it is
+/// elsewhere.
+[[nodiscard]] std::filesystem::path path_below(const std::filesystem::path& folder, const std::filesystem::path& file);
+
 /// The folders above `file` that do not exist, deepest first.
 [[nodiscard]] std::vector<std::filesystem::path> missing_folders(const std::filesystem::path& file);
 /// Makes those folders durable, once they have been created.

@@ -87,7 +87,7 @@ void refuse_inside_store(const OutputSpec& output, const Job& job) {
 void refuse_stores_among(std::span<const Part> parts, const SourceSpec& source) {
   std::filesystem::path checked;
   for (const Part& part : parts) {
-    const std::filesystem::path folder = part.path().parent_path();
+    const std::filesystem::path folder = part.named_path().parent_path();
     if (std::exchange(checked, folder) == folder || part.partitions_at == Part::kNamedInFull || !is_store(folder))
       continue;
     throw JobError(
@@ -126,7 +126,7 @@ void check_partitioned(const OutputSpec& output, const Job& job, const std::vect
   for (const std::span<const Part> parts : inputs) {
     for (const Part& input : parts) {
       if (input.folder && regular_file_of(input))
-        refuse_if_inside(resolve_links(input.path()), input.name + ", which the job reads");
+        refuse_if_inside(resolve_links(input.named_path()), input.name + ", which the job reads");
     }
   }
   check_partition_folder(root, output);
@@ -140,8 +140,9 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
   }
   if (source.rows) return open_memory_reader(source, limits);
   if (!source.database.empty()) return open_database_reader(source, job, limits);
-  if (const auto folder = store_as_source(source, job)) return open_store_reader(*folder, source, limits);
-  std::vector<Part> parts = find_parts(source, job, limits.memory_cap);
+  if (const auto folder = store_as_source(source, job, limits.publication))
+    return open_store_reader(*folder, source, limits);
+  std::vector<Part> parts = find_parts(source, job, limits.memory_cap, limits.publication);
   refuse_stores_among(parts, source);
   const FormatEntry& entry = entry_for(parts.front().name, source.format);
   if (entry.format == Format::parquet && !source.dialect.names.empty()) {

@@ -69,18 +69,6 @@ fs::path draft_path(fs::path path) {
   return path.replace_filename(std::string(kDraftPrefix) + path.filename().string());
 }
 
-fs::path resolve_links(const fs::path& path) {
-  constexpr int kMaxLinks = 40;  // as in the kernel
-  std::error_code error;
-  fs::path target = fs::absolute(path, error);
-  for (int links = 0; links < kMaxLinks && fs::is_symlink(target, error); ++links) {
-    target = target.parent_path() / fs::read_symlink(target, error);
-  }
-  target = fs::weakly_canonical(target, error);
-  if (error) throw SystemError(fmt::format("cannot write {}: {}", path.string(), error.message()));
-  return target.has_filename() ? target : target.parent_path();
-}
-
 void tidy_output(const fs::path& target) { tidy_beside(target.parent_path(), target); }
 
 Destination::Destination(const std::string& name, const fs::path& folder) : file_(open(name, folder)) {}
@@ -124,6 +112,12 @@ File Destination::create_new_file(const std::string& name) {
   }
   copy_permissions(old, *file);
   return std::move(*file);
+}
+
+std::optional<fs::path> Destination::locate(const fs::path& file) const {
+  if (file != target_) return std::nullopt;
+  hold(file_, LOCK_SH);  // so that it can be read
+  return hidden_.empty() ? descriptor_path(file_) : hidden_;
 }
 
 void Destination::stage() {

@@ -173,7 +173,7 @@ class FileSink::Ring {
 };
 
 FileSink::FileSink(const OutputSpec& output, const Job& job, const WriteLimits& limits)
-    : destination_(output.path, job.folder),
+    : destination_(std::make_shared<Destination>(output.path, job.folder)),
       ring_bytes_(align_down(std::clamp(limits.memory_bytes / 2, kLeastRingBytes, kMostRingBytes))) {}
 
 FileSink::~FileSink() = default;
@@ -187,23 +187,23 @@ void FileSink::append(std::string_view bytes) {
 void FileSink::append_later(std::string_view bytes, Deferred& deferred) {
   if (!ring_) {
     const std::string_view small = bytes.substr(0, kSmallOutputBytes - written_);
-    destination_.file().write(small);
+    destination_->file().write(small);
     written_ += small.size();
     bytes.remove_prefix(small.size());
     if (bytes.empty()) return;
-    ring_ = std::make_unique<Ring>(destination_, written_, ring_bytes_);
+    ring_ = std::make_unique<Ring>(*destination_, written_, ring_bytes_);
   }
   ring_->append(bytes, deferred);
 }
 
 void FileSink::prepare() {
   if (ring_) std::exchange(ring_, nullptr)->finish();
-  destination_.file().sync();
+  destination_->file().sync();
 }
 
 void FileSink::salvage() noexcept {
   try {
-    if (ring_ && destination_.is_stream()) std::exchange(ring_, nullptr)->finish();
+    if (ring_ && destination_->is_stream()) std::exchange(ring_, nullptr)->finish();
   } catch (const std::exception&) {
     return;  // the failure that ended the run is the one to report
   }

@@ -30,19 +30,18 @@ class FileSink : public Sink {
   void append_later(std::string_view bytes, Deferred& deferred);
 
   void prepare() override;
-  void commit(CommitStep step) final { destination_.commit(step); }
-  void abort() noexcept final { destination_.abort(); }
+  [[nodiscard]] std::shared_ptr<Pending> pending() final { return is_stream() ? nullptr : destination_; }
   [[nodiscard]] size_t memory_bytes() const override { return ring_bytes_; }
 
  protected:
-  [[nodiscard]] bool is_stream() const { return destination_.is_stream(); }
+  [[nodiscard]] bool is_stream() const { return destination_->is_stream(); }
   /// After a failure, writes to a stream what `append` was given, as far as the stream takes it.
   void salvage() noexcept;
 
  private:
   class Ring;
 
-  Destination destination_;
+  std::shared_ptr<Destination> destination_;
   size_t ring_bytes_;
   uint64_t written_ = 0;  // before the ring was started
   std::unique_ptr<Ring> ring_;

@@ -129,6 +129,7 @@ void PartitionFolder::mend() {
 void PartitionFolder::add(const std::string& partition) {
   const std::lock_guard lock(mutex_);
   if (partitions_.empty()) make_folder(drafts());
+  if (partitions_.contains(partition)) fs::remove_all(drafts() / partition);
   for (const std::string& parent : folders_above(partition)) {
     if (parents_.insert(parent).second && !make_folder(drafts() / parent, root_ / parent))
       throw name_clash(root_, parent);
@@ -141,6 +142,22 @@ void PartitionFolder::add(const std::string& partition) {
 size_t PartitionFolder::bytes_for(const fs::path& root, std::string_view partition) {
   constexpr size_t kEntryBytes = 640;
   return kEntryBytes + 4 * root.native().size() + 7 * partition.size();
+}
+
+size_t PartitionFolder::memory_bytes() const {
+  size_t bytes = 0;
+  for (const auto& [partition, old] : partitions_) bytes += bytes_for(root_, partition);
+  return bytes;
+}
+
+void PartitionFolder::list_files(const Visit& visit) const {
+  list_data_files(drafts(), [&](const std::string& file) { visit(root_ / file); });
+}
+
+std::optional<fs::path> PartitionFolder::locate(const fs::path& file) const {
+  const fs::path below = path_below(root_, file);
+  if (below.empty() || !partitions_.contains(own_spelling(below.native()))) return std::nullopt;
+  return stamp_of(drafts() / below) ? drafts() / below : fs::path();
 }
 
 // Where case is ignored, `k=a` would take the place of `k=A`, whose rows the run does not replace.

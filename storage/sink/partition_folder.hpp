@@ -23,24 +23,28 @@ void check_partition_folder(const std::filesystem::path& root, const OutputSpec&
 /// A commit creates `kReplacingMark` in the folder, and then for each partition moves the old one out and the new one
 /// in. So where a killed run has left that mark, its new partitions are complete, and the next run moves in the rest.
 /// Where it has not, the next run deletes them.
-class PartitionFolder {
+class PartitionFolder final : public Pending {
  public:
   /// Waits for any other run that is writing there, and mends what a killed one left. `root` has no links.
   PartitionFolder(std::filesystem::path root, const std::function<void()>& waiting);
   PartitionFolder(const PartitionFolder&) = delete;
   PartitionFolder& operator=(const PartitionFolder&) = delete;
-  ~PartitionFolder();
+  ~PartitionFolder() override;
 
   /// Where the new partitions are written, laid out as they will be in the folder.
   [[nodiscard]] std::filesystem::path drafts() const { return work_ / "new"; }
-  /// Creates one of them, such as `a=1/b=2`, which must then be given a synced file. Any thread may call it.
+  /// Creates one of them, such as `a=1/b=2`, which must then be given a synced file. It drops what an earlier step
+  /// wrote for that one. Any thread may call it.
   void add(const std::string& partition);
   /// What it holds for a partition, until it is destroyed.
   [[nodiscard]] static size_t bytes_for(const std::filesystem::path& root, std::string_view partition);
 
-  /// These do the work of a Sink's.
-  void commit(CommitStep step);
-  void abort() noexcept;
+  [[nodiscard]] const std::filesystem::path& target() const override { return root_; }
+  void list_files(const Visit& visit) const override;
+  [[nodiscard]] std::optional<std::filesystem::path> locate(const std::filesystem::path& file) const override;
+  [[nodiscard]] size_t memory_bytes() const override;
+  void commit(CommitStep step) override;
+  void abort() noexcept override;
 
  private:
   struct Move {

@@ -1,13 +1,20 @@
 #include "storage/sink/sink.hpp"
 
 #include "core/rows/cell.hpp"
-#include "storage/sink/destination.hpp"
 
 namespace tenon {
 
+void hand_over(std::span<const std::unique_ptr<Sink>> sinks, Publication& publication) {
+  for (const std::unique_ptr<Sink>& sink : sinks) {
+    sink->prepare();
+    publication.add(sink->pending());
+  }
+}
+
 void publish(std::span<const std::unique_ptr<Sink>> sinks) {
-  for (const std::unique_ptr<Sink>& sink : sinks) sink->prepare();
-  commit_together(sinks);
+  Publication publication;
+  hand_over(sinks, publication);
+  publication.commit();
 }
 
 Rows header_row(const std::vector<std::string>& names) {

@@ -9,21 +9,14 @@
 #include "core/base/deferred.hpp"
 #include "core/rows/column.hpp"
 #include "core/rows/rows.hpp"
+#include "storage/file/publication.hpp"
 #include "tenon/job.hpp"
 
 namespace tenon {
 
 class Reader;
 
-/// The steps that put prepared outputs in place. Every sink takes one before any takes the next.
-enum class CommitStep : uint8_t {
-  stage,    ///< Do whatever can still fail without changing what others see.
-  replace,  ///< Show the new rows in place of the old, which `abort` can still bring back.
-  sync,     ///< Make that durable.
-  release,  ///< Let go of the old rows. This must not fail.
-};
-
-/// Takes an output's rows. The output stays as it was until `publish`; destroying this first leaves nothing.
+/// Takes an output's rows. The output stays as it was until it is published; destroying this first leaves nothing.
 ///
 /// The bytes written never depend on how the rows were divided between calls.
 class Sink {
@@ -49,9 +42,8 @@ class Sink {
 
   /// Writes what is left and makes it durable, still unseen. Every deferred task has run by then.
   virtual void prepare() {}
-  virtual void commit(CommitStep /*step*/) {}
-  /// Undoes the steps that `commit` has begun, if any.
-  virtual void abort() noexcept {}
+  /// What then remains to be put in place, which may outlast the sink. Null where the rows went straight to a reader.
+  [[nodiscard]] virtual std::shared_ptr<Pending> pending() { return nullptr; }
 
   /// The most that it holds at once.
   [[nodiscard]] virtual size_t memory_bytes() const = 0;
@@ -63,7 +55,11 @@ struct WriteLimits {
   size_t in_flight = 1;      ///< How many calls of `write` may have deferred tasks outstanding.
   bool continues = false;    ///< Whether the file will follow another, which has the header and any byte-order mark.
   std::string_view temp{};   ///< As `scratch_folder` takes it. It lasts for the run.
+  Publication* publication = nullptr;  ///< The run's, which has what earlier steps wrote.
 };
+
+/// Prepares every sink, and leaves the rest to `publication`.
+void hand_over(std::span<const std::unique_ptr<Sink>> sinks, Publication& publication);
 
 /// Prepares every sink, and only then commits them. If any step fails, all outputs are left as they were.
 void publish(std::span<const std::unique_ptr<Sink>> sinks);

@@ -9,8 +9,10 @@
 #include <utility>
 
 #include "core/base/names.hpp"
+#include "core/job/placeholders.hpp"
 #include "storage/file/file.hpp"
 #include "storage/file/format.hpp"
+#include "storage/file/publication.hpp"
 #include "storage/source/glob.hpp"
 #include "storage/source/hive.hpp"
 #include "tenon/error.hpp"
@@ -21,7 +23,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // Beside its name, a part has its entry in the list, its stamp and layout in the reader, and its start in a pass.
-constexpr size_t kPartBytes = 184;
+constexpr size_t kPartBytes = 200;
+// A path keeps each of its folders apart too.
+constexpr size_t kPendingPathBytes = 1024;
 // A list that takes more than this share of the cap leaves too little for the run.
 constexpr size_t kListShare = 3;
 
@@ -57,31 +61,68 @@ void refuse_half_replaced(fs::path folder) {
 
 class PartFinder {
  public:
-  PartFinder(const SourceSpec& source, const Job& job, size_t memory_cap)
-      : source_(source), folder_(std::make_shared<const fs::path>(job.folder)), memory_cap_(memory_cap) {}
+  PartFinder(const SourceSpec& source, const Job& job, size_t memory_cap, const Publication* earlier)
+      : source_(source),
+        folder_(std::make_shared<const fs::path>(job.folder)),
+        memory_cap_(memory_cap),
+        earlier_(earlier != nullptr && !earlier->empty() ? earlier : nullptr) {}
 
   [[nodiscard]] std::vector<Part> find() && {
     for (const std::string& path : source_.paths) {
       if (path == kStandardStream) {
         parts_.push_back({.name = path});
-      } else if (std::error_code absent; fs::is_directory(*folder_ / path, absent)) {
+      } else if (is_folder(path)) {
         add_folder(path);
-      } else if (!has_wildcards(path) || stamp_of(*folder_ / path)) {
+      } else if (!has_wildcards(path) || stamp_of(*folder_ / path) || locate(path)) {
         add_file(path, Part::kNamedInFull);
       } else {
         add_matches(path);
       }
     }
+    if (earlier_ != nullptr) std::ranges::for_each(parts_, [&](Part& part) { name_if_temporary(part); });
     if (parts_.empty()) throw JobError(fmt::format("{} names no file. Give it a `path`.", source_.name));
     parts_.shrink_to_fit();
     return std::move(parts_);
   }
 
  private:
+  [[nodiscard]] std::optional<fs::path> locate(const std::string& name) const {
+    return earlier_ != nullptr ? earlier_->locate(resolve_links(*folder_ / name)) : std::nullopt;
+  }
+
+  /// Gives `visit` the files that earlier steps wrote at any depth of a folder, relative to it.
+  void list_pending(const fs::path& name, const Pending::Visit& visit) const {
+    if (earlier_ == nullptr) return;
+    const fs::path folder = resolve_links(*folder_ / name / ".");
+    earlier_->list_files([&](const fs::path& file) {
+      if (const fs::path below = path_below(folder, file); !below.empty() && below != ".") visit(below);
+    });
+  }
+
+  [[nodiscard]] bool is_folder(const std::string& name) const {
+    std::error_code absent;
+    bool found = fs::is_directory(*folder_ / name, absent);
+    if (!found) list_pending(name, [&](const fs::path& /*file*/) { found = true; });
+    return found;
+  }
+
+  /// The folder for steps has another name on each run, which must not reach an output through `_file`.
+  void name_if_temporary(Part& part) const {
+    const fs::path below = earlier_->below_temp(part.name);
+    if (!part.pending || below.empty()) return;
+    std::string name = fs::path(kTempFolder) / below;
+    if (part.partitions_at != Part::kNamedInFull) part.partitions_at += name.size() - part.name.size();
+    part.name = std::move(name);
+  }
+
   void add_folder(const fs::path& name) {
     refuse_inside_table(*folder_ / name, source_);
     const size_t first = parts_.size();
-    list_data_files(*folder_ / name, [&](const std::string& file) { add_file(name / file, name.native().size()); });
+    const auto add = [&](const std::string& file) { add_file(name / file, name.native().size()); };
+    list_data_files(*folder_ / name, add);
+    list_pending(name, [&](const fs::path& file) {
+      if (is_data_path(file)) add(file);
+    });
     if (parts_.size() == first) {
       throw JobError(
           fmt::format("the folder {} holds no data file. Check the `path` of {}.", name.string(), source_.name));
@@ -90,10 +131,14 @@ class PartFinder {
   }
 
   void add_file(const std::string& name, size_t partitions_at) {
-    const Part& part = parts_.emplace_back(Part{.name = name, .folder = folder_, .partitions_at = partitions_at});
-    if (const fs::path path = part.path(); ::access(path.c_str(), R_OK) != 0) {
+    const std::optional<fs::path> pending = locate(name);
+    if (pending && pending->empty() && partitions_at != Part::kNamedInFull) return;  // its partition is replaced
+    Part& part = parts_.emplace_back(Part{.name = name, .folder = folder_, .partitions_at = partitions_at});
+    if (pending) part.pending = std::make_shared<const fs::path>(*pending);
+    if (::access(part.path().c_str(), R_OK) != 0) {
       const std::string cause = std::generic_category().message(errno);
-      throw JobError(fmt::format("cannot open {}: {}. Check the `path` of {}.", path.string(), cause, source_.name));
+      throw JobError(
+          fmt::format("cannot open {}: {}. Check the `path` of {}.", part.named_path().string(), cause, source_.name));
     }
     bytes_ += list_bytes({&part, 1});
     if (bytes_ <= memory_cap_ / kListShare) return;
@@ -110,7 +155,13 @@ class PartFinder {
                       source_.name, quote(step.native())));
     }
     const size_t first = parts_.size();
-    expand_glob(pattern, *folder_, [&](const std::string& name) { add_file(name, fixed_bytes(pattern, name)); });
+    const auto add = [&](const std::string& name) { add_file(name, fixed_bytes(pattern, name)); };
+    expand_glob(pattern, *folder_, add);
+    fs::path fixed = pattern;
+    while (has_wildcards(fixed.native())) fixed = fixed.parent_path();
+    list_pending(fixed, [&](const fs::path& file) {
+      if (glob_matches(pattern, fixed / file)) add(fixed / file);
+    });
     if (parts_.size() == first) {
       throw JobError(
           fmt::format("no file matches {}. Check the `path` of {}.", (*folder_ / pattern).string(), source_.name));
@@ -128,7 +179,7 @@ class PartFinder {
     std::optional<fs::path> checked;
     std::optional<fs::path> checked_for_table;
     for (const Part& part : std::span(parts_).subspan(first)) {
-      const fs::path folder = part.path().parent_path();
+      const fs::path folder = part.named_path().parent_path();
       if (std::exchange(checked, folder) != folder) refuse_half_replaced(folder);
       if (format_of(part.name, source_.format).format != Format::parquet) continue;
       if (std::exchange(checked_for_table, folder) != folder) refuse_inside_table(folder, source_);
@@ -138,14 +189,15 @@ class PartFinder {
   const SourceSpec& source_;
   std::shared_ptr<const fs::path> folder_;
   size_t memory_cap_;
+  const Publication* earlier_;  // null where no step has written anything
   std::vector<Part> parts_;
   size_t bytes_ = 0;
 };
 
 }  // namespace
 
-std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap) {
-  return PartFinder(source, job, memory_cap).find();
+std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap, const Publication* earlier) {
+  return PartFinder(source, job, memory_cap, earlier).find();
 }
 
 std::string table_around(const fs::path& folder) {
@@ -160,7 +212,7 @@ std::string table_around(const fs::path& folder) {
 
 size_t list_bytes(std::span<const Part> parts) {
   size_t bytes = 0;
-  for (const Part& part : parts) bytes += kPartBytes + part.name.size();
+  for (const Part& part : parts) bytes += kPartBytes + part.name.size() + (part.pending ? kPendingPathBytes : 0);
   return bytes;
 }
 

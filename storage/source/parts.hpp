@@ -9,9 +9,11 @@
 
 namespace tenon {
 
-/// The files that a source's paths name, with those of each glob or folder in byte order.
+/// The files that a source's paths name, with those of each glob or folder in byte order. They are as they will be
+/// once `earlier` is committed.
 /// Throws JobError for a path that leads to no file, and SystemError as soon as the list is too long for the cap.
-[[nodiscard]] std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap = SIZE_MAX);
+[[nodiscard]] std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap = SIZE_MAX,
+                                           const Publication* earlier = nullptr);
 
 /// What messages call the Delta, Iceberg or Hudi table that `folder` is in, or nothing. Only the log of such a table
 /// says which of its files count.

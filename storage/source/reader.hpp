@@ -17,6 +17,8 @@
 
 namespace tenon {
 
+class Publication;
+
 /// One file of a source, or its query. A glob may have a great many, so it is kept small.
 struct Part {
   static constexpr size_t kNamedInFull = SIZE_MAX;
@@ -26,9 +28,13 @@ struct Part {
   uint64_t first_line = 1;  ///< Where its rows begin. Known once `Reader::next` has reached it.
   /// Where, in `name`, the folders that may be partitions begin: below a folder that is read, or a glob's fixed part.
   size_t partitions_at = kNamedInFull;
+  /// Where its bytes are, if an earlier step wrote it and it is not yet published.
+  std::shared_ptr<const std::filesystem::path> pending{};
 
-  /// Empty where there is no file.
-  [[nodiscard]] std::filesystem::path path() const { return folder ? *folder / name : std::filesystem::path(); }
+  /// Where its name leads. Empty where there is no file.
+  [[nodiscard]] std::filesystem::path named_path() const { return folder ? *folder / name : std::filesystem::path(); }
+  /// What to open.
+  [[nodiscard]] std::filesystem::path path() const { return pending ? *pending : named_path(); }
 };
 
 /// A point between two rows of plain delimited files, or two row groups of Parquet. By default it is the very start.
@@ -55,6 +61,7 @@ struct ReadLimits {
   std::string_view temp{};  ///< As `scratch_folder` takes it. It lasts for the run.
   std::stop_token stop{};   ///< The run's. A reader that waits for a server gives up when it is requested.
   bool typed = false;       ///< Lets a reader give typed columns in place of text. If it will, its schema has codings.
+  const Publication* publication = nullptr;  ///< What earlier steps wrote, to be read in place of what is published.
 };
 
 /// What a pass needs of a source.

@@ -63,13 +63,15 @@ fs::path start_from(WriterLock& lock, const Store* base) {
 
 }  // namespace
 
-std::shared_ptr<const Store> Store::find(const fs::path& folder) {
-  std::optional<Generation> generation = hold_generation(folder);
+std::shared_ptr<const Store> Store::find(const fs::path& folder, const Publication* earlier) {
+  const std::shared_ptr<const WriterLock> lock = WriterLock::find(folder, earlier);
+  std::optional<Generation> generation = lock ? lock->hold_latest() : std::nullopt;
+  if (!generation) generation = hold_generation(folder);
   return generation ? std::make_shared<const Store>(std::move(*generation)) : nullptr;
 }
 
-std::shared_ptr<const Store> Store::open(const fs::path& folder) {
-  if (std::shared_ptr<const Store> store = find(folder)) return store;
+std::shared_ptr<const Store> Store::open(const fs::path& folder, const Publication* earlier) {
+  if (std::shared_ptr<const Store> store = find(folder, earlier)) return store;
   throw JobError(fmt::format("{} is not a tenon store. Build one with tenon store build, or give the lookup a `path`.",
                              folder.string()));
 }
@@ -87,12 +89,12 @@ StoreDraft::StoreDraft(WriterLock& lock, const Store* base)
       path_(start_from(lock, base)),
       pages_(path_, true, base != nullptr ? base->manifest().files.size() : SIZE_MAX) {}
 
-std::shared_ptr<const Store> StoreDraft::publish(Manifest manifest, const std::function<void()>& when_ready) {
+std::shared_ptr<const Store> StoreDraft::finish(Manifest manifest) {
   pages_.ingest();
   const std::span<const Manifest::StoredFile> old_files =
       base_ != nullptr ? base_->manifest().files : std::span<const Manifest::StoredFile>();
   manifest.files.clear();
-  const fs::path old_manifest = lock_.current_generation() / kManifest;
+  const fs::path old_manifest = lock_.latest_generation() / kManifest;
   for (const fs::path& path : list_folder(path_)) {
     const std::string name = path.filename();
     const auto old = std::ranges::find(old_files, name, &Manifest::StoredFile::name);
@@ -107,10 +109,7 @@ std::shared_ptr<const Store> StoreDraft::publish(Manifest manifest, const std::f
   copy_permissions(old_manifest, file);
   file.write(encode_manifest(manifest));
   file.sync();
-  auto store = std::make_shared<const Store>(lock_.hold_next());
-  if (when_ready) when_ready();
-  lock_.publish();
-  return store;
+  return std::make_shared<const Store>(lock_.finish_generation());
 }
 
 }  // namespace tenon

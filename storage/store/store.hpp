@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 
@@ -15,9 +14,12 @@ namespace tenon {
 class Store {
  public:
   /// Null where `folder` has no store. Throws JobError for an unknown format, and SystemError for damage.
-  [[nodiscard]] static std::shared_ptr<const Store> find(const std::filesystem::path& folder);
+  /// A generation that waits in `earlier` counts as current.
+  [[nodiscard]] static std::shared_ptr<const Store> find(const std::filesystem::path& folder,
+                                                         const Publication* earlier = nullptr);
   /// The same, but throws JobError where there is none.
-  [[nodiscard]] static std::shared_ptr<const Store> open(const std::filesystem::path& folder);
+  [[nodiscard]] static std::shared_ptr<const Store> open(const std::filesystem::path& folder,
+                                                         const Publication* earlier = nullptr);
 
   explicit Store(Generation generation);
 
@@ -44,10 +46,10 @@ class StoreDraft {
   [[nodiscard]] const Store* base() const { return base_; }
   [[nodiscard]] PageDatabase& pages() { return pages_; }
 
-  /// Once every writer of its pages has finished, makes it durable and current. It fills in `manifest.files`.
-  /// Returns the new store, which it opens first, so that one which cannot be opened replaces nothing.
-  /// It calls `when_ready` last of all before that, while a failure still leaves the store as it was.
-  std::shared_ptr<const Store> publish(Manifest manifest, const std::function<void()>& when_ready = nullptr);
+  /// Once every writer of its pages has finished, makes it durable, and the one that the lock will commit. It fills in
+  /// `manifest.files`. Returns the new store, which it opens first, so that one which cannot be opened replaces
+  /// nothing.
+  std::shared_ptr<const Store> finish(Manifest manifest);
 
  private:
   WriterLock& lock_;

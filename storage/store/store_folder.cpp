@@ -74,19 +74,17 @@ File open_next_pointer(const fs::path& folder) {
   return File::create(folder / kNextPointer, O_WRONLY | O_TRUNC | O_NOFOLLOW);
 }
 
-/// Makes a generation the current one, or none for 0. That is durable once the folder has been synced.
-void point_at(const fs::path& folder, uint64_t number) {
-  fs::path from = folder / kNextPointer;
-  fs::path to = folder / kPointer;
-  if (number == 0) {
-    std::swap(from, to);
-  } else {
-    File pointer = open_next_pointer(folder);
-    copy_permissions(to, pointer);
-    pointer.write(fmt::format("{}{}\n{}\n", kFormatLine, kStoreFormat, generation_name(number)));
-    pointer.sync();
-  }
-  if (::rename(from.c_str(), to.c_str()) != 0) throw_system_error("replace", (folder / kPointer).native());
+void write_next_pointer(const fs::path& folder, uint64_t number) {
+  File pointer = open_next_pointer(folder);
+  copy_permissions(folder / kPointer, pointer);
+  pointer.write(fmt::format("{}{}\n{}\n", kFormatLine, kStoreFormat, generation_name(number)));
+  pointer.sync();
+}
+
+/// It is durable once the folder has been synced.
+void rename_pointer(const fs::path& folder, std::string_view from, std::string_view to) {
+  if (::rename((folder / from).c_str(), (folder / to).c_str()) == 0) return;
+  throw_system_error("replace", (folder / kPointer).native());
 }
 
 }  // namespace
@@ -143,6 +141,18 @@ std::optional<Generation> hold_generation(const fs::path& folder) {
   return std::nullopt;
 }
 
+std::shared_ptr<WriterLock> WriterLock::find(const fs::path& folder, const Publication* publication) {
+  if (publication == nullptr || publication->empty()) return nullptr;
+  return publication->find<WriterLock>(resolve_links(folder));
+}
+
+WriterLock& WriterLock::take(const fs::path& folder, Publication& publication, const std::function<void()>& waiting) {
+  std::shared_ptr<WriterLock> lock = find(folder, &publication);
+  if (!lock) lock = std::make_shared<WriterLock>(folder, waiting);
+  publication.add(lock, Publication::Turn::dimension);
+  return *lock;
+}
+
 // A first build that fails takes its folder away, maybe from under a writer that is waiting for it.
 WriterLock::WriterLock(fs::path folder, const std::function<void()>& waiting) : folder_(std::move(folder)) {
   const auto open = [this] {
@@ -154,10 +164,12 @@ WriterLock::WriterLock(fs::path folder, const std::function<void()>& waiting) : 
   };
   lock_ = wait_for_lock(folder_, open, waiting);
   check_store_site(folder_);
-  current_ = read_pointer(folder_);
+  target_ = resolve_links(folder_);
+  before_ = current_ = latest_ = read_pointer(folder_);
 }
 
 WriterLock::~WriterLock() {
+  latest_ = current_;
   try {
     sweep();
     fs::remove(folder_ / kNextPointer);
@@ -169,7 +181,7 @@ WriterLock::~WriterLock() {
 void WriterLock::sweep() const {
   for (const fs::path& path : list_folder(folder_)) {
     const uint64_t number = generation_number(path.filename().native());
-    if (number == 0 || number == current_) continue;
+    if (number == 0 || number == current_ || number == latest_) continue;
     const std::optional<File> lock = open_folder(path);
     if (!lock || !take_lock(*lock, LOCK_EX | LOCK_NB)) continue;
     sync_folder(folder_);  // after a failure or a kill, the pointer on the disk may still name it
@@ -177,42 +189,72 @@ void WriterLock::sweep() const {
   }
 }
 
-fs::path WriterLock::current_generation() const { return folder_ / generation_name(current_); }
+fs::path WriterLock::latest_generation() const { return folder_ / generation_name(latest_); }
+
+std::optional<Generation> WriterLock::hold_latest() const {
+  if (latest_ == current_) return std::nullopt;
+  File lock = File::open(latest_generation());
+  take_lock(lock, LOCK_SH);
+  return Generation{latest_, latest_generation(), std::move(lock)};
+}
 
 fs::path WriterLock::start_generation() {
   open_next_pointer(folder_);
   sync_folder(folder_);
   sweep();
-  fs::path path = folder_ / generation_name(current_ + 1);
-  if (!make_folders(path)) throw_damaged(folder_, generation_name(current_ + 1) + " is in use, but was never current");
-  copy_permissions(current_generation(), File::open(path));
+  fs::path path = folder_ / generation_name(latest_ + 1);
+  if (!make_folders(path)) throw_damaged(folder_, generation_name(latest_ + 1) + " is in use, but was never current");
+  copy_permissions(latest_generation(), File::open(path));
   return path;
 }
 
-Generation WriterLock::hold_next() const {
-  const fs::path path = folder_ / generation_name(current_ + 1);
-  File lock = File::open(path);
-  take_lock(lock, LOCK_SH);
-  return {current_ + 1, path, std::move(lock)};
+Generation WriterLock::finish_generation() {
+  ++latest_;
+  return hold_latest().value();
 }
 
-void WriterLock::publish() {
-  sync_folder(folder_ / generation_name(current_ + 1));
-  sync_folder(folder_);
-  point_at(folder_, current_ + 1);
+void WriterLock::commit(CommitStep step) {
+  if (latest_ == before_) return;
+  switch (step) {
+    case CommitStep::stage:
+      sync_folder(latest_generation());
+      sync_folder(folder_);
+      return write_next_pointer(folder_, latest_);
+    case CommitStep::replace:
+      rename_pointer(folder_, kNextPointer, kPointer);
+      current_ = latest_;
+      return;
+    case CommitStep::sync:
+      return sync_pointer();
+    case CommitStep::release:
+      before_ = current_;
+  }
+}
+
+void WriterLock::sync_pointer() {
   try {
     sync_folder(folder_);
     if (created_) sync_folder(folder_ / "..");
   } catch (const SystemError& error) {
-    try {
-      point_at(folder_, current_);
-    } catch (const SystemError&) {
-      ++current_;
-      throw SystemError(fmt::format("{}. The store has changed, but a power cut may undo that.", error.what()));
-    }
-    throw;
+    abort();
+    if (current_ == before_) throw;
+    throw SystemError(fmt::format("{}. The store has changed, but a power cut may undo that.", error.what()));
   }
-  ++current_;
+}
+
+void WriterLock::abort() noexcept {
+  if (current_ == before_) return;
+  try {
+    if (before_ == 0) {
+      rename_pointer(folder_, kPointer, kNextPointer);
+    } else {
+      write_next_pointer(folder_, before_);
+      rename_pointer(folder_, kNextPointer, kPointer);
+    }
+    current_ = before_;
+  } catch (const std::exception&) {
+    return;  // the new generation stays, and is whole
+  }
 }
 
 void tidy_store(const fs::path& folder) {

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "storage/file/file.hpp"
+#include "storage/file/publication.hpp"
 
 namespace tenon {
 
@@ -37,34 +39,52 @@ struct Generation {
 /// Throws JobError for an unknown format.
 [[nodiscard]] std::optional<Generation> hold_generation(const std::filesystem::path& folder);
 
-/// The sole right to change a store. When it ends, it deletes every generation that is neither current nor held.
-class WriterLock {
+/// The sole right to change a store, and the generations that are made under it. A commit makes the latest current.
+///
+/// When it ends, it deletes every generation that is neither current nor held.
+class WriterLock final : public Pending {
  public:
+  /// The lock that `publication` has for the store, or else null.
+  [[nodiscard]] static std::shared_ptr<WriterLock> find(const std::filesystem::path& folder,
+                                                        const Publication* publication);
+  /// The same, but takes the lock for it if need be.
+  [[nodiscard]] static WriterLock& take(const std::filesystem::path& folder, Publication& publication,
+                                        const std::function<void()>& waiting);
+
   /// Creates the folder if need be, and calls `waiting` now and then for as long as another writer has it.
   /// Throws JobError where the folder holds something other than a store.
   WriterLock(std::filesystem::path folder, const std::function<void()>& waiting);
   WriterLock(const WriterLock&) = delete;
   WriterLock& operator=(const WriterLock&) = delete;
-  ~WriterLock();
+  ~WriterLock() override;
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  /// It does not exist before the first build.
-  [[nodiscard]] std::filesystem::path current_generation() const;
+  /// The last that was finished, or else the current one. It does not exist before the first build.
+  [[nodiscard]] std::filesystem::path latest_generation() const;
+  /// Holds that one as a reader does, unless it is the current one.
+  [[nodiscard]] std::optional<Generation> hold_latest() const;
 
-  /// Makes an empty folder for the next generation, with the permissions of the current one.
+  /// Makes an empty folder for the next generation, with the permissions of the latest.
   [[nodiscard]] std::filesystem::path start_generation();
-  /// Holds that generation as a reader does.
-  [[nodiscard]] Generation hold_next() const;
-  /// Makes that generation the current one. Its files must have been synced.
-  void publish();
+  /// Makes that generation the latest, and holds it. Its files must have been synced.
+  [[nodiscard]] Generation finish_generation();
+
+  [[nodiscard]] const std::filesystem::path& target() const override { return target_; }
+  void commit(CommitStep step) override;
+  void abort() noexcept override;
 
  private:
   void sweep() const;
+  void sync_pointer();
 
   std::filesystem::path folder_;
+  std::filesystem::path target_;
   std::optional<File> lock_;
   bool created_ = false;
-  uint64_t current_ = 0;  // 0 for none
+  // Numbers of generations, with 0 for none.
+  uint64_t before_ = 0;  // the current one when the lock was taken
+  uint64_t current_ = 0;
+  uint64_t latest_ = 0;
 };
 
 /// Deletes what a killed writer left beside a store's current generation. Does nothing where a writer is at work, or

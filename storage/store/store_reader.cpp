@@ -203,16 +203,18 @@ std::unique_ptr<Reader> read_store(std::shared_ptr<const Store> store, Schema sc
   return std::make_unique<StoreReader>(std::move(store), std::move(schema), std::move(wanted), limits);
 }
 
-std::optional<std::filesystem::path> store_as_source(const SourceSpec& source, const Job& job) {
+std::optional<std::filesystem::path> store_as_source(const SourceSpec& source, const Job& job,
+                                                     const Publication* earlier) {
   if (source.rows) return std::nullopt;
   if (source.paths.empty() && source.database.empty() && !source.store.empty()) return job.folder / source.store;
-  if (source.paths.size() == 1 && is_store(job.folder / source.paths.front())) return job.folder / source.paths.front();
-  return std::nullopt;
+  if (source.paths.size() != 1) return std::nullopt;
+  const std::filesystem::path folder = job.folder / source.paths.front();
+  return is_store(folder) || WriterLock::find(folder, earlier) ? std::optional(folder) : std::nullopt;
 }
 
 std::unique_ptr<Reader> open_store_reader(const std::filesystem::path& folder, const SourceSpec& source,
                                           const ReadLimits& limits) {
-  std::shared_ptr<const Store> store = source.open_store ? source.open_store : Store::open(folder);
+  std::shared_ptr<const Store> store = source.open_store ? source.open_store : Store::open(folder, limits.publication);
   Schema schema = store->manifest().schema();
   SourceSpec settings = source;
   if (settings.dialect.zone.empty()) settings.dialect.zone = store->manifest().zone;

@@ -25,7 +25,8 @@ class OrdinalReader : public Reader {
                                                  std::shared_ptr<const WantedKeys> wanted, const ReadLimits& limits);
 
 /// The store that is itself a source: its `store` where it has no `path`, or a `path` that is a store's folder.
-[[nodiscard]] std::optional<std::filesystem::path> store_as_source(const SourceSpec& source, const Job& job);
+[[nodiscard]] std::optional<std::filesystem::path> store_as_source(const SourceSpec& source, const Job& job,
+                                                                   const Publication* earlier = nullptr);
 
 /// Reads all its rows. The source's `types`, `zone` and `decimal_mark` override the store's.
 [[nodiscard]] std::unique_ptr<Reader> open_store_reader(const std::filesystem::path& folder, const SourceSpec& source,

@@ -58,7 +58,8 @@ TEST_CASE("after any series of updates a store is the file that they describe", 
                       {.source = {.name = "d"}, .key = {{"id", ""}}, .range = {{.from = "from", .to = "until"}}});
       }
       change(random, round == 1 || round == 13 ? 1500 : random.below(60), rows, update);
-      update.commit({{"round", std::to_string(round)}});
+      update.finish({{"round", std::to_string(round)}});
+      engine.publish();
     }
     CHECK(verify_store(folder.path() / "s", options, ledger)->manifest().notes.at("round") == std::to_string(round));
 

@@ -35,8 +35,9 @@ void add_halt(std::vector<Finding>& findings, const DataError& error) {
   if (std::ranges::count(findings, error.what(), &Finding::message) == 0) findings.push_back({.message = error.what()});
 }
 
-/// Makes the lookups count what a run would stop at.
-void never_stop_at_lookups(Mapping& mapping) {
+/// Makes the lookups and outputs count what a run would stop at.
+void never_stop(Mapping& mapping) {
+  for (BoundOutput& output : mapping.outputs) output.spec.min_rows = 0;
   for (BoundLookup& lookup : mapping.lookups) {
     lookup.spec.skip_malformed = true;
     lookup.spec.max_missed.reset();
@@ -91,7 +92,7 @@ class Auditor {
     std::vector<Finding> findings =
         advise(job_, execution_.mapping, stats, audit_.complete ? &engine_.ledger : nullptr);
     std::ranges::move(findings, std::back_inserter(audit_.findings));
-    if (audit_.complete) check_miss_limits();
+    if (audit_.complete) check_limits();
     std::ranges::stable_sort(audit_.findings, {}, [](const Finding& f) { return std::pair(f.severity, f.kind); });
   }
 
@@ -168,7 +169,14 @@ class Auditor {
     if (table != kMainTable) describe_rows(execution_, table - 1, blank);
   }
 
-  void check_miss_limits() {
+  void check_limits() {
+    for (size_t output = 0; output < job_.outputs.size(); ++output) {
+      try {
+        check_min_rows(job_.outputs[output], engine_.ledger.outputs[output]);
+      } catch (const DataError& error) {
+        add_halt(audit_.findings, error);
+      }
+    }
     for (size_t lookup = 0; lookup < job_.lookups.size(); ++lookup) {
       const LookupLedger& counts = engine_.ledger.lookups[lookup];
       try {
@@ -197,7 +205,7 @@ Audit check(const Job& job, const RunOptions& options) {
   Audit audit;
   try {
     Engine engine(options, audit.ledger);
-    Execution execution(engine, job, StorePolicy::only_merged, never_stop_at_lookups);
+    Execution execution(engine, job, StorePolicy::only_merged, never_stop);
     Auditor(execution, audit).run();
   } catch (const DataError& error) {
     audit.complete = false;

@@ -8,6 +8,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/flags/run_flags.hpp"
 #include "core/base/names.hpp"
+#include "core/flags/merge_flags.hpp"
 #include "core/job/parse.hpp"
 #include "core/job/placeholders.hpp"
 #include "parallel/merge/merge.hpp"
@@ -20,36 +21,17 @@ namespace {
 /// These say what a command prints or saves, and in Python the result holds that.
 constexpr auto kCommandOnly = std::to_array<std::string_view>({"--ledger", "--print-job", "--quiet", "--report"});
 
-/// The flags of a command, under their keywords.
-class KeywordFlags {
- public:
-  explicit KeywordFlags(std::vector<Flag> flags) : flags_(std::move(flags)) {
-    std::erase_if(flags_, [](const Flag& flag) { return std::ranges::count(kCommandOnly, flag.name) != 0; });
-    for (const Flag& flag : flags_) {
-      std::ranges::replace(keywords_.emplace_back(flag.name.substr(flag.is_positional() ? 0 : 2)), '-', '_');
-    }
-  }
+KeywordFlags keywords_for(std::vector<Flag> flags) {
+  std::erase_if(flags, [](const Flag& flag) { return std::ranges::count(kCommandOnly, flag.name) != 0; });
+  return KeywordFlags(std::move(flags));
+}
 
-  [[nodiscard]] Arguments read(const Keywords& keywords, const Sources& sources) const {
-    Arguments arguments;
-    for (const auto& [keyword, values] : keywords) {
-      const auto found = std::ranges::find(keywords_, keyword);
-      if (found == keywords_.end()) {
-        throw JobError(fmt::format("unknown keyword {}. {}", quote(keyword), suggest(keyword, keywords_)));
-      }
-      const Flag& flag = flags_[static_cast<size_t>(found - keywords_.begin())];
-      if (flag.arity != Arity::many && values.size() != 1) throw JobError(keyword + ": expected one value, not a list");
-      if (flag.arity == Arity::toggle && !Setting{.place = keyword, .text = values.front()}.as_bool()) continue;
-      arguments.add(flag, values);
-    }
-    for (const auto& [name, source] : sources) arguments.add(name, source);
-    return arguments;
-  }
-
- private:
-  std::vector<Flag> flags_;
-  std::vector<std::string> keywords_;
-};
+Arguments read_keywords(const KeywordFlags& flags, const Keywords& keywords, const Sources& sources) {
+  Arguments arguments;
+  for (const auto& [keyword, values] : keywords) flags.read(keyword, values, arguments);
+  for (const auto& [name, source] : sources) arguments.add(name, source);
+  return arguments;
+}
 
 SourceSpec& source_named(Job& job, const std::string& name) {
   if (job.main.name == name) return job.main;
@@ -103,8 +85,8 @@ Job job_of(const JobRequest& request, std::vector<std::string>& warnings) {
 }
 
 Job join_of(const Keywords& keywords, const Sources& sources) {
-  static const KeywordFlags kFlags(join_command().flags);
-  Job job = read_join(kFlags.read(keywords, sources));
+  static const KeywordFlags kFlags = keywords_for(join_command().flags);
+  Job job = read_join(read_keywords(kFlags, keywords, sources));
   for (OutputSpec& output : job.outputs) {
     if (output.path != kStandardStream) continue;
     output.path.clear();
@@ -114,8 +96,8 @@ Job join_of(const Keywords& keywords, const Sources& sources) {
 }
 
 MergeSpec merge_of(const Keywords& keywords, const Sources& sources) {
-  static const KeywordFlags kFlags(merge_command().flags);
-  MergeSpec spec = read_merge(kFlags.read(keywords, sources));
+  static const KeywordFlags kFlags = keywords_for(merge_command().flags);
+  MergeSpec spec = read_merge(read_keywords(kFlags, keywords, sources));
   validate(spec);
   const Job files = files_of(spec);
   if (spec.output.empty() && std::ranges::count(files.outputs, kStandardStream, &OutputSpec::path) != 0) {
@@ -125,12 +107,12 @@ MergeSpec merge_of(const Keywords& keywords, const Sources& sources) {
 }
 
 RunOptions options_of(const Keywords& keywords) {
-  static const KeywordFlags kFlags([] {
+  static const KeywordFlags kFlags = keywords_for([] {
     std::vector<Flag> shared;
     add_shared_flags(shared);
     return shared;
   }());
-  return read_run_options(kFlags.read(keywords, {}));
+  return read_run_options(read_keywords(kFlags, keywords, {}));
 }
 
 }  // namespace tenon

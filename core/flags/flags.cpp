@@ -1,0 +1,134 @@
+#include "core/flags/flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/names.hpp"
+#include "core/job/job.hpp"
+#include "core/value/type.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr std::string_view kEveryInput;
+constexpr std::string_view kOutput = "output";
+
+std::string flag_name(std::string_view owner, const DialectRule& rule) {
+  std::string name = fmt::format("--{}{}{}", owner, owner.empty() ? "" : "-", rule.name);
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+Flag make_flag(std::string_view owner, const DialectRule& rule) {
+  return {.name = flag_name(owner, rule),
+          .value_name = std::string(rule.value_name),
+          .help = std::string(owner == kEveryInput ? rule.help : ""),
+          .arity = rule.name == "null" ? Arity::many : Arity::one,
+          .group = "Dialect of the inputs"};
+}
+
+void read_flags(const Arguments& arguments, std::string_view owner, Dialect& dialect) {
+  for (const DialectRule& rule : dialect_rules()) {
+    if (const Setting* setting = arguments.find(flag_name(owner, rule))) rule.read(*setting, dialect);
+  }
+}
+
+}  // namespace
+
+void Arguments::add(const Flag& flag, const std::vector<std::string>& values) {
+  Setting list{.name = flag.name, .place = flag.name, .shape = Setting::Shape::list};
+  for (const std::string& value : values) list.items.push_back({.name = flag.name, .place = flag.name, .text = value});
+  if (flag.value_name.starts_with("FILE") || flag.value_name == "DIR") {
+    for (const Setting& path : list.items) static_cast<void>(path.as_path());
+  }
+  if (!values.empty()) settings_.push_back(flag.arity == Arity::many ? list : list.items.back());
+}
+
+const Setting* Arguments::find(std::string_view name) const {
+  const auto found = std::ranges::find(settings_, name, &Setting::name);
+  return found == settings_.end() ? nullptr : &*found;
+}
+
+std::string Arguments::text(std::string_view name, std::string_view if_absent) const {
+  const Setting* const setting = find(name);
+  if (setting == nullptr) return std::string(if_absent);
+  // An unset shell variable must not pass for a flag that was left out.
+  if (setting->text.empty()) throw setting->error("this is empty; give it a value");
+  return setting->text;
+}
+
+std::vector<std::string> Arguments::texts(std::string_view name) const {
+  return has(name) ? find(name)->as_texts() : std::vector<std::string>();
+}
+
+std::span<const Setting> Arguments::list(std::string_view name) const {
+  const Setting* const setting = find(name);
+  return setting == nullptr ? std::span<const Setting>() : setting->as_list();
+}
+
+const SourceSpec* Arguments::source(std::string_view name) const {
+  const auto found = sources_.find(name);
+  return found == sources_.end() ? nullptr : &found->second;
+}
+
+std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form) {
+  const size_t equals = argument.text.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    throw argument.error(fmt::format("expected {}, not {}", form, quote(argument.text)));
+  }
+  return {argument.text.substr(0, equals), argument.text.substr(equals + 1)};
+}
+
+KeywordFlags::KeywordFlags(std::vector<Flag> flags) : flags_(std::move(flags)) {
+  for (const Flag& flag : flags_) {
+    std::ranges::replace(keywords_.emplace_back(flag.name.substr(flag.is_positional() ? 0 : 2)), '-', '_');
+  }
+}
+
+void KeywordFlags::read(const std::string& keyword, const std::vector<std::string>& values,
+                        Arguments& arguments) const {
+  const auto found = std::ranges::find(keywords_, keyword);
+  if (found == keywords_.end()) {
+    throw JobError(fmt::format("unknown keyword {}. {}", quote(keyword), suggest(keyword, keywords_)));
+  }
+  const Flag& flag = flags_[static_cast<size_t>(found - keywords_.begin())];
+  if (flag.arity != Arity::many && values.size() != 1) throw JobError(keyword + ": expected one value, not a list");
+  if (flag.arity == Arity::toggle && !Setting{.place = keyword, .text = values.front()}.as_bool()) return;
+  arguments.add(flag, values);
+}
+
+void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_view> sources) {
+  for (const DialectRule& rule : dialect_rules()) {
+    if (rule.for_sources) {
+      flags.push_back(make_flag(kEveryInput, rule));
+      for (const std::string_view source : sources) flags.push_back(make_flag(source, rule));
+    }
+    if (rule.for_outputs) flags.push_back(make_flag(kOutput, rule));
+  }
+}
+
+SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument) {
+  const SourceSpec* const given = arguments.source(argument);
+  SourceSpec source = given != nullptr ? *given : SourceSpec{.paths = {arguments.text(argument)}};
+  source.name = name;
+  read_flags(arguments, kEveryInput, source.dialect);
+  // Of the flags for every input, those on the spelling of a file are for the other one.
+  if (given != nullptr) source.dialect = {.decimal_mark = source.dialect.decimal_mark, .zone = source.dialect.zone};
+  read_flags(arguments, name, source.dialect);
+  return source;
+}
+
+Dialect read_output_dialect(const Arguments& arguments) {
+  Dialect dialect;
+  read_flags(arguments, kOutput, dialect);
+  return dialect;
+}
+
+std::pair<std::string, std::string> split_type_flag(const Setting& argument) {
+  auto halves = split_assignment(argument, "COLUMN=TYPE");
+  static_cast<void>(Setting{.place = argument.place, .text = halves.second}.parsed_by(parse_type));
+  return halves;
+}
+
+}  // namespace tenon
