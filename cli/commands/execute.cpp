@@ -48,7 +48,9 @@ std::vector<fs::path> paths_in_use(const Arguments& arguments, const Job& job) {
   };
   add_source(job.main);
   for (const LookupSpec& lookup : job.lookups) add_source(lookup.source);
-  for (const OutputSpec& output : job.outputs) add(output.path, "/dev/stdout");
+  for (const OutputSpec& output : job.outputs) {
+    if (output.database.empty()) add(output.path, "/dev/stdout");
+  }
   return paths;
 }
 

@@ -107,7 +107,15 @@ Error failure_of(int status, const nlohmann::ordered_json& ledger) {
 
 Job with_outputs_in(const fs::path& folder, Job job) {
   for (size_t output = 0; output < job.outputs.size(); ++output) {
-    std::string& path = job.outputs[output].path;
+    OutputSpec& spec = job.outputs[output];
+    std::string& path = spec.path;
+    if (!spec.database.empty()) {  // a trial must leave the table alone
+      path = "table.csv";
+      spec.database = spec.table = spec.replace_where = "";
+      spec.mode = WriteMode::none;
+      spec.key.clear();
+      spec.create = false;
+    }
     while (path.ends_with('/')) path.pop_back();
     path = folder / std::to_string(output) / fs::path(path).filename();
   }

@@ -162,6 +162,7 @@ class Diagram {
     catches.reserve(spec.catches.size());
     for (const Fate fate : spec.catches) catches.push_back(to_string(fate));
     std::string facts = spec.path == "-" ? "standard output" : spec.path;
+    if (!spec.database.empty()) facts = fmt::format("table {} ({})", spec.table, to_string(spec.mode));
     if (spec.distinct) facts += ", distinct";
     if (ledger_.error.empty() && counts.main_rows != counts.rows)
       facts += ", from " + counted(counts.main_rows, "main row");

@@ -207,6 +207,12 @@ class JobReader {
     OutputSpec output;
     read(section, "name", output.name);
     if (const Setting* path = section.find("path")) output.path = read_path(*path);
+    read(section, "database", output.database);
+    if (const Setting* name = section.find("table")) output.table = read_path(*name);
+    read(section, "mode", output.mode);
+    read(section, "key", output.key);
+    read(section, "replace_where", output.replace_where);
+    read(section, "create", output.create);
     read(section, "format", output.format);
     read(section, "compression", output.compression);
     read(section, "columns", output.columns);

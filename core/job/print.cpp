@@ -139,6 +139,12 @@ void print_output(Document& out, const OutputSpec& output) {
   out.section("[[output]]");
   out.text("name", output.name);
   out.text("path", out.path(output.path));
+  out.text("database", output.database);
+  out.text("table", out.path(output.table));
+  out.word("mode", output.mode);
+  out.list("key", output.key);
+  out.text("replace_where", output.replace_where);
+  if (output.create) out.raw("create", "true");
   out.word("format", output.format);
   out.word("compression", output.compression);
   print_dialect(out, output.dialect);

@@ -6,6 +6,7 @@
 
 #include "core/base/names.hpp"
 #include "core/job/job.hpp"
+#include "core/job/table_name.hpp"
 #include "core/value/parse.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job_file.hpp"
@@ -142,18 +143,39 @@ void check_lookup(const Subject& subject, const LookupSpec& lookup) {
                     "max_missed is a whole number, or a share from 0% to 100%");
 }
 
+void check_table(const Subject& subject, const OutputSpec& output) {
+  subject.refuse_if(!output.path.empty() || output.sink, "give a path or a database, not both");
+  subject.refuse_if(output.table.empty(), "database needs a table");
+  static_cast<void>(subject.setting("table", output.table).parsed_by(parse_table_name));
+  subject.refuse_if(output.mode == WriteMode::none, R"(a table needs a mode: "append", "replace" or "upsert")");
+  subject.refuse_if(output.mode == WriteMode::upsert && output.key.empty(),
+                    "an upsert needs a key, the columns by which it finds a row");
+  subject.refuse_if(output.mode != WriteMode::upsert && !output.key.empty(), R"(key is only for mode = "upsert")");
+  subject.refuse_if(output.mode != WriteMode::replace && !output.replace_where.empty(),
+                    R"(replace_where is only for mode = "replace")");
+  subject.refuse_if(Names(output.key.begin(), output.key.end()).size() != output.key.size(),
+                    "its key names a column twice");
+  subject.refuse_if(output.compression != Codec::snappy, "a table has no compression");
+}
+
 void check_output(const Subject& subject, const OutputSpec& output) {
   const Dialect& dialect = output.dialect;
-  if (output.sink) {
+  const bool has_spelling = describes_file(output.format, dialect) || !dialect.nulls.empty() || !dialect.zone.empty() ||
+                            dialect.decimal_mark != Dialect{}.decimal_mark;
+  subject.refuse_if(output.database.empty() && (!output.table.empty() || output.mode != WriteMode::none ||
+                                                !output.key.empty() || !output.replace_where.empty() || output.create),
+                    "table, mode, key, replace_where and create need a database");
+  if (!output.database.empty()) {
+    check_table(subject, output);
+    subject.refuse_if(has_spelling, "a table has no format or dialect");
+  } else if (output.sink) {
     subject.refuse_if(!output.path.empty(), "give a path or a sink, not both");
-    subject.refuse_if(describes_file(output.format, dialect) || !dialect.nulls.empty() || !dialect.zone.empty() ||
-                          dialect.decimal_mark != Dialect{}.decimal_mark,
-                      "a sink has no format or dialect");
+    subject.refuse_if(has_spelling, "a sink has no format or dialect");
   } else {
     subject.refuse_if(output.path.empty(), "it needs a path, or \"-\" for standard output");
     check_path(subject, output.path);
   }
-  subject.refuse_if(!output.partition_by.empty() && (output.sink || output.path == "-"),
+  subject.refuse_if(!output.partition_by.empty() && (output.path.empty() || output.path == "-"),
                     "partition_by needs a folder as its path");
   subject.refuse_if(dialect.skip || !dialect.names.empty(), "only a source has skip and names");
   check_dialect(subject, dialect);

@@ -28,6 +28,11 @@ constexpr Word<Compare> kCompares[] = {
 constexpr Word<Plan> kPlans[] = {
     {"auto", Plan::automatic}, {"memory", Plan::memory}, {"partitioned", Plan::partitioned}, {"direct", Plan::direct}};
 
+constexpr Word<WriteMode> kWriteModes[] = {{"", WriteMode::none},
+                                           {"append", WriteMode::append},
+                                           {"replace", WriteMode::replace},
+                                           {"upsert", WriteMode::upsert}};
+
 constexpr Word<Fate> kFates[] = {{"delivered", Fate::delivered}, {"excluded", Fate::excluded},
                                  {"unmatched", Fate::unmatched}, {"filtered", Fate::filtered},
                                  {"ambiguous", Fate::ambiguous}, {"malformed", Fate::malformed},
@@ -54,6 +59,7 @@ std::span<const Word<Join>> words(Join) { return kJoins; }
 std::span<const Word<Match>> words(Match) { return kMatches; }
 std::span<const Word<Compare>> words(Compare) { return kCompares; }
 std::span<const Word<Plan>> words(Plan) { return kPlans; }
+std::span<const Word<WriteMode>> words(WriteMode) { return std::span(kWriteModes).subspan(1); }
 std::span<const Word<Fate>> words(Fate) { return std::span(kFates).subspan(static_cast<size_t>(Fate::unmatched)); }
 
 std::string_view to_string(Format format) { return spelling(kFormats, format); }
@@ -61,6 +67,7 @@ std::string_view to_string(Codec codec) { return spelling(kCodecs, codec); }
 std::string_view to_string(Join join) { return spelling(kJoins, join); }
 std::string_view to_string(Match match) { return spelling(kMatches, match); }
 std::string_view to_string(Compare compare) { return spelling(kCompares, compare); }
+std::string_view to_string(WriteMode mode) { return spelling(kWriteModes, mode); }
 std::string_view to_string(Plan plan) { return spelling(kPlans, plan); }
 std::string_view to_string(Fate fate) { return spelling(kFates, fate); }
 std::string_view to_string(Miss miss) { return spelling(kMisses, miss); }

@@ -24,6 +24,7 @@ struct Word {
 [[nodiscard]] std::span<const Word<Match>> words(Match);
 [[nodiscard]] std::span<const Word<Compare>> words(Compare);
 [[nodiscard]] std::span<const Word<Plan>> words(Plan);
+[[nodiscard]] std::span<const Word<WriteMode>> words(WriteMode);
 /// Only the kinds of reject, which are what `catch` takes.
 [[nodiscard]] std::span<const Word<Fate>> words(Fate);
 
@@ -32,6 +33,7 @@ struct Word {
 [[nodiscard]] std::string_view to_string(Join join);
 [[nodiscard]] std::string_view to_string(Match match);
 [[nodiscard]] std::string_view to_string(Compare compare);
+[[nodiscard]] std::string_view to_string(WriteMode mode);
 
 /// As a user writes it: `100` or `2.5%`.
 [[nodiscard]] std::string to_string(const MissLimit& limit);

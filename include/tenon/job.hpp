@@ -26,6 +26,9 @@ enum class Join : uint8_t { left, inner, right, full, cross };
 enum class Match : uint8_t { one, first, last, all };
 enum class Plan : uint8_t { automatic, memory, partitioned, direct };
 
+/// What an output does with the rows that its table already has. A table needs a mode, and a file has `none`.
+enum class WriteMode : uint8_t { none, append, replace, upsert };
+
 /// How text keys compare. `standard` ignores surrounding spaces and Unicode composition; `ignore_case` adds case.
 enum class Compare : uint8_t { standard, exact, ignore_case };
 
@@ -115,6 +118,12 @@ struct OutputSpec {
   std::vector<std::string> partition_by{};  ///< Columns. With any, `path` is a folder of Hive partitions.
   Codec compression = Codec::snappy;
   uint64_t min_rows = 0;
+  std::string database{};  ///< Instead of `path`. As a source's, with `${...}` still in place.
+  std::string table{};     ///< As SQL names it, with params filled in.
+  WriteMode mode = WriteMode::none;
+  std::vector<std::string> key{};  ///< The columns by which an upsert finds a row.
+  std::string replace_where{};     ///< SQL that narrows a replace, with `${...}` still in place.
+  bool create = false;             ///< Whether a missing table is made.
 };
 
 struct Param {

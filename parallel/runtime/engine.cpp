@@ -11,6 +11,7 @@
 #include "core/value/format.hpp"
 #include "core/value/parse.hpp"
 #include "parallel/runtime/process.hpp"
+#include "storage/formats/database/transactions.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -49,6 +50,7 @@ Engine::Engine(const RunOptions& run_options, Ledger& run_ledger, Engine* whole)
       scratch(options.temp),
       hasher(options.tuning.constant_hash ? Hasher{0} : Hasher{}),
       publication(whole != nullptr ? whole->publication : own_publication_),
+      transactions(whole != nullptr ? whole->transactions : std::make_shared<Transactions>(options.stop)),
       whole_(whole),
       started_(clock_time()),
       threads_(std::make_unique<Threads>(static_cast<int>(budget.threads()))) {
@@ -75,7 +77,9 @@ Engine::~Engine() {
   }
 }
 
-void Engine::publish() { publication.commit(); }
+void Engine::publish() {
+  publication.commit([this] { transactions->commit(); });
+}
 
 Value Engine::now() {
   if (whole_ != nullptr) return whole_->now();
@@ -90,14 +94,16 @@ ReadLimits Engine::read_limits() const {
           .threads = budget.threads(),
           .temp = options.temp.native(),
           .stop = options.stop,
-          .publication = &publication};
+          .publication = &publication,
+          .transactions = transactions.get()};
 }
 
 WriteLimits Engine::write_limits(size_t outputs) const {
   return {.memory_bytes = budget.for_outputs() / std::max<size_t>(outputs, 1),
           .in_flight = budget.chunks_in_flight(),
           .temp = options.temp.native(),
-          .publication = &publication};
+          .publication = &publication,
+          .transactions = transactions.get()};
 }
 
 BatchLimits Engine::batch_limits(const Mapping& mapping) const {

@@ -34,7 +34,7 @@ class Stopwatch {
 class Engine {
  public:
   /// Throws JobError for a cap below the least. Both arguments must outlast the engine.
-  /// The engine of a step has the `whole` run's too, whose Publication and `now()` it shares.
+  /// The engine of a step has the `whole` run's too, whose Publication, Transactions and `now()` it shares.
   Engine(const RunOptions& run_options, Ledger& run_ledger, Engine* whole = nullptr);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -75,6 +75,7 @@ class Engine {
   ScratchSpace scratch;
   Hasher hasher;
   Publication& publication;
+  std::shared_ptr<Transactions> transactions;  ///< What is not committed when the last owner goes is rolled back.
 
  private:
   struct Threads;

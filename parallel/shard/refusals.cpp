@@ -54,6 +54,10 @@ void check_lookup(const LookupSpec& lookup, const Job& job) {
 
 void check_output(const OutputSpec& output, const Job& job, size_t count) {
   const std::string place = "output " + quote(output.name);
+  if (!output.database.empty()) {
+    refuse(place, "each shard would commit to the `database` by itself, and may run twice",
+           "Write a file, and load that in a second job");
+  }
   if (output.distinct) refuse(place, "`distinct` needs every earlier row", "Apply it to the parts in a second job");
   if (output.max_rows || output.min_rows != 0) {
     refuse(place, fmt::format("`{}_rows` counts the rows of the whole flow", output.max_rows ? "max" : "min"),

@@ -1,4 +1,5 @@
 #include "storage/file/format.hpp"
+#include "storage/formats/database/database_sink.hpp"
 #include "storage/open/open.hpp"
 #include "tenon/error.hpp"
 
@@ -52,6 +53,7 @@ class DrySink final : public Sink {
 std::unique_ptr<Sink> open_dry_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                     const WriteLimits& limits) {
   if (output.sink) return open_sink({.name = output.name, .path = std::string(kNullDevice)}, job, schema, limits);
+  if (!output.database.empty()) return open_dry_database_sink(output, job, schema, limits);
   return std::make_unique<DrySink>(output, job, schema, limits);
 }
 

@@ -14,6 +14,7 @@
 #include "storage/formats/arrow/type.hpp"
 #include "storage/formats/csv/csv.hpp"
 #include "storage/formats/database/database_reader.hpp"
+#include "storage/formats/database/database_sink.hpp"
 #include "storage/formats/memory/memory.hpp"
 #include "storage/formats/parquet/module.hpp"
 #include "storage/sink/destination.hpp"
@@ -62,7 +63,7 @@ struct OutputFile {
 };
 
 OutputFile file_of(const OutputSpec& output, const Job& job) {
-  if (output.sink) return {};
+  if (output.path.empty()) return {};
   if (output.path == kStandardStream) return {.stamp = File::standard_output().stamp(), .path = {}};
   const std::filesystem::path path = job.folder / output.path;
   if (const std::optional<FileStamp> stamp = stamp_of(path)) return {.stamp = stamp, .path = {}};
@@ -120,7 +121,7 @@ void check_partitioned(const OutputSpec& output, const Job& job, const std::vect
     throw JobError(fmt::format("the folder of output {} holds {}. Give it another `path`.", output.name, what));
   };
   for (const OutputSpec& other : job.outputs) {
-    if (&other == &output || other.sink || other.path == kStandardStream) continue;
+    if (&other == &output || other.path.empty() || other.path == kStandardStream) continue;
     refuse_if_inside(resolve_links(job.folder / other.path), "output " + other.name);
   }
   for (const std::span<const Part> parts : inputs) {
@@ -180,6 +181,7 @@ std::unique_ptr<Sink> open_sink(const OutputSpec& output, const Job& job, const 
     return open_arrow_sink(*sink, output, with_arrow_types(schema), limits);
   }
   if (output.sink) return open_memory_sink(output, schema);
+  if (!output.database.empty()) return open_database_sink(output, job, schema, limits);
   refuse_other_format(output);
   if (output.path == kStandardStream && ::isatty(STDOUT_FILENO) != 0) {
     return open_terminal_sink(File::standard_output(), schema);
@@ -192,7 +194,7 @@ void check_output_paths(const Job& job, const std::vector<std::span<const Part>>
   std::vector<OutputFile> files;
   for (const OutputSpec& output : job.outputs) {
     const OutputFile& file = files.emplace_back(file_of(output, job));
-    if (output.sink || (file.is(discard) && output.partition_by.empty())) continue;
+    if (output.path.empty() || (file.is(discard) && output.partition_by.empty())) continue;
     refuse_inside_store(output, job);
     refuse_inside_source(output, job);
     if (!output.partition_by.empty()) check_partitioned(output, job, inputs);

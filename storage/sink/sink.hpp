@@ -15,6 +15,7 @@
 namespace tenon {
 
 class Reader;
+class Transactions;
 
 /// Takes an output's rows. The output stays as it was until it is published; destroying this first leaves nothing.
 ///
@@ -55,7 +56,8 @@ struct WriteLimits {
   size_t in_flight = 1;      ///< How many calls of `write` may have deferred tasks outstanding.
   bool continues = false;    ///< Whether the file will follow another, which has the header and any byte-order mark.
   std::string_view temp{};   ///< As `scratch_folder` takes it. It lasts for the run.
-  Publication* publication = nullptr;  ///< The run's, which has what earlier steps wrote.
+  Publication* publication = nullptr;    ///< The run's, which has what earlier steps wrote.
+  Transactions* transactions = nullptr;  ///< The run's, in which a table is written.
 };
 
 /// Prepares every sink, and leaves the rest to `publication`.

@@ -18,6 +18,7 @@
 namespace tenon {
 
 class Publication;
+class Transactions;
 
 /// One file of a source, or its query. A glob may have a great many, so it is kept small.
 struct Part {
@@ -62,6 +63,7 @@ struct ReadLimits {
   std::stop_token stop{};   ///< The run's. A reader that waits for a server gives up when it is requested.
   bool typed = false;       ///< Lets a reader give typed columns in place of text. If it will, its schema has codings.
   const Publication* publication = nullptr;  ///< What earlier steps wrote, to be read in place of what is published.
+  Transactions* transactions = nullptr;      ///< The run's. A query sees what they have written.
 };
 
 /// What a pass needs of a source.

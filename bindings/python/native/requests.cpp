@@ -78,7 +78,7 @@ Job job_of(const JobRequest& request, std::vector<std::string>& warnings) {
     give(source_named(job, name), source);
   }
   for (OutputSpec& output : job.outputs) {
-    if (output.path.empty()) output.sink = std::make_shared<ArrowTable>();
+    if (output.path.empty() && output.database.empty()) output.sink = std::make_shared<ArrowTable>();
   }
   validate(job);
   return job;

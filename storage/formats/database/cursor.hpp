@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -15,17 +17,24 @@
 #include "storage/source/reader.hpp"
 #include "tenon/job.hpp"
 
-// What the database reader needs of a client library. Each library is a module, loaded when a job first needs it.
-
 namespace tenon {
 
-/// A source's query, and whom to ask.
+struct ResultColumn;
+
+/// A query or another statement, and whom to ask.
 struct Request {
+  static constexpr char kGap = '\0';  ///< Stands for a param in SQL.
+
   std::string name;  ///< What messages call it.
   Address address;
-  std::vector<std::string> pieces;  ///< The SQL before, between and after `params`.
-  std::vector<Param> params;
+  std::vector<std::string> pieces{};  ///< The SQL before, between and after `params`.
+  std::vector<Param> params{};
   ReadLimits limits;
+
+  /// Takes SQL as a job gives it, with a param for each `${...}`. Throws JobError, which begins with `place`.
+  void set_sql(std::string_view text, const Job& job, std::string_view place);
+  /// A request like this one for other SQL, which has a `kGap` for each of `values`.
+  [[nodiscard]] Request with(std::string_view gapped, std::vector<Param> values = {}) const;
 
   /// The query, with `marker(i)` in the place of each param.
   [[nodiscard]] std::string sql(const std::function<std::string(size_t)>& marker) const;
@@ -39,7 +48,14 @@ struct Request {
   void check_markers(size_t found) const;
   /// Throws DataError if a row of so many bytes is too long.
   void check_row_bytes(size_t bytes) const;
+  /// Throws SystemError unless the query has the columns that it had before.
+  void check_same_columns(const std::vector<ResultColumn>& now, const std::vector<ResultColumn>& before) const;
 };
+
+/// A request, as yet with no SQL, to the `database` of the source, output or step that messages call `owner`.
+/// Throws JobError.
+[[nodiscard]] Request make_request(std::string name, std::string_view owner, std::string_view database, const Job& job,
+                                   const ReadLimits& limits);
 
 /// Starts a thread that calls `cancel` once the run is to stop. It does so again and again, and as it ends, since a
 /// server ignores a request that comes before the query. `cancel` must not throw.
@@ -47,6 +63,7 @@ struct Request {
 
 /// SQLSTATEs for faults that a driver reports without one.
 inline constexpr std::string_view kWrongQuery = "42000";
+inline constexpr std::string_view kRefusedRow = "23000";
 inline constexpr std::string_view kNoConnection = "08000";
 
 /// How a column's values are encoded in a fetched row.
@@ -71,7 +88,18 @@ inline void append_value(Bytes& row, std::string_view value) {
   row.append(value);
 }
 
-/// A connection with a prepared query. One thread at a time; every failure goes through `Request::fail`.
+/// Removes the next value from `fetched`.
+inline std::optional<std::string_view> take_value(std::string_view& fetched) {
+  ValueSize size = 0;
+  std::memcpy(&size, fetched.data(), sizeof size);
+  fetched.remove_prefix(sizeof size);
+  if (size == kNullSize) return std::nullopt;
+  const std::string_view value = fetched.substr(0, size);
+  fetched.remove_prefix(size);
+  return value;
+}
+
+/// A prepared query. One thread at a time; every failure goes through `Request::fail`.
 class Cursor {
  public:
   virtual ~Cursor() = default;
@@ -80,14 +108,6 @@ class Cursor {
   virtual void execute() = 0;
   /// Appends the next row to `rows`. Returns false only once the server has confirmed that there are no more.
   virtual bool fetch(Bytes& rows) = 0;
-};
-
-/// The entry points of a client library's module.
-struct DatabaseModule {
-  /// Connects, and learns the query's columns. `request` must outlive the cursor.
-  std::unique_ptr<Cursor> (*prepare)(const Request& request);
-  /// The most that the library and one cursor keep resident.
-  size_t (*memory_bytes)(const ReadLimits& limits);
 };
 
 }  // namespace tenon

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 #include <optional>
 #include <stdexcept>
@@ -13,15 +12,12 @@
 
 #include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
-#include "core/job/placeholders.hpp"
 #include "core/rows/cell.hpp"
 #include "core/rows/chunk.hpp"
 #include "core/value/format.hpp"
 #include "core/value/parse.hpp"
-#include "storage/file/job_text.hpp"
-#include "storage/file/module.hpp"
 #include "storage/file/transcoder.hpp"
-#include "storage/formats/database/cursor.hpp"
+#include "storage/formats/database/transactions.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -29,17 +25,6 @@ namespace {
 
 bool has_several_forms(Kind kind) {
   return kind == Kind::floating || kind == Kind::boolean || kind == Kind::timestamp || kind == Kind::instant;
-}
-
-/// Removes the next value from `fetched`.
-std::optional<std::string_view> take_value(std::string_view& fetched) {
-  ValueSize size = 0;
-  std::memcpy(&size, fetched.data(), sizeof size);
-  fetched.remove_prefix(sizeof size);
-  if (size == kNullSize) return std::nullopt;
-  const std::string_view value = fetched.substr(0, size);
-  fetched.remove_prefix(size);
-  return value;
 }
 
 class CellWriter {
@@ -122,54 +107,28 @@ void decode_fetched(const std::vector<ResultColumn>& columns, const std::vector<
   chunk.lines = rows.size();
 }
 
-void split_query(std::string_view query, const Job& job, Request& request) {
-  const std::string gapped = fill_placeholders(query, [&](const std::string& name) {
-    const auto param = job.params.find(name);
-    request.params.push_back(param != job.params.end() ? param->second
-                                                       : Param{placeholder_value(name, job, process_environment)});
-    if (request.params.back().text.find('\0') != std::string::npos) throw JobError("a param cannot hold a NUL byte.");
-    return std::string(1, '\0');
-  });
-  request.pieces.emplace_back();
-  for (const char byte : gapped) {
-    if (byte == '\0') {
-      request.pieces.emplace_back();
-    } else {
-      request.pieces.back() += byte;
-    }
-  }
-  if (request.pieces.size() != request.params.size() + 1) throw JobError("it cannot hold a NUL byte.");
-}
-
 Request read_request(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
-  Request request{.name = fmt::format("the query of {}", source.name), .limits = limits};
-  std::string_view setting = "database";
-  try {
-    const Dialect& dialect = source.dialect;
-    if (dialect.delimiter || dialect.quote != '"' || dialect.skip || !dialect.names.empty() ||
-        !dialect.encoding.empty() || source.format != Format::by_extension) {
-      throw JobError("`format`, `delimiter`, `quote`, `skip`, `header`, `names` and `encoding` are only for files.");
-    }
-    request.address = read_address(
-        source.database, [&](const std::string& name) { return placeholder_value(name, job, process_environment); });
-    setting = "query";
-    split_query(source.query, job, request);
-  } catch (const JobError& error) {
-    throw JobError(fmt::format("the `{}` of {}: {}", setting, source.name, error.what()));
+  const Dialect& dialect = source.dialect;
+  if (dialect.delimiter || dialect.quote != '"' || dialect.skip || !dialect.names.empty() ||
+      !dialect.encoding.empty() || source.format != Format::by_extension) {
+    throw JobError(fmt::format(
+        "the `database` of {}: `format`, `delimiter`, `quote`, `skip`, `header`, `names` and `encoding` are only for "
+        "files.",
+        source.name));
   }
+  Request request =
+      make_request(fmt::format("the query of {}", source.name), source.name, source.database, job, limits);
+  request.set_sql(source.query, job, fmt::format("the `query` of {}", source.name));
   return request;
 }
 
 class DatabaseReader final : public Reader {
  public:
   DatabaseReader(const SourceSpec& source, Request request)
-      : request_(std::move(request)),
-        module_(load_module<DatabaseModule>(request_.address.odbc ? "odbc" : "postgres", request_.name)),
-        nulls_(source.dialect.nulls),
-        columns_(module_.prepare(request_)->columns()) {
+      : request_(std::move(request)), nulls_(source.dialect.nulls), columns_(open_cursor(request_)->columns()) {
     parts_ = {{.name = request_.name}};
     can_rewind_ = false;  // a second run of a query need not give the same rows
-    sizes_.memory_bytes = module_.memory_bytes(request_.limits);
+    sizes_.memory_bytes = module_for(request_).memory_bytes(request_.limits);
     if (columns_.empty()) throw JobError(fmt::format("{} returns no columns. Make it a SELECT.", request_.name));
     for (ResultColumn& column : columns_) add_column(column);
     apply_types(source, schema_);
@@ -206,13 +165,8 @@ class DatabaseReader final : public Reader {
   }
 
   void start() {
-    cursor_ = module_.prepare(request_);
-    const auto same = [](const ResultColumn& a, const ResultColumn& b) {
-      return a.name == b.name && to_string(a.type) == to_string(b.type) && a.encoding == b.encoding;
-    };
-    if (!std::ranges::equal(cursor_->columns(), columns_, same)) {
-      throw SystemError(fmt::format("the columns of {} changed during the run. Run it again.", request_.name));
-    }
+    cursor_ = open_cursor(request_);
+    request_.check_same_columns(cursor_->columns(), columns_);
     cursor_->execute();
   }
 
@@ -229,7 +183,6 @@ class DatabaseReader final : public Reader {
   }
 
   Request request_;
-  const DatabaseModule& module_;
   std::vector<std::string> nulls_;
   std::vector<ResultColumn> columns_;
 

@@ -8,8 +8,8 @@ namespace tenon {
 
 /// Reads a source's `query`, whose Nth row counts as line N.
 ///
-/// Opening it only learns the columns. The query runs at the first `next`, on a new connection, so no server waits
-/// while other sources are read.
+/// Opening it only learns the columns. The query runs at the first `next`, so no server waits while other sources are
+/// read. `open_cursor` says on which connection.
 [[nodiscard]] std::unique_ptr<Reader> open_database_reader(const SourceSpec& source, const Job& job,
                                                            const ReadLimits& limits);
 

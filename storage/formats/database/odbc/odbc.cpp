@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/ascii.hpp"
+#include "storage/formats/database/odbc/loader.hpp"
 #include "storage/formats/database/odbc/pager.hpp"
 #include "storage/formats/database/odbc/session.hpp"
 
@@ -98,17 +99,25 @@ Described describe(const Statement& statement, SQLUSMALLINT position, const Sess
   }
 }
 
+std::string with_markers(const Request& request) {
+  return request.sql([](size_t /*param*/) { return "?"; });
+}
+
+void check_markers(const Statement& statement) {
+  SQLSMALLINT count = 0;
+  statement.check(SQLNumParams(statement.get(), &count));
+  statement.request().check_markers(static_cast<size_t>(count));
+}
+
 class OdbcCursor final : public Cursor {
  public:
-  explicit OdbcCursor(const Request& request)
+  OdbcCursor(const Session& session, const Request& request)
       : request_(request),
-        sql_(request.sql([](size_t /*param*/) { return "?"; })),
-        session_(request),
-        statement_(std::make_unique<Statement>(session_, sql_)) {
-    SQLSMALLINT count = 0;
-    statement_->check(SQLNumParams(statement_->get(), &count));
-    request.check_markers(static_cast<size_t>(count));
-    count = statement_->count_columns();
+        sql_(with_markers(request)),
+        session_(session),
+        statement_(std::make_unique<Statement>(session, request, sql_)) {
+    check_markers(*statement_);
+    const SQLSMALLINT count = statement_->count_columns();
     for (SQLUSMALLINT position = 1; position <= count; ++position) {
       Described described = describe(*statement_, position, session_);
       columns_.push_back(std::move(described.column));
@@ -120,8 +129,8 @@ class OdbcCursor final : public Cursor {
 
   void execute() override {
     const Paging paging = session_.quirks().paging;
-    if (paging == Paging::temporary_table) pager_ = page_by_table(session_, sql_, columns_);
-    if (paging == Paging::server_cursor) pager_ = page_by_cursor(session_, sql_, columns_);
+    if (paging == Paging::temporary_table) pager_ = page_by_table(session_, request_, sql_, columns_);
+    if (paging == Paging::server_cursor) pager_ = page_by_cursor(session_, request_, sql_, columns_);
     if (!pager_) return statement_->execute_with_params();
     statement_ = pager_->next_page();
   }
@@ -185,7 +194,7 @@ class OdbcCursor final : public Cursor {
 
   const Request& request_;
   std::string sql_;
-  Session session_;
+  const Session& session_;
   std::unique_ptr<Pager> pager_;
   std::unique_ptr<Statement> statement_;  ///< Null after the last row.
   std::vector<ResultColumn> columns_;
@@ -193,11 +202,45 @@ class OdbcCursor final : public Cursor {
   size_t row_start_ = 0;
 };
 
+class OdbcConnection final : public Connection {
+ public:
+  OdbcConnection(const Request& request, Access access) : session_(request, access) {}
+
+  [[nodiscard]] Product product() const override { return session_.quirks().product; }
+
+  [[nodiscard]] std::unique_ptr<Cursor> prepare(const Request& request) override {
+    return std::make_unique<OdbcCursor>(session_, request);
+  }
+
+  void run(const Request& request) override {
+    if (request.params.empty()) {  // not every statement can be prepared
+      Statement statement(session_, request);
+      statement.run(with_markers(request));
+      return statement.drop_results();
+    }
+    Statement statement(session_, request, with_markers(request));
+    check_markers(statement);
+    statement.execute_with_params();
+    statement.drop_results();
+  }
+
+  [[nodiscard]] std::unique_ptr<Loader> load(const Request& request, const LoadTarget& target) override {
+    return load_in_batches(session_, request, target);
+  }
+
+  void commit() override { session_.commit(); }
+
+ private:
+  Session session_;
+};
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): the loader looks for this name.
 extern "C" const DatabaseModule tenon_module{
-    .prepare = [](const Request& request) -> std::unique_ptr<Cursor> { return std::make_unique<OdbcCursor>(request); },
+    .connect = [](const Request& request, Access access) -> std::unique_ptr<Connection> {
+      return std::make_unique<OdbcConnection>(request, access);
+    },
     .memory_bytes = [](const ReadLimits& limits) { return kLibraryBytes + page_bytes(limits) + 2 * limits.row_bytes; }};
 
 }  // namespace tenon::odbc

@@ -22,8 +22,21 @@ constexpr size_t kMostMessageUnits = 2048;
 
 // net_write_timeout is how long the server waits for a slow reader.
 constexpr std::string_view kStreamingMysqlSetup =
-    "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615, net_write_timeout = 31536000;"
-    "SET SESSION TRANSACTION READ ONLY;";
+    "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615, net_write_timeout = 31536000;";
+constexpr std::string_view kMysqlToRead = "SET SESSION TRANSACTION READ ONLY;";
+// Without these modes, a value that does not fit is cut, 0 takes the next number, and empty text may become null.
+constexpr std::string_view kMysqlToWrite =
+    "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"
+    "SET wait_timeout = 31536000, sql_mode = CONCAT_WS(',', NULLIF(REPLACE(@@sql_mode, 'EMPTY_STRING_IS_NULL', ''), "
+    "''),"
+    " 'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO');";
+
+// MySQL's own numbers for a refused value, to which it gives no telling SQLSTATE: cut, no default, wrong for its type,
+// no partition, and a failed check.
+constexpr std::array<SQLINTEGER, 8> kMysqlRefusals{1264, 1265, 1292, 1364, 1366, 1406, 1526, 3819};
+
+constexpr SQLINTEGER kSqliteConstraint = 19;
+constexpr SQLINTEGER kSqliteMismatch = 20;
 
 // SQLCancel does not reach a query whose rows are being streamed.
 constexpr std::string_view kMysqlCancelQuery = "SELECT CONCAT('KILL QUERY ', CONNECTION_ID())";
@@ -32,37 +45,55 @@ constexpr std::string_view kMysqlCancelQuery = "SELECT CONCAT('KILL QUERY ', CON
 constexpr std::array<Quirks, 6> kQuirks{{
     {.driver = "maodbc",
      .least_version = "03.02.0007",  // 3.1 cannot stream, and earlier releases of 3.2 can misread streamed values
+     .product = Product::mysql,
      .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0;NO_CACHE=1;FORWARDONLY=1",
      .setup = kStreamingMysqlSetup,
+     .to_read = kMysqlToRead,
+     .to_write = kMysqlToWrite,
      .instant_type = "timestamp",
      .cancel_query = kMysqlCancelQuery,
      .utf8 = true},
     {.driver = "maodbc",
+     .product = Product::mysql,
      .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0;PSCACHESIZE=0",  // a cached statement keeps its page
-     .setup = "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615;"
-              "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;",
+     .setup = "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615;",
+     .to_read = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;",
+     .to_write = kMysqlToWrite,
      .instant_type = "timestamp",
      .cancel_query = kMysqlCancelQuery,
      .utf8 = true,
      .paging = Paging::temporary_table},
     // Its types' names point into a vector that moves as it grows. Preparing again fills that without growing it.
     {.driver = "myodbc",
+     .product = Product::mysql,
      .options = "CHARSET=utf8mb4;AUTO_RECONNECT=0;NO_CACHE=1;FORWARD_CURSOR=1",
      .setup = kStreamingMysqlSetup,
+     .to_read = kMysqlToRead,
+     .to_write = kMysqlToWrite,
      .instant_type = "timestamp",
      .cancel_query = kMysqlCancelQuery,
      .utf8 = true,
-     .prepare_twice = true},
+     .prepare_twice = true,
+     .lists_rows = true},
     // UnknownSizes stops it from making up a size for a numeric. The settings end with the transaction, so a pooler
     // passes none on to its next client.
     {.driver = "psqlodbc",
+     .product = Product::postgresql,
      .options = "UseDeclareFetch=1;UseServerSidePrepare=1;Protocol=7.4-1;UnknownSizes=1;BoolsAsChar=0;LFConversion=0",
-     .setup = "SET TRANSACTION READ ONLY;SET LOCAL client_encoding = UTF8;SET LOCAL TimeZone = UTC;"
+     .setup = "SET LOCAL client_encoding = UTF8;SET LOCAL TimeZone = UTC;"
               "SET LOCAL DateStyle = ISO;SET LOCAL extra_float_digits = 3;",
+     .to_read = "SET TRANSACTION READ ONLY;",
+     .to_write = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SET LOCAL idle_in_transaction_session_timeout = 0;",
      .instant_type = "timestamptz",
      .transaction = true,
      .paging = Paging::server_cursor},
-    {.driver = "sqlite3odbc", .options = "StepAPI=1", .setup = "PRAGMA query_only = 1;", .any_value = true},
+    // A writer takes its lock at once, since two that had both read could never get it.
+    {.driver = "sqlite3odbc",
+     .product = Product::sqlite,
+     .options = "StepAPI=1",
+     .to_read = "PRAGMA query_only = 1;",
+     .to_write = "PRAGMA synchronous = FULL;BEGIN IMMEDIATE;",
+     .any_value = true},
     {},
 }};
 
@@ -97,15 +128,21 @@ bool has_wide_functions(const Handle& connection) {
   return to_utf8(echo).find("'AB'") == std::string::npos;
 }
 
-/// The SQLSTATE and the message of a handle's first diagnostic, or empty text.
+struct Diagnostic {
+  std::string state;  ///< Empty where there is none.
+  SQLINTEGER code = 0;
+  std::string text;
+};
+
+/// The first of a handle's.
 template <typename Unit, typename Call>
-std::pair<std::string, std::string> read_diagnostic(Call call, SQLSMALLINT type, SQLHANDLE handle) {
+Diagnostic read_diagnostic(Call call, SQLSMALLINT type, SQLHANDLE handle) {
   std::array<Unit, SQL_SQLSTATE_SIZE + 1> state{};
   std::array<Unit, kMostMessageUnits> message{};
   SQLINTEGER code = 0;
   SQLSMALLINT size = 0;
   if (!SQL_SUCCEEDED(call(type, handle, 1, state.data(), &code, message.data(), message.size(), &size))) return {};
-  return {to_utf8(state), to_utf8(message)};
+  return {to_utf8(state), code, to_utf8(message)};
 }
 
 }  // namespace
@@ -136,8 +173,8 @@ Handle::~Handle() {
 }
 
 void Handle::fail() const {
-  const auto [state, text] = wide_ ? read_diagnostic<SQLWCHAR>(SQLGetDiagRecW, type_, handle_)
-                                   : read_diagnostic<SQLCHAR>(SQLGetDiagRec, type_, handle_);
+  const auto [state, code, text] = wide_ ? read_diagnostic<SQLWCHAR>(SQLGetDiagRecW, type_, handle_)
+                                         : read_diagnostic<SQLCHAR>(SQLGetDiagRec, type_, handle_);
   if (state.empty()) request_.fail(kNoConnection, "the ODBC driver failed, and gave no reason.");
   if (state == "IM002" || text.find("Can't open lib") != std::string::npos) {
     request_.fail(kWrongQuery, text + ". Install the database's ODBC driver, and set DRIVER to its full path.");
@@ -145,13 +182,19 @@ void Handle::fail() const {
   if (text.find("Current position is") != std::string::npos) {  // all that MariaDB's driver says of a broken stream
     request_.fail(kNoConnection, "the result broke off: the connection was lost, or the query failed or was killed.");
   }
-  request_.fail(state, text);
+  const bool of_sqlite = text.starts_with("[SQLite]");  // whose driver gives one SQLSTATE for everything
+  const bool refused = of_sqlite ? code == kSqliteConstraint || code == kSqliteMismatch
+                       : text.find("[mysqld-") != std::string::npos || text.starts_with("[ma-")
+                           ? std::ranges::count(kMysqlRefusals, code) != 0
+                           : false;
+  request_.fail(refused ? kRefusedRow : state, text);
 }
 
-Session::Session(const Request& request) : request_(request), environment_(request, SQL_HANDLE_ENV, nullptr, true) {
+Session::Session(Request request, Access access)
+    : request_(std::move(request)), access_(access), environment_(request_, SQL_HANDLE_ENV, nullptr, true) {
   environment_.check(SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0));
   // A DSN hides its driver, so that is known only once connected. Until then, text beyond ASCII is tried both ways.
-  const bool plain = ascii::is_ascii(request.address.text);
+  const bool plain = ascii::is_ascii(request_.address.text);
   try {
     connection_ = connect({}, plain);
   } catch (const Error&) {
@@ -172,28 +215,38 @@ Session::Session(const Request& request) : request_(request), environment_(reque
     connection_.reset();
     connection_ = connect(quirks_->options, wide);
   }
-  if (quirks_->transaction) {
+  if (quirks_->transaction || (access == Access::write && quirks_->product != Product::sqlite)) {
     connection_->check(SQLSetConnectAttr(connection_->get(), SQL_ATTR_AUTOCOMMIT, as_attribute(SQL_AUTOCOMMIT_OFF), 0));
   }
-  for (std::string_view setup = quirks_->setup; !setup.empty(); setup.remove_prefix(setup.find(';') + 1)) {
-    Statement(*this).run(setup.substr(0, setup.find(';')));
+  const std::string all =
+      fmt::format("{}{}", access == Access::read ? quirks_->to_read : quirks_->to_write, quirks_->setup);
+  for (std::string_view setup = all; !setup.empty(); setup.remove_prefix(setup.find(';') + 1)) {
+    Statement(*this, request_).run(setup.substr(0, setup.find(';')));
   }
   if (!quirks_->cancel_query.empty()) {
-    Statement query(*this);
+    Statement query(*this, request_);
     query.run(quirks_->cancel_query);
     std::array<SQLCHAR, SQL_MAX_OPTION_STRING_LENGTH> sql{};
     SQLLEN size = 0;
     if (query.next_row()) query.check(SQLGetData(query.get(), 1, SQL_C_CHAR, sql.data(), sql.size(), &size));
     cancel_sql_ = to_utf8(sql);
   }
-  canceller_ = cancel_on_stop(request, [this] { cancel(); });
+  canceller_ = cancel_on_stop(request_, [this] { cancel(); });
+}
+
+void Session::commit() {
+  canceller_ = {};
+  request_.limits.stop = {};
+  if (quirks_->product == Product::sqlite) return Statement(*this, request_).run("COMMIT");
+  connection_->check(SQLEndTran(SQL_HANDLE_DBC, connection_->get(), SQL_COMMIT));
 }
 
 std::unique_ptr<Handle> Session::connect(std::string_view options, bool wide) const {
   auto connection = std::make_unique<Handle>(request_, SQL_HANDLE_DBC, &environment_, wide);
   // A driver may ignore either.
   SQLSetConnectAttr(connection->get(), SQL_ATTR_LOGIN_TIMEOUT, as_attribute(kLoginSeconds), 0);
-  SQLSetConnectAttr(connection->get(), SQL_ATTR_ACCESS_MODE, as_attribute(SQL_MODE_READ_ONLY), 0);
+  if (access_ == Access::read)
+    SQLSetConnectAttr(connection->get(), SQL_ATTR_ACCESS_MODE, as_attribute(SQL_MODE_READ_ONLY), 0);
   const auto with = [](auto call) {
     return [call](SQLHANDLE handle, auto* text, SQLSMALLINT size) {
       return call(handle, nullptr, text, size, nullptr, 0, nullptr, SQL_DRIVER_NOPROMPT);
@@ -223,19 +276,19 @@ void Session::cancel() const {
   }
 }
 
-Statement::Statement(const Session& session)
-    : Handle(session.request(), SQL_HANDLE_STMT, &session.connection(), session.connection().is_wide()),
-      session_(session) {}
+Statement::Statement(const Session& session, const Request& request)
+    : Handle(request, SQL_HANDLE_STMT, &session.connection(), session.connection().is_wide()), session_(session) {}
 
-Statement::Statement(const Session& session, std::string_view sql) : Statement(session) {
-  const auto prepare = [&] { return send(session.request(), *this, std::string(sql), SQLPrepare, SQLPrepareW); };
+Statement::Statement(const Session& session, const Request& request, std::string_view sql)
+    : Statement(session, request) {
+  const auto prepare = [&] { return send(request, *this, std::string(sql), SQLPrepare, SQLPrepareW); };
   check(session.wait(*this, prepare));
   if (session.quirks().prepare_twice) check(session.wait(*this, prepare));
 }
 
 void Statement::run(std::string_view sql) {
-  const SQLRETURN result = session_.wait(
-      *this, [&] { return send(session_.request(), *this, std::string(sql), SQLExecDirect, SQLExecDirectW); });
+  const SQLRETURN result =
+      session_.wait(*this, [&] { return send(request(), *this, std::string(sql), SQLExecDirect, SQLExecDirectW); });
   if (result != SQL_NO_DATA) check(result);
 }
 
@@ -246,7 +299,7 @@ SQLSMALLINT Statement::count_columns() const {
 }
 
 void Statement::execute_with_params() {
-  const Request& request = session_.request();
+  const Request& request = this->request();
   for (const Param& param : request.params) {
     Bound& bound = bound_.emplace_back();
     const auto position = static_cast<SQLUSMALLINT>(bound_.size());
@@ -274,6 +327,22 @@ void Statement::execute_with_params() {
 void Statement::execute() {
   if (const SQLRETURN result = session_.wait(*this, [&] { return SQLExecute(get()); }); result != SQL_NO_DATA)
     check(result);
+}
+
+void Statement::execute_sets(size_t count) {
+  statuses_.assign(count, SQL_PARAM_SUCCESS);
+  check(SQLSetStmtAttr(get(), SQL_ATTR_PARAMSET_SIZE, as_attribute(count), 0));
+  check(SQLSetStmtAttr(get(), SQL_ATTR_PARAM_STATUS_PTR, statuses_.data(), 0));
+  execute();
+  if (std::ranges::count(statuses_, SQL_PARAM_ERROR) != 0) fail();  // a driver may call that a success with a warning
+}
+
+void Statement::drop_results() {
+  for (SQLRETURN more = SQL_SUCCESS; more != SQL_NO_DATA;) {
+    check(more);
+    for (bool has_rows = count_columns() != 0; has_rows;) has_rows = next_row();
+    more = session_.wait(*this, [&] { return SQLMoreResults(get()); });
+  }
 }
 
 bool Statement::next_row() {

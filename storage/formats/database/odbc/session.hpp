@@ -10,8 +10,9 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <vector>
 
-#include "storage/formats/database/cursor.hpp"
+#include "storage/formats/database/connection.hpp"
 
 namespace tenon::odbc {
 
@@ -27,6 +28,7 @@ class Handle {
   ~Handle();
 
   [[nodiscard]] SQLHANDLE get() const { return handle_; }
+  [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] bool is_wide() const { return wide_; }
 
   /// Throws this handle's diagnostics unless a call on it succeeded.
@@ -34,9 +36,9 @@ class Handle {
     if (!SQL_SUCCEEDED(result)) fail();
   }
 
- private:
   [[noreturn]] void fail() const;
 
+ private:
   const Request& request_;
   SQLSMALLINT type_;
   bool wide_;
@@ -50,23 +52,28 @@ enum class Paging : uint8_t { none, temporary_table, server_cursor };
 struct Quirks {
   std::string_view driver;         ///< Part of its file's name.
   std::string_view least_version;  ///< In ODBC's form, which sorts as text.
-  std::string_view options;        ///< Added to the connection string.
-  std::string_view setup;          ///< Statements to run first, each ending in a semicolon.
-  std::string_view instant_type;   ///< The name of a type that is an instant, though ODBC calls it a timestamp.
-  std::string_view cancel_query;   ///< Gives the SQL that cancels this session's query, where SQLCancel cannot.
-  bool utf8 = false;               ///< Whether narrow text is known to be UTF-8, which spares two conversions.
-  bool transaction = false;        ///< Whether `setup` and the query share one, which is rolled back.
-  bool any_value = false;          ///< Whether a column may hold a value of another type, which converting would lose.
-  bool prepare_twice = false;      ///< Whether the first description of a result can point into freed memory.
+  Product product = Product::other;
+  std::string_view options;       ///< Added to the connection string.
+  std::string_view setup;         ///< Statements to run first, each ending in a semicolon.
+  std::string_view to_read;       ///< More of them, for a connection that only reads.
+  std::string_view to_write;      ///< And for one that writes.
+  std::string_view instant_type;  ///< The name of a type that is an instant, though ODBC calls it a timestamp.
+  std::string_view cancel_query;  ///< Gives the SQL that cancels this session's query, where SQLCancel cannot.
+  bool utf8 = false;              ///< Whether narrow text is known to be UTF-8, which spares two conversions.
+  bool transaction = false;       ///< Whether `setup` and a query must share one, even to read.
+  bool any_value = false;         ///< Whether a column may hold a value of another type, which converting would lose.
+  bool prepare_twice = false;     ///< Whether the first description of a result can point into freed memory.
+  bool lists_rows = false;        ///< Whether one INSERT must list a batch, as an array would take a round trip a row.
   Paging paging = Paging::none;
 };
 
 /// A connection, set up as its driver needs. What it is running is cancelled once the run is to stop.
 class Session {
  public:
-  explicit Session(const Request& request);
+  Session(Request request, Access access);
 
-  [[nodiscard]] const Request& request() const { return request_; }
+  void commit();
+
   [[nodiscard]] const Quirks& quirks() const { return *quirks_; }
   [[nodiscard]] const Handle& connection() const { return *connection_; }
 
@@ -88,7 +95,8 @@ class Session {
   void set_waiting(SQLHANDLE statement) const;
   void cancel() const;
 
-  const Request& request_;
+  Request request_;
+  Access access_;
   Handle environment_;
   std::unique_ptr<Handle> connection_;
   const Quirks* quirks_;
@@ -100,9 +108,9 @@ class Session {
 
 class Statement : public Handle {
  public:
-  explicit Statement(const Session& session);
+  Statement(const Session& session, const Request& request);
   /// Prepares `sql`.
-  Statement(const Session& session, std::string_view sql);
+  Statement(const Session& session, const Request& request, std::string_view sql);
 
   /// Runs SQL that has no params, without preparing it.
   void run(std::string_view sql);
@@ -110,6 +118,10 @@ class Statement : public Handle {
   /// Binds the request's params, which the statement must have a marker for, and runs it.
   void execute_with_params();
   void execute();
+  /// Runs it for each of so many sets of params, whose arrays the caller has bound.
+  void execute_sets(size_t count);
+  /// Reads past every result, since any of them may hold a fault.
+  void drop_results();
   /// Moves to the next row, if there is one.
   [[nodiscard]] bool next_row();
 
@@ -123,6 +135,7 @@ class Statement : public Handle {
 
   const Session& session_;
   std::deque<Bound> bound_;  ///< The driver keeps their addresses.
+  std::vector<SQLUSMALLINT> statuses_;
 };
 
 /// Both stop at a null character.

@@ -1,0 +1,192 @@
+#include "storage/formats/database/database_sink.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "core/base/names.hpp"
+#include "core/rows/cell.hpp"
+#include "storage/formats/database/column_rule.hpp"
+#include "storage/formats/database/row_spool.hpp"
+#include "storage/formats/database/table_load.hpp"
+#include "storage/formats/database/transactions.hpp"
+#include "tenon/error.hpp"
+
+namespace tenon {
+namespace {
+
+/// Appends a value in the text format of COPY, and then `end`.
+void append_for_copy(Bytes& rows, std::optional<std::string_view> value, char end) {
+  char* out = rows.room(2 * value.value_or("").size() + sizeof("\\N"));
+  if (!value) out = std::ranges::copy(std::string_view("\\N"), out).out;
+  for (const char byte : value.value_or("")) {
+    if (byte == '\\' || byte == '\t' || byte == '\n' || byte == '\r') [[unlikely]] {
+      *out++ = '\\';
+      *out++ = byte == '\t' ? 't' : byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte;
+    } else {
+      *out++ = byte;
+    }
+  }
+  *out++ = end;
+  rows.end_at(out);
+}
+
+TableLoad plan_load(const Request& request, const OutputSpec& output, const Job& job, const Schema& schema) {
+  std::optional<TableLoad> load;
+  inspect(request, [&](Connection& connection) { load.emplace(connection, request, output, job, schema); });
+  return std::move(load).value();  // NOLINT(bugprone-unchecked-optional-access): inspect calls the function
+}
+
+/// Spells and checks rows, and writes none.
+class TableChecker : public Sink {
+ public:
+  TableChecker(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits)
+      : request_(limits.transactions->request("output " + output.name, output.database, job)),
+        load_(plan_load(request_, output, job, schema)) {
+    for (size_t column = 0; column < schema.size(); ++column) {
+      const Type& type = schema.types[column];
+      if (!rules_.emplace_back(type, load_.columns()[column], load_.table().product()).takes_type()) {
+        throw JobError(fmt::format("{} cannot take {}. Convert the value in `columns`, or change the column's type.",
+                                   describe(column), kind_noun(type.kind)));
+      }
+      is_key_.push_back(load_.is_key(column));
+    }
+  }
+
+  [[nodiscard]] Encoder make_encoder() const override {
+    return [this, work = std::make_shared<Rows>()](Parcel& rows) {
+      work->width = rules_.size();
+      work->text.swap(rows.text);
+      work->find_cells();
+      rows.text.clear();
+      try {
+        encode(*work, rows.text);
+      } catch (const DataError&) {
+        rows.text.clear();
+        throw;
+      }
+      rows.rows = work->size();
+    };
+  }
+
+  void write(const Parcel& /*encoded*/, Deferred& /*deferred*/) override {}
+  [[nodiscard]] size_t memory_bytes() const override { return 0; }
+
+ protected:
+  const Request request_;
+  const TableLoad load_;
+  std::vector<ColumnRule> rules_;
+
+ private:
+  [[nodiscard]] std::string describe(size_t column) const {
+    const TableColumn& own = load_.columns()[column];
+    return fmt::format("{}: column {} of {}, of type {},", request_.name, quote(own.name), load_.table().sql(),
+                       own.declared);
+  }
+
+  void encode(const Rows& rows, Bytes& out) const {
+    Arena arena;
+    for (size_t row = 0, count = rows.size(); row < count; ++row) {
+      for (size_t column = 0; column < rows.width; ++column) {
+        const std::optional<std::string_view> value = spell(rows, row, column, arena);
+        if (!request_.address.odbc) {
+          append_for_copy(out, value, column + 1 == rows.width ? '\n' : '\t');
+        } else if (value) {
+          append_value(out, *value);
+        } else {
+          append_size(out, kNullSize);
+        }
+      }
+      arena.clear();
+    }
+  }
+
+  std::optional<std::string_view> spell(const Rows& rows, size_t row, size_t column, Arena& arena) const {
+    const std::string_view cell = rows.cell(row, column);
+    try {
+      const std::optional<std::string_view> value = rules_[column].spell(cell, arena);
+      if (value || !is_key_[column]) return value;
+      throw Misfit{
+          "since it is in the `key`, and null finds no row. Give it a value, or leave the row out with `where`."};
+    } catch (const Misfit& misfit) {
+      throw DataError(fmt::format("{} cannot take {}, {}\nThe row is {}.", describe(column),
+                                  cell.empty() ? "null" : quote(cell_text(cell, arena)), misfit.reason,
+                                  quote(rows.row(row))));
+    }
+  }
+
+  std::vector<bool> is_key_;
+};
+
+class TableSink final : public TableChecker {
+ public:
+  TableSink(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits)
+      : TableChecker(output, job, schema, limits), transaction_(limits.transactions->of(request_)) {
+    // In SQLite a query on another connection would block the writes. Once this one has begun, queries use it.
+    if (load_.table().product() == Product::sqlite) transaction_.use([](Connection& /*connection*/) {});
+    if (!transaction_.claim_stream()) waiting_.emplace(limits.temp);
+    streams_ = !waiting_;
+  }
+  TableSink(const TableSink&) = delete;
+  TableSink& operator=(const TableSink&) = delete;
+  ~TableSink() override { release(); }
+
+  void write(const Parcel& encoded, Deferred& /*deferred*/) override {
+    rows_ += encoded.rows;
+    if (waiting_) return waiting_->append(encoded.text.view());
+    transaction_.change([&](Connection& connection) { loader(connection).write(encoded.text.view()); });
+  }
+
+  void prepare() override {
+    transaction_.change([&](Connection& connection) {
+      for (Bytes page; waiting_ && waiting_->next(page);) {
+        request_.check_stop();
+        loader(connection).write(page.view());
+      }
+      loader(connection).finish();
+      load_.end(connection, rows_);
+    });
+    release();
+  }
+
+  /// The library is counted once for each database.
+  [[nodiscard]] size_t memory_bytes() const override {
+    return 2 * RowSpool::kPageBytes + (streams_ ? module_for(request_).memory_bytes(request_.limits) : 0);
+  }
+
+ private:
+  Loader& loader(Connection& connection) {
+    if (loader_) return *loader_;
+    std::vector<Binding> bindings(rules_.size());
+    std::ranges::transform(rules_, bindings.begin(), &ColumnRule::binding);
+    return *(loader_ = load_.begin(connection, std::move(bindings)));
+  }
+
+  void release() {
+    loader_.reset();
+    waiting_.reset();
+    if (std::exchange(streams_, false)) transaction_.release_stream();
+  }
+
+  Transaction& transaction_;
+  uint64_t rows_ = 0;
+  bool streams_ = false;
+  std::optional<RowSpool> waiting_;
+  std::unique_ptr<Loader> loader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> open_database_sink(const OutputSpec& output, const Job& job, const Schema& schema,
+                                         const WriteLimits& limits) {
+  return std::make_unique<TableSink>(output, job, schema, limits);
+}
+
+std::unique_ptr<Sink> open_dry_database_sink(const OutputSpec& output, const Job& job, const Schema& schema,
+                                             const WriteLimits& limits) {
+  return std::make_unique<TableChecker>(output, job, schema, limits);
+}
+
+}  // namespace tenon

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/rows/rows.hpp"
+#include "storage/formats/database/table.hpp"
+
+namespace tenon {
+
+/// Puts an output's rows into its table, in the way that its mode says.
+///
+/// A replace deletes the old rows first, which others go on seeing until the commit, as they would not after TRUNCATE.
+/// An upsert fills a temporary table, updates from that and inserts the rest. Unlike ON CONFLICT and ON DUPLICATE KEY,
+/// that goes by `key` whatever indexes the table has, and can update some columns of a row that needs others.
+class TableLoad {
+ public:
+  /// Checks the output against the table, and changes nothing. Throws JobError.
+  TableLoad(Connection& connection, Request request, const OutputSpec& output, const Job& job, const Schema& schema);
+
+  [[nodiscard]] const Table& table() const { return table_; }
+  /// For each column of the output, the table's.
+  [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
+  [[nodiscard]] bool is_key(size_t column) const;
+
+  /// Makes the table ready, and returns what takes the rows. This must outlive it.
+  [[nodiscard]] std::unique_ptr<Loader> begin(Connection& connection, std::vector<Binding> bindings) const;
+  /// To be called once the loader has finished with so many `rows`.
+  void end(Connection& connection, uint64_t rows) const;
+
+ private:
+  void match_columns(const Schema& schema);
+  [[nodiscard]] Request narrowed(std::string_view sql) const;
+  void refuse_repeated_key(Connection& connection) const;
+  void upsert(Connection& connection) const;
+
+  Request request_;
+  Table table_;
+  WriteMode mode_;
+  std::optional<Request> replace_where_;
+  std::vector<TableColumn> columns_;
+  std::vector<std::string> names_;  ///< Of `columns_`.
+  std::vector<std::string> key_;    ///< As the table spells them.
+  std::string staging_;             ///< The temporary table of an upsert.
+};
+
+}  // namespace tenon
