@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include "cli/commands/commands.hpp"
 #include "cli/commands/execute.hpp"
@@ -55,6 +56,11 @@ std::vector<Flag> join_flags() {
       {"--select", "EXPR", "An output column, TABLE.* or 'EXPR as NAME'; may be repeated", Arity::many},
       {"--where", "EXPR", "Keep only the joined rows that pass"},
       {"--output", "FILE", "Where joined rows go; by default standard output", Arity::one, "-o"},
+      {"--output-database", "ADDRESS", "Write the joined rows to this database, to the table that -o names"},
+      {"--output-mode", "MODE", "What becomes of that table's rows: append, replace or upsert"},
+      {"--output-key", "COLUMN", "A column by which an upsert finds a row; may be repeated", Arity::many},
+      {"--replace-where", "SQL", "Replace only the table's rows that pass"},
+      {"--create", "", "Make the table if it is missing", Arity::toggle},
       {"--rejects", "FILE", "Where unmatched rows go; makes the default join inner"},
       {"--print-job", "", "Print the job instead of running it", Arity::toggle},
   };
@@ -97,6 +103,26 @@ LookupSpec read_lookup(const Arguments& arguments) {
   return lookup;
 }
 
+void read_table_flags(const Arguments& arguments, OutputSpec& output) {
+  if (const Setting* mode = arguments.find("--output-mode")) output.mode = mode->as_word<WriteMode>();
+  output.key = arguments.texts("--output-key");
+  output.replace_where = arguments.text("--replace-where");
+  output.create = arguments.has("--create");
+  if (!arguments.has("--output-database")) {
+    if (output.mode == WriteMode::none && output.key.empty() && output.replace_where.empty() && !output.create) return;
+    throw JobError("--output-mode, --output-key, --replace-where and --create need --output-database");
+  }
+  if (!arguments.has("--output") || output.mode == WriteMode::none) {
+    throw JobError("--output-database needs a table in -o, and --output-mode append, replace or upsert");
+  }
+  if (output.key.empty() == (output.mode == WriteMode::upsert)) {
+    throw JobError("--output-mode upsert and --output-key go together");
+  }
+  output.database = arguments.text("--output-database");
+  output.table = std::exchange(output.path, "");
+  if (arguments.has("--rejects")) output.dialect = {};  // the flags are for that file
+}
+
 std::vector<OutputSpec> read_outputs(const Arguments& arguments) {
   const Dialect dialect = read_output_dialect(arguments);
   std::vector<OutputSpec> outputs{{.name = "joined",
@@ -104,6 +130,7 @@ std::vector<OutputSpec> read_outputs(const Arguments& arguments) {
                                    .dialect = dialect,
                                    .where = arguments.text("--where")}};
   if (const Setting* columns = arguments.find("--select")) outputs[0].columns = columns->as_texts();
+  read_table_flags(arguments, outputs[0]);
   if (arguments.has("--rejects")) {
     outputs.push_back(
         {.name = "rejects", .path = arguments.text("--rejects"), .dialect = dialect, .catches = {Fate::unmatched}});

@@ -10,6 +10,7 @@
 
 #include "cli/output/report_style.hpp"
 #include "core/flow/router.hpp"
+#include "core/job/words.hpp"
 #include "tools/text/wording.hpp"
 
 namespace tenon {
