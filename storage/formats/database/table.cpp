@@ -108,7 +108,7 @@ std::vector<std::vector<std::string>> ask(Connection& connection, const Request&
   return rows;
 }
 
-Table::Table(Connection& connection, Request request, std::string_view name)
+DatabaseTable::DatabaseTable(Connection& connection, Request request, std::string_view name)
     : request_(std::move(request)), product_(connection.product()), name_(parse_table_name(name)) {
   if (product_ == Product::other) {
     request_.fail(kWrongQuery,
@@ -131,7 +131,7 @@ Table::Table(Connection& connection, Request request, std::string_view name)
   }
 }
 
-TableColumn Table::column_for(const std::string& name, const Type& type, bool is_key) const {
+TableColumn DatabaseTable::column_for(const std::string& name, const Type& type, bool is_key) const {
   if (product_ == Product::postgresql && name.size() > kMostPostgresNameBytes) {
     request_.fail(kWrongQuery,
                   fmt::format("PostgreSQL would cut the name of column {} to {} bytes. Rename it with `as`.",
@@ -140,8 +140,8 @@ TableColumn Table::column_for(const std::string& name, const Type& type, bool is
   return {.name = name, .declared = declared_type(type, is_key, product_), .not_null = is_key};
 }
 
-void Table::create(Connection& connection, std::span<const TableColumn> columns,
-                   std::span<const std::string> key) const {
+void DatabaseTable::create(Connection& connection, std::span<const TableColumn> columns,
+                           std::span<const std::string> key) const {
   std::vector<std::string> parts;
   for (const TableColumn& column : columns) {
     parts.push_back(fmt::format("{} {} {}", quote_sql_name(column.name, product_), column.declared,
@@ -155,12 +155,12 @@ void Table::create(Connection& connection, std::span<const TableColumn> columns,
       ->run(request_.with(sql + " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"));
 }
 
-void Table::take_turn(Connection& connection) const {
+void DatabaseTable::take_turn(Connection& connection) const {
   if (product_ == Product::sqlite) return;  // it has one writer at a time
   connection.run(about_name(product_ == Product::postgresql ? kPostgresTurn : kMysqlTurn));
 }
 
-std::string Table::list(std::span<const std::string> names, std::string_view prefix) const {
+std::string DatabaseTable::list(std::span<const std::string> names, std::string_view prefix) const {
   std::string text;
   for (const std::string& name : names) {
     text += fmt::format("{}{}{}", text.empty() ? "" : ", ", prefix, quote_sql_name(name, product_));
@@ -168,7 +168,7 @@ std::string Table::list(std::span<const std::string> names, std::string_view pre
   return text;
 }
 
-Request Table::about_name(std::string_view sql) const {
+Request DatabaseTable::about_name(std::string_view sql) const {
   return request_.with(fmt::format(fmt::runtime(ascii::trim(sql)), Request::kGap),
                        {{name_.size() > 1 ? name_.front().text : ""}, {name_.back().text}});
 }

@@ -19,11 +19,11 @@ struct TableColumn {
 };
 
 /// A table that is written to, and the SQL that each product needs for that. It need not exist.
-class Table {
+class DatabaseTable {
  public:
   /// Reads its columns from the catalog. `request` says whom to ask, and `name` is as SQL spells it.
   /// Throws JobError for a product that tenon cannot write to, or a table that cannot be rolled back.
-  Table(Connection& connection, Request request, std::string_view name);
+  DatabaseTable(Connection& connection, Request request, std::string_view name);
 
   [[nodiscard]] Product product() const { return product_; }
   /// Its name, quoted for SQL.

@@ -22,7 +22,7 @@ class TableLoad {
   /// Checks the output against the table, and changes nothing. Throws JobError.
   TableLoad(Connection& connection, Request request, const OutputSpec& output, const Job& job, const Schema& schema);
 
-  [[nodiscard]] const Table& table() const { return table_; }
+  [[nodiscard]] const DatabaseTable& table() const { return table_; }
   /// For each column of the output, the table's.
   [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
   [[nodiscard]] bool is_key(size_t column) const;
@@ -39,7 +39,7 @@ class TableLoad {
   void upsert(Connection& connection) const;
 
   Request request_;
-  Table table_;
+  DatabaseTable table_;
   WriteMode mode_;
   std::optional<Request> replace_where_;
   std::vector<TableColumn> columns_;
