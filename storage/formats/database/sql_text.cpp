@@ -122,8 +122,7 @@ std::vector<SqlStatement> split_statements(std::string_view sql, Product product
 }
 
 std::string quote_sql_name(std::string_view name, Product product) {
-  // SQLite takes an unknown name in double quotes for text.
-  const char mark = product == Product::mysql || product == Product::sqlite ? '`' : '"';
+  const char mark = product == Product::mysql ? '`' : '"';
   std::string quoted(1, mark);
   for (const char byte : name) quoted.append(byte == mark ? 2 : 1, byte);
   return quoted + mark;

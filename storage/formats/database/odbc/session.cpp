@@ -31,12 +31,13 @@ constexpr std::string_view kMysqlToWrite =
     "''),"
     " 'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO');";
 
-// MySQL's own numbers for a refused value, to which it gives no telling SQLSTATE: cut, no default, wrong for its type,
-// no partition, and a failed check.
-constexpr std::array<SQLINTEGER, 8> kMysqlRefusals{1264, 1265, 1292, 1364, 1366, 1406, 1526, 3819};
-
-constexpr SQLINTEGER kSqliteConstraint = 19;
-constexpr SQLINTEGER kSqliteMismatch = 20;
+// MySQL's own numbers for a refused row, whose SQLSTATE its driver may not pass on.
+constexpr auto kMysqlRefusals = std::to_array<SQLINTEGER>({
+    1048, 1062, 1364, 1369, 1451, 1452, 1526, 1644, 3819,  // by a constraint, a view, a partitioning or a trigger
+    1264, 1265, 1292, 1366, 1367, 1406, 1416, 3140, 3988,  // for a value that does not suit its column
+});
+// SQLITE_CONSTRAINT and SQLITE_MISMATCH. Its driver gives one SQLSTATE for everything.
+constexpr std::array<SQLINTEGER, 2> kSqliteRefusals{19, 20};
 
 // SQLCancel does not reach a query whose rows are being streamed.
 constexpr std::string_view kMysqlCancelQuery = "SELECT CONCAT('KILL QUERY ', CONNECTION_ID())";
@@ -182,11 +183,9 @@ void Handle::fail() const {
   if (text.find("Current position is") != std::string::npos) {  // all that MariaDB's driver says of a broken stream
     request_.fail(kNoConnection, "the result broke off: the connection was lost, or the query failed or was killed.");
   }
-  const bool of_sqlite = text.starts_with("[SQLite]");  // whose driver gives one SQLSTATE for everything
-  const bool refused = of_sqlite ? code == kSqliteConstraint || code == kSqliteMismatch
-                       : text.find("[mysqld-") != std::string::npos || text.starts_with("[ma-")
-                           ? std::ranges::count(kMysqlRefusals, code) != 0
-                           : false;
+  const bool of_mysql = text.find("[mysqld-") != std::string::npos || text.starts_with("[ma-");
+  const bool refused = (of_mysql && std::ranges::count(kMysqlRefusals, code) != 0) ||
+                       (text.starts_with("[SQLite]") && std::ranges::count(kSqliteRefusals, code) != 0);
   request_.fail(refused ? kRefusedRow : state, text);
 }
 
