@@ -5,6 +5,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/flags/command.hpp"
+#include "cli/flags/flag_terms.hpp"
 #include "cli/output/exit.hpp"
 #include "cli/output/terminal.hpp"
 #include "parallel/runtime/process.hpp"
@@ -26,15 +27,18 @@ int run_program(int argc, const char* const* argv) {
   ignore_write_signals();
   exit_when_terminated_for_memory();
   prepare_process();
+  Arguments arguments;
   try {
     find_zones();
     const std::vector<Command> commands = all_commands();
-    if (const auto invocation = parse_command_line(commands, argc, argv))
-      invocation->command->run(invocation->arguments);
+    if (const auto invocation = parse_command_line(commands, argc, argv)) {
+      arguments = invocation->arguments;
+      invocation->command->run(arguments);
+    }
     return 0;
   } catch (const std::exception&) {
     const Error failure = current_failure();
-    print_message(fmt::format("tenon: {}\n", failure.what()));
+    print_message(fmt::format("tenon: {}\n", in_flag_terms(failure.what(), arguments)));
     die_if_interrupted();
     return failure.exit_status();
   }

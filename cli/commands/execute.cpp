@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "cli/flags/flag_terms.hpp"
 #include "cli/flags/run_flags.hpp"
 #include "cli/output/exit.hpp"
 #include "cli/output/report.hpp"
@@ -157,14 +158,14 @@ bool can_show_progress(bool writes_rows) {
 }
 
 /// The library cannot check the cap, since its host's memory is resident too. The program can, and does so here.
-void print_warnings(Ledger& ledger, const RunOptions& options) {
+void print_warnings(const Arguments& arguments, Ledger& ledger, const RunOptions& options) {
   if (const size_t peak = peak_resident_bytes(), cap = memory_cap(options); peak > cap) {
     ledger.warnings.push_back(
         fmt::format("the run passed its memory cap: it peaked at {} under a cap of {}. Allow for that much, or see "
                     "the limits in docs/reliability.md for what can cause it",
                     show_bytes(peak), show_bytes(cap)));
   }
-  for (const std::string& warning : ledger.warnings) print_warning(warning);
+  for (const std::string& warning : ledger.warnings) print_warning(in_flag_terms(warning, arguments));
   ledger.warnings = printed_warnings();
 }
 
@@ -183,7 +184,7 @@ void with_progress(const Arguments& arguments, bool writes_rows, Ledger& ledger,
   defer_interrupts();
   const auto finish = [&] {
     line.reset();
-    print_warnings(ledger, options);
+    print_warnings(arguments, ledger, options);
   };
   try {
     options.stop = interrupt_token();
@@ -222,7 +223,7 @@ void execute(const Arguments& arguments, const std::function<Job(const Arguments
     } catch (const std::exception&) {
       const Error error = current_failure();
       if (!failure) failure = error;
-      ledger.error = failure->what();
+      ledger.error = in_flag_terms(failure->what(), arguments);
     }
   };
 

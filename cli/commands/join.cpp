@@ -57,7 +57,7 @@ std::vector<Flag> join_flags() {
       {"--where", "EXPR", "Keep only the joined rows that pass"},
       {"--output", "FILE", "Where joined rows go; by default standard output", Arity::one, "-o"},
       {"--output-database", "ADDRESS", "Write the joined rows to this database, to the table that -o names"},
-      {"--output-mode", "MODE", "What becomes of that table's rows: append, replace or upsert"},
+      {"--output-mode", "MODE", "append to a table or text file, or replace or upsert a table's rows"},
       {"--output-key", "COLUMN", "A column by which an upsert finds a row; may be repeated", Arity::many},
       {"--replace-where", "SQL", "Replace only the table's rows that pass"},
       {"--create", "", "Make the table if it is missing", Arity::toggle},
@@ -109,8 +109,9 @@ void read_table_flags(const Arguments& arguments, OutputSpec& output) {
   output.replace_where = arguments.text("--replace-where");
   output.create = arguments.has("--create");
   if (!arguments.has("--output-database")) {
-    if (output.mode == WriteMode::none && output.key.empty() && output.replace_where.empty() && !output.create) return;
-    throw JobError("--output-mode, --output-key, --replace-where and --create need --output-database");
+    if (output.mode != WriteMode::upsert && output.key.empty() && output.replace_where.empty() && !output.create)
+      return;
+    throw JobError("--output-mode upsert, --output-key, --replace-where and --create need --output-database");
   }
   if (!arguments.has("--output") || output.mode == WriteMode::none) {
     throw JobError("--output-database needs a table in -o, and --output-mode append, replace or upsert");
@@ -134,6 +135,7 @@ std::vector<OutputSpec> read_outputs(const Arguments& arguments) {
   if (arguments.has("--rejects")) {
     outputs.push_back(
         {.name = "rejects", .path = arguments.text("--rejects"), .dialect = dialect, .catches = {Fate::unmatched}});
+    if (outputs[0].database.empty()) outputs[1].mode = outputs[0].mode;
   }
   return outputs;
 }
@@ -154,7 +156,7 @@ void read_types(const Arguments& arguments, Job& job) {
 
 void join(const Arguments& arguments) {
   if (arguments.has("--print-job")) return print_result(to_toml(read_join(arguments)));
-  with_flag_advice([&] { execute(arguments, read_join); });
+  execute(arguments, read_join);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ void run_merge(const Arguments& arguments) {
   const auto work = [&](const Job& /*files*/, const RunOptions& options, Ledger& ledger) {
     merge(spec, options, ledger);
   };
-  with_flag_advice([&] { execute(arguments, name_files, work, {.merge = MergeLedger()}); });
+  execute(arguments, name_files, work, {.merge = MergeLedger()});
 }
 
 }  // namespace

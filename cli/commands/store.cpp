@@ -80,9 +80,8 @@ void build(const Arguments& arguments) {
   const Job job = store_job(arguments);
   std::shared_ptr<const Store> store;
   Ledger ledger;
-  with_progress(arguments, false, ledger, [&](const RunOptions& options) {
-    with_flag_advice([&] { store = build_store(job, options, ledger); });
-  });
+  with_progress(arguments, false, ledger,
+                [&](const RunOptions& options) { store = build_store(job, options, ledger); });
   const uint64_t malformed = store->manifest().malformed;
   const std::string skipped = malformed == 0 ? "" : fmt::format(", and {} malformed", show_count(malformed));
   if (!arguments.has("--quiet")) print_message(fmt::format("{}{}\n", summary(*store), skipped));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,9 +18,6 @@ namespace tenon {
 
 /// Reads `--compare`, `--nulls-match` and `--skip-malformed`. Throws JobError.
 void read_row_flags(const Arguments& arguments, LookupSpec& lookup);
-
-/// Calls `work`, for a command with no job file. An Error whose remedy is a job's setting gains a line on its flag.
-void with_flag_advice(const std::function<void()>& work);
 
 /// A source that `--type` may be about.
 struct TypeTarget {

@@ -57,6 +57,7 @@ bool wants_changed_at(const MergeSpec& spec) {
 
 Type spelt_as(Type type, const Type& column) {
   type.decimal_mark = column.decimal_mark;
+  type.thousands_mark = column.thousands_mark;
   if (column.zone) type.zone = column.zone;
   return type;
 }
@@ -64,7 +65,8 @@ Type spelt_as(Type type, const Type& column) {
 std::string_view spelling_difference(const Type& a, const Type& b) {
   if (to_string(a) != to_string(b)) return "--type";
   if (a.kind == Kind::instant && !same_zone(a, b)) return "--zone";
-  return is_number(a.kind) && a.decimal_mark != b.decimal_mark ? "--decimal-mark" : "";
+  if (!is_number(a.kind) || same_marks(a, b)) return "";
+  return a.decimal_mark != b.decimal_mark ? "--decimal-mark" : "--thousands-mark";
 }
 
 Schema new_dimension(const MergeSpec& spec, const Schema& changes) {
@@ -114,6 +116,9 @@ void check_reads_back(const MergeSpec& spec, const Schema& schema, Format format
   const bool delimited = format == Format::csv;
   if (delimited && !spec.output_dialect) {
     if (dialect.skip.value_or(0) != 0) refuse("it has no lines to skip. Use --changes-skip for CHANGES alone");
+    if (dialect.footer != 0 || !dialect.widths.empty()) {
+      refuse("it has neither a footer nor fixed widths. Use --changes-footer and --changes-widths for CHANGES alone");
+    }
     if (dialect.names.empty() ? !dialect.header : dialect.names != schema.names) {
       refuse(
           fmt::format("its columns are {}. Use --changes-names and --changes-header for CHANGES alone, or give these "
@@ -126,6 +131,7 @@ void check_reads_back(const MergeSpec& spec, const Schema& schema, Format format
     const Type& written = schema.types[column];
     Type read = written;
     read.decimal_mark = delimited ? dialect.decimal_mark : '.';
+    read.thousands_mark = delimited ? dialect.thousands_mark.value_or(0) : written.thousands_mark;
     read.zone = zone;
     const std::string_view flag = spelling_difference(written, read);
     if (!delimited && (written.pattern || flag == "--decimal-mark")) {

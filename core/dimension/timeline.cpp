@@ -116,8 +116,12 @@ int Timeline::precision_of(std::string_view cell) const {
   if (type_.precision != 0) return type_.scale;
   const std::string_view text = ascii::trim(cell);
   const bool may_be_date = type_.kind == Kind::date || (is_time(type_.kind) && !type_.declared);
-  if (may_be_date && text.size() <= kIsoDateBytes) return kWholeDays;
-  std::string_view fraction = text.substr(std::min(text.find_first_of(".,"), text.size() - 1) + 1);
+  const size_t clock = text.find(':');
+  if (may_be_date && (clock == std::string_view::npos || (type_.declared && type_.kind == Kind::date)))
+    return kWholeDays;
+  const size_t mark = is_time(type_.kind) ? text.find_first_of(".,", clock) : text.find(type_.decimal_mark);
+  if (mark == std::string_view::npos) return 0;
+  std::string_view fraction = text.substr(mark + 1);
   return static_cast<int>(ascii::consume_digits(fraction, decimal::kMaxDigits).size());
 }
 

@@ -14,14 +14,8 @@ namespace {
 constexpr std::string_view kEveryInput;
 constexpr std::string_view kOutput = "output";
 
-std::string flag_name(std::string_view owner, const DialectRule& rule) {
-  std::string name = fmt::format("--{}{}{}", owner, owner.empty() ? "" : "-", rule.name);
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
-
 Flag make_flag(std::string_view owner, const DialectRule& rule) {
-  return {.name = flag_name(owner, rule),
+  return {.name = setting_flag(owner, rule.name),
           .value_name = std::string(rule.value_name),
           .help = std::string(owner == kEveryInput ? rule.help : ""),
           .arity = rule.name == "null" ? Arity::many : Arity::one,
@@ -30,11 +24,30 @@ Flag make_flag(std::string_view owner, const DialectRule& rule) {
 
 void read_flags(const Arguments& arguments, std::string_view owner, Dialect& dialect) {
   for (const DialectRule& rule : dialect_rules()) {
-    if (const Setting* setting = arguments.find(flag_name(owner, rule))) rule.read(*setting, dialect);
+    if (const Setting* setting = arguments.find(setting_flag(owner, rule.name))) rule.read(*setting, dialect);
   }
 }
 
+void add_path_flags(std::vector<Flag>& flags, std::string_view owner) {
+  flags.push_back(
+      make_flag(owner, {"missing_columns", "WORD", "\"null\" where the files of a glob differ in their columns"}));
+  flags.push_back(make_flag(owner, {"optional", "BOOL", "\"true\" where there may be no such file"}));
+}
+
+void read_path_flags(const Arguments& arguments, std::string_view owner, SourceSpec& source) {
+  if (const Setting* missing = arguments.find(setting_flag(owner, "missing_columns"))) {
+    source.null_missing_columns = read_missing_columns(*missing);
+  }
+  if (const Setting* optional = arguments.find(setting_flag(owner, "optional"))) source.optional = optional->as_bool();
+}
+
 }  // namespace
+
+std::string setting_flag(std::string_view owner, std::string_view setting) {
+  std::string name = fmt::format("--{}{}{}", owner, owner.empty() ? "" : "-", setting);
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
 
 void Arguments::add(const Flag& flag, const std::vector<std::string>& values) {
   Setting list{.name = flag.name, .place = flag.name, .shape = Setting::Shape::list};
@@ -106,6 +119,8 @@ void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_vie
     }
     if (rule.for_outputs) flags.push_back(make_flag(kOutput, rule));
   }
+  add_path_flags(flags, kEveryInput);
+  for (const std::string_view source : sources) add_path_flags(flags, source);
 }
 
 SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument) {
@@ -114,8 +129,10 @@ SourceSpec read_source(const Arguments& arguments, std::string_view name, std::s
   source.name = name;
   read_flags(arguments, kEveryInput, source.dialect);
   // Of the flags for every input, those on the spelling of a file are for the other one.
-  if (given != nullptr) source.dialect = {.decimal_mark = source.dialect.decimal_mark, .zone = source.dialect.zone};
+  if (given != nullptr) source.dialect = spelling_of_values(source.dialect);
   read_flags(arguments, name, source.dialect);
+  if (given == nullptr) read_path_flags(arguments, kEveryInput, source);
+  read_path_flags(arguments, name, source);
   return source;
 }
 

@@ -73,6 +73,9 @@ class KeywordFlags {
   std::vector<std::string> keywords_;
 };
 
+/// The flag for a setting of the source or output called `owner`, or of every input if that is empty.
+[[nodiscard]] std::string setting_flag(std::string_view owner, std::string_view setting);
+
 /// Adds a flag for each dialect setting in three forms: `--delimiter` for every input, `--SOURCE-delimiter` for one
 /// of `sources`, and `--output-delimiter`. Help lists only the first.
 void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_view> sources);

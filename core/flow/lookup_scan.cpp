@@ -8,6 +8,7 @@
 #include "core/value/calendar.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse.hpp"
+#include "core/value/plain_time.hpp"
 #include "core/value/time_pattern.hpp"
 #include "core/value/zone.hpp"
 #include "tenon/error.hpp"
@@ -17,7 +18,8 @@ namespace tenon {
 Point inclusive_end(const Point& point, Kind kind, const Type& type, std::string_view text) {
   if (!is_time(kind)) return point.next();
   const std::optional<WrittenTime> written = read_adopted_time(text, type);
-  if (!written || written->has_clock) return point.next();
+  const bool is_day = written && (!written->has_clock || (type.kind == Kind::date && is_midnight(*written)));
+  if (!is_day) return point.next();
   const int64_t midnight = written->local + calendar::kSecondsPerDay;
   const bool zoned = kind == Kind::instant && !written->offset;
   const int64_t end = zoned ? type.zone->to_instant(midnight) : midnight - written->offset.value_or(0);

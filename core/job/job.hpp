@@ -35,6 +35,15 @@ enum class PathsHold : uint8_t { text, placeholders };
 
 [[nodiscard]] std::string to_toml(const Job& job, PathsHold paths);
 
+/// Only those settings of `dialect` that say how typed values are spelt, which any kind of source has.
+[[nodiscard]] Dialect spelling_of_values(const Dialect& dialect);
+
+/// Whether any setting says how text divides into rows and fields.
+[[nodiscard]] bool divides_text(const Dialect& dialect);
+
+/// Reads `missing_columns`: whether they are null.
+[[nodiscard]] bool read_missing_columns(const Setting& setting);
+
 /// One setting of a Dialect. Job files and command lines both read theirs through these.
 struct DialectRule {
   std::string_view name;

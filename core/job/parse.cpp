@@ -165,6 +165,9 @@ class JobReader {
       }
     }
     read(section, "where", source.where);
+    read(section, "optional", source.optional);
+    if (const Setting* missing = section.find("missing_columns"))
+      source.null_missing_columns = read_missing_columns(*missing);
     read_dialect(section, &DialectRule::for_sources, source.dialect);
   }
 

@@ -80,15 +80,22 @@ class Document {
 void print_dialect(Document& out, const Dialect& dialect) {
   const Dialect standard;
   if (dialect.delimiter) out.raw("delimiter", toml_character(*dialect.delimiter));
+  out.text("delimiter", dialect.long_delimiter);
+  if (!dialect.widths.empty()) out.raw("widths", fmt::format("[{}]", fmt::join(dialect.widths, ", ")));
   if (dialect.quote_is_set || dialect.quote != standard.quote) {
     out.raw("quote", dialect.quote ? toml_character(*dialect.quote) : "false");
   }
+  if (dialect.escape) out.raw("escape", toml_character(*dialect.escape));
   if (dialect.skip) out.raw("skip", std::to_string(*dialect.skip));
+  if (dialect.footer != 0) out.raw("footer", std::to_string(dialect.footer));
   if (!dialect.header) out.raw("header", "false");
   out.list("names", dialect.names);
   out.list("null", dialect.nulls);
   out.text("encoding", dialect.encoding);
-  if (dialect.decimal_mark != standard.decimal_mark) out.raw("decimal_mark", toml_character(dialect.decimal_mark));
+  if (dialect.decimal_mark_is_set || dialect.decimal_mark != standard.decimal_mark) {
+    out.raw("decimal_mark", toml_character(dialect.decimal_mark));
+  }
+  if (dialect.thousands_mark) out.raw("thousands_mark", toml_character(*dialect.thousands_mark));
   out.text("zone", dialect.zone);
   if (dialect.line_end != standard.line_end) out.text("line_end", dialect.line_end);
 }
@@ -102,6 +109,8 @@ void print_source(Document& out, const SourceSpec& source) {
   out.text("database", source.database);
   out.text("query", source.query);
   out.text("store", out.path(source.store));
+  if (source.optional) out.raw("optional", "true");
+  if (source.null_missing_columns) out.text("missing_columns", "null");
   print_dialect(out, source.dialect);
   out.table("types", source.types);
   out.text("where", source.where);

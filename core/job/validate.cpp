@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
 #include "core/job/job.hpp"
 #include "core/job/table_name.hpp"
@@ -75,9 +76,27 @@ void check_path(const Subject& subject, const std::string& path) {
 /// Whether any setting says how a file is spelt, beyond how its values are.
 bool describes_file(Format format, const Dialect& dialect) {
   const Dialect standard;
-  return format != Format::by_extension || dialect.delimiter || dialect.quote != standard.quote || dialect.skip ||
-         !dialect.header || !dialect.names.empty() || !dialect.encoding.empty() ||
-         dialect.line_end != standard.line_end;
+  return format != Format::by_extension || divides_text(dialect) || !dialect.header || !dialect.names.empty() ||
+         !dialect.encoding.empty() || dialect.line_end != standard.line_end;
+}
+
+bool may_escape(char byte) {
+  return !ascii::is_letter(byte) && !ascii::is_digit(byte) && !ascii::is_space(byte) && byte != ',' && byte != ';' &&
+         byte != '|';
+}
+
+void check_widths(const Subject& subject, const Dialect& dialect) {
+  constexpr size_t kMostColumns = 50'000;  // as for any delimited text
+  if (dialect.widths.empty()) return;
+  subject.refuse_if(dialect.widths.size() > kMostColumns,
+                    fmt::format("`widths` has more than {} columns", kMostColumns));
+  subject.refuse_if(std::ranges::count(dialect.widths, 0) != 0, "each of `widths` must be at least 1");
+  subject.refuse_if(
+      dialect.delimiter || !dialect.long_delimiter.empty() || dialect.escape || (dialect.quote && dialect.quote_is_set),
+      "text with `widths` has no `delimiter`, `quote` or `escape`; leave those out");
+  subject.refuse_if(!dialect.names.empty() && dialect.names.size() != dialect.widths.size(),
+                    fmt::format("there are {} `names` and {} `widths`; give one of each for every column",
+                                dialect.names.size(), dialect.widths.size()));
 }
 
 void check_dialect(const Subject& subject, const Dialect& dialect) {
@@ -86,12 +105,31 @@ void check_dialect(const Subject& subject, const Dialect& dialect) {
     std::ranges::find(dialect_rules(), name, &DialectRule::name)->read(subject.setting(name, std::move(text)), unused);
   };
   if (dialect.delimiter) check("delimiter", {*dialect.delimiter});
+  if (!dialect.long_delimiter.empty()) check("delimiter", dialect.long_delimiter);
   if (dialect.quote) check("quote", {*dialect.quote});
+  if (dialect.escape) check("escape", {*dialect.escape});
+  if (dialect.thousands_mark) check("thousands_mark", {*dialect.thousands_mark});
   check("decimal_mark", {dialect.decimal_mark});
   if (!dialect.zone.empty()) check("zone", dialect.zone);
   subject.refuse_if(dialect.line_end != "\n" && dialect.line_end != "\r\n" && dialect.line_end != "\r",
                     R"(line_end is "\n", "\r\n" or "\r")");
-  subject.refuse_if(dialect.delimiter && dialect.delimiter == dialect.quote, "delimiter and quote must differ");
+  subject.refuse_if(dialect.delimiter && !dialect.long_delimiter.empty(), "give delimiter or long_delimiter, not both");
+  const std::string delimiter = dialect.delimiter ? std::string{*dialect.delimiter} : dialect.long_delimiter;
+  const auto in_delimiter = [&](std::optional<char> byte) {
+    return byte && delimiter.find(*byte) != std::string::npos;
+  };
+  subject.refuse_if(in_delimiter(dialect.quote), "delimiter and quote must differ");
+  subject.refuse_if(in_delimiter(dialect.escape), "delimiter and escape must differ");
+  subject.refuse_if(dialect.escape && dialect.escape == dialect.quote,
+                    "a doubled quote is always read as one, so leave out `escape`");
+  subject.refuse_if(dialect.escape && (ascii::is_letter(delimiter[0]) || ascii::is_digit(delimiter[0])),
+                    "with `escape`, the delimiter cannot start with a letter or a digit");
+  subject.refuse_if(dialect.escape && !may_escape(*dialect.escape),
+                    "`escape` cannot be a letter, a digit, a space or a usual delimiter");
+  subject.refuse_if(dialect.thousands_mark == dialect.decimal_mark,
+                    fmt::format("the decimal mark cannot group thousands too; set `decimal_mark = \"{}\"`",
+                                dialect.decimal_mark == '.' ? ',' : '.'));
+  check_widths(subject, dialect);
   const char quote_mark = dialect.quote.value_or('"');
   subject.refuse_if(quote_mark == ' ' || quote_mark == '\t', "quote cannot be a space or a tab, which pad fields");
 }
@@ -105,7 +143,7 @@ void check_source(const Subject& subject, const SourceSpec& source) {
   subject.refuse_if(!has_origin && !source.rows && source.store.empty(), "it needs a path");
   subject.refuse_if(source.rows && has_origin, "give rows in memory, or a path or database, not both");
   subject.refuse_if(source.rows && describes_file(source.format, source.dialect),
-                    "rows in memory have no format, and of a dialect only null, decimal_mark and zone");
+                    "rows in memory have no format, and of a dialect only null, decimal_mark, thousands_mark and zone");
   subject.refuse_if(source.open_store && (has_origin || source.rows || source.store.empty()),
                     "a snapshot is the whole of a source; leave it as Snapshot::source gave it");
   for (const std::string& path : source.paths) check_path(subject, path);
@@ -114,7 +152,7 @@ void check_source(const Subject& subject, const SourceSpec& source) {
     static_cast<void>(subject.setting("the type of " + quote(column), type).parsed_by(parse_type));
   }
   subject.refuse_if(source.dialect.line_end != Dialect{}.line_end, "only an output has a line_end");
-  subject.refuse_if(!source.dialect.header && source.dialect.names.empty(), "header = false needs names");
+  subject.refuse_if(!source.dialect.header && source.dialect.names.empty(), "`header = false` needs `names`");
   check_dialect(subject, source.dialect);
 }
 
@@ -162,9 +200,11 @@ void check_output(const Subject& subject, const OutputSpec& output) {
   const Dialect& dialect = output.dialect;
   const bool has_spelling = describes_file(output.format, dialect) || !dialect.nulls.empty() || !dialect.zone.empty() ||
                             dialect.decimal_mark != Dialect{}.decimal_mark;
-  subject.refuse_if(output.database.empty() && (!output.table.empty() || output.mode != WriteMode::none ||
+  subject.refuse_if(output.database.empty() && (!output.table.empty() || output.mode == WriteMode::upsert ||
                                                 !output.key.empty() || !output.replace_where.empty() || output.create),
-                    "table, mode, key, replace_where and create need a database");
+                    R"(table, mode = "upsert", key, replace_where and create need a database)");
+  subject.refuse_if(output.mode == WriteMode::append && (output.sink || !output.partition_by.empty()),
+                    R"(mode = "append" is for one file or a table, not for partitions or a sink)");
   if (!output.database.empty()) {
     check_table(subject, output);
     subject.refuse_if(has_spelling, "a table has no format or dialect");
@@ -178,6 +218,8 @@ void check_output(const Subject& subject, const OutputSpec& output) {
   subject.refuse_if(!output.partition_by.empty() && (output.path.empty() || output.path == "-"),
                     "partition_by needs a folder as its path");
   subject.refuse_if(dialect.skip || !dialect.names.empty(), "only a source has skip and names");
+  subject.refuse_if(dialect.footer != 0 || !dialect.widths.empty() || dialect.thousands_mark,
+                    "only a source has footer, widths and thousands_mark");
   check_dialect(subject, dialect);
   for (const Fate fate : output.catches) {
     static_cast<void>(subject.setting("catch", std::string(to_string(fate))).as_word<Fate>());

@@ -11,7 +11,7 @@
 namespace tenon {
 
 Kind operand_kind(const Operand& operand, std::string_view text) {
-  const auto number = parse_value(text, {.kind = Kind::decimal, .decimal_mark = operand.source_type.decimal_mark});
+  const auto number = parse_value(text, spelt_like(Kind::decimal, operand.source_type));
   return number && !number->is_null() ? Kind::decimal : recognise(text);
 }
 
@@ -33,9 +33,7 @@ void OperandReader::read_bound(Batch& batch, Selection rows, Kind domain, std::v
   kind_ = domain == Kind::null ? Kind::text : domain == Kind::date ? Kind::timestamp : domain;
   std::vector<uint32_t> invalid;
   if (domain != Kind::null) {
-    parse_values(converted_,
-                 {.kind = kind_, .decimal_mark = operand_.source_type.decimal_mark, .zone = operand_.source_type.zone},
-                 invalid);
+    parse_values(converted_, spelt_like(kind_, operand_.source_type), invalid);
   } else {
     // With no bound to meet, one point is as good as another.
     kind_ = Kind::integer;

@@ -58,8 +58,8 @@ class LookupBinder {
   Operand operand(const Side& side, const Type& other, bool as_float) {
     std::optional<Type> adopted;
     if (side.untyped() && other.kind != Kind::text && other.kind != Kind::null) {
-      adopted = Type{
-          .kind = other.kind, .decimal_mark = side.type.decimal_mark, .pattern = other.pattern, .zone = side.type.zone};
+      adopted = spelt_like(other.kind, side.type);
+      adopted->pattern = other.pattern;
     }
     Operand result{
         .label = side.label, .kind = adopted.value_or(side.type).kind, .as_float = as_float, .source_type = side.type};

@@ -74,6 +74,7 @@ class OutputBinder {
 
   template <typename Test>
   void add_table(TableId table, Test wanted) {
+    binder_.source(table).taken_whole = true;
     const std::vector<std::string>& names = binder_.source(table).schema.names;
     for (uint32_t index = 0; index < names.size(); ++index) {
       if (wanted(names[index])) add_copy({table, index}, names[index]);
@@ -98,6 +99,7 @@ class OutputBinder {
   void add_joined_columns() {
     add_table(kMainTable, [](const auto&) { return true; });
     for (const BoundLookup& lookup : binder_.mapping().lookups) {
+      binder_.source(lookup.table).taken_whole = true;
       const std::vector<std::string>& names = lookup.source.schema.names;
       for (uint32_t index = 0; index < names.size(); ++index) {
         const bool is_key = std::ranges::find(lookup.row_key, names[index], &Operand::label) != lookup.row_key.end();

@@ -207,8 +207,8 @@ Slot Binder::column_slot(Column column, bool alone, const std::optional<Type>& a
 
 Slot Binder::slot(const SlotInfo& info) {
   const Type& type = info.type;
-  const SlotKey key{info.what,     info.table,        info.column,     info.adopted,         to_string(type),
-                    type.declared, type.decimal_mark, type.zone.get(), type.units_per_second};
+  const SlotKey key{info.what,     info.table,        info.column,         info.adopted,    to_string(type),
+                    type.declared, type.decimal_mark, type.thousands_mark, type.zone.get(), type.units_per_second};
   const auto [entry, added] = slots_.try_emplace(key, static_cast<Slot>(mapping_.slots.size()));
   if (added) mapping_.slots.push_back(info);
   return entry->second;

@@ -61,7 +61,8 @@ class Binder {
   class Names;
 
   /// What a slot stands for, and then all of its type that bears on how it is read.
-  using SlotKey = std::tuple<SlotInfo::What, TableId, uint32_t, bool, std::string, bool, char, const Zone*, uint32_t>;
+  using SlotKey =
+      std::tuple<SlotInfo::What, TableId, uint32_t, bool, std::string, bool, char, char, const Zone*, uint32_t>;
 
   const Job& job_;
   Mapping& mapping_;

@@ -63,11 +63,23 @@ HWY_INLINE Mask between_pairs(Mask mask, Mask& carry) {
   return mask;
 }
 
+/// The bytes that follow an odd number of adjacent `escapes`. Adding a run's first bit to it carries to its end, and so
+/// shows which runs start on odd bits.
+HWY_INLINE Mask after_odd_runs(Mask escapes, Mask& carry) {
+  constexpr Mask kEvenBits = 0x5555555555555555;
+  escapes &= ~carry;
+  const Mask followers = (escapes << 1) | carry;
+  const Mask sum = (escapes & ~kEvenBits & ~followers) + escapes;
+  carry = static_cast<Mask>(sum < escapes);
+  return (kEvenBits ^ (sum << 1)) & followers;
+}
+
 struct Block {
   Mask ends;             ///< The delimiter or line end after each field.
   Mask row_ends;         ///< Those that are line ends.
   Mask quoted;           ///< Those of quoted fields.
   Mask needs_quotes;     ///< Those of fields that hold a comma, a quote or a line end.
+  Mask respelt;          ///< Those of fields that cannot be copied, in a syntax with an escape.
   Mask irregular;        ///< As FieldScan has it. Every mask is meaningless after the first.
   Mask inner_line_ends;  ///< Inside quotes.
   Mask returns;          ///< Every CR.
@@ -82,17 +94,23 @@ struct Carries {
   Mask ends = 1;
   Mask padding = 0;
   Mask special = 0;
+  Mask escaped = 0;
+  Mask respelt = 0;
 };
 
 /// Always inlined, so that each caller pays only for the masks that it reads.
+template <bool kEscapes>
 HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax, Carries& carries) {
   const char* const block = &text[at];
   const Mask valid = text.size() - at >= kBlockBytes ? ~Mask{0} : (Mask{1} << (text.size() - at)) - 1;
-  const Mask quotes = syntax.quote ? match(block, *syntax.quote) & valid : 0;
-  const Mask returns = match(block, '\r') & valid;
+  const Mask escapes = kEscapes ? match(block, syntax.escape.value_or(0)) & valid : 0;
+  const Mask escaped = kEscapes ? after_odd_runs(escapes, carries.escaped) : 0;
+  const Mask quotes = syntax.quote ? match(block, *syntax.quote) & valid & ~escaped : 0;
+  const Mask text_returns = kEscapes && syntax.returns_are_text ? match(block, '\r') : 0;
+  const Mask returns = match(block, '\r') & valid & ~text_returns;
   const Mask feeds = match(block, '\n') & valid;
   const Mask high = match(block, '\x80', '\x80') & valid;
-  if (syntax.delimiter == ',' && syntax.quote == '"' && !syntax.spaced &&
+  if (!kEscapes && syntax.delimiter == ',' && syntax.quote == '"' && !syntax.spaced &&
       (quotes | returns | carries.inside | carries.returns | carries.closers | carries.padding | carries.special) ==
           0) {
     const Mask ends = (match(block, ',') & valid) | feeds;  // most blocks hold nothing else of note
@@ -100,7 +118,7 @@ HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax
     return {.ends = ends, .row_ends = feeds, .high = high};
   }
 
-  const Mask inside = between_pairs(quotes, carries.inside);
+  const Mask inside = between_pairs(quotes, carries.inside) | (syntax.quote ? 0 : escaped);
   const Mask crlf_feeds = feeds & after(returns, carries.returns);
   const Mask line_ends = returns | (feeds & ~crlf_feeds);
   const Mask ends = ((match(block, syntax.delimiter) & valid) | line_ends) & ~inside;
@@ -118,7 +136,8 @@ HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax
           .row_ends = line_ends & ~inside,
           .quoted = after_closers & ends,
           .needs_quotes = ripple(special, ~ends, carries.special),
-          .irregular = (stray | foreign) & valid,
+          .respelt = kEscapes ? ripple(escapes | foreign | text_returns, ~ends, carries.respelt) : 0,
+          .irregular = (stray | (kEscapes ? 0 : foreign)) & valid,
           .inner_line_ends = line_ends & inside,
           .returns = returns,
           .high = high};
@@ -168,7 +187,7 @@ HWY_INLINE std::optional<CanonicalScan> scan_starts(std::string_view text, std::
     starts.resize(std::max(starts.size(), count + (step_end - at) + kBlockBytes));
     Mask faults = 0;
     for (uint32_t* const out = starts.data(); at < step_end; at += kBlockBytes) {
-      const Block block = classify(text, at, kCanonical, carries);
+      const Block block = classify<false>(text, at, kCanonical, carries);
       count += flatten(block.ends, at + 1, out + count);
       if constexpr (kChecked) {
         faults |= block.irregular | (block.quoted ^ block.needs_quotes) | block.inner_line_ends | block.returns;
@@ -189,15 +208,17 @@ void scan_canonical(std::string_view text, std::vector<uint32_t>& starts, std::o
   scan = scan_starts<true>(text, starts);
 }
 
-void scan_fields(std::string_view text, Syntax syntax, FieldScan& scan) {
+template <bool kEscapes>
+HWY_INLINE void scan_blocks(std::string_view text, const Syntax& syntax, FieldScan& scan) {
   Carries carries;
   size_t fields = 0;
   uint32_t* inner_line_end = scan.inner_line_ends.data();
   for (size_t at = 0; at < text.size(); at += kBlockBytes) {
-    const Block block = classify(text, at, syntax, carries);
+    const Block block = classify<kEscapes>(text, at, syntax, carries);
     const Mask regular = (block.irregular - 1) & ~block.irregular;
     fields += flatten(block.ends & regular, at, &scan.ends[fields]);
     scan.needs_quotes_bits[at / kBlockBytes] = block.needs_quotes;
+    if constexpr (kEscapes) scan.respell_bits[at / kBlockBytes] = block.respelt;
     for (Mask left = block.inner_line_ends & regular; left != 0; left &= left - 1) {
       *inner_line_end++ = static_cast<uint32_t>(at) + static_cast<uint32_t>(std::countr_zero(left));
     }
@@ -205,6 +226,10 @@ void scan_fields(std::string_view text, Syntax syntax, FieldScan& scan) {
   }
   scan.fields = fields;
   *inner_line_end = std::numeric_limits<uint32_t>::max();
+}
+
+void scan_fields(std::string_view text, Syntax syntax, FieldScan& scan) {
+  return syntax.escape ? scan_blocks<true>(text, syntax, scan) : scan_blocks<false>(text, syntax, scan);
 }
 
 void count_line_end_bytes(std::string_view text, size_t& count) {

@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "core/base/names.hpp"
+#include "core/value/decimal.hpp"
+#include "core/value/format.hpp"
 #include "core/value/ip.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse.hpp"
-#include "core/value/parse_number.hpp"
+#include "core/value/plain_time.hpp"
 #include "core/value/time_pattern.hpp"
 
 namespace tenon {
@@ -17,31 +19,43 @@ namespace {
 constexpr std::string_view kGeneralRemedy =
     "Change its entry in `types`, or list it under `null` if it stands for no value";
 
-bool is_grouped_number(std::string_view text) {
-  return ascii::is_digit(text.back()) && text.find_first_not_of("+-0123456789.,' ") == std::string_view::npos &&
-         text.find_first_of("+-", 1) == std::string_view::npos && text.find_first_of(".,' ") != std::string_view::npos;
+/// The settings under which `text` would be a number. `1,234` has two, which give different values.
+std::vector<std::string> fitting_marks(std::string_view text, const Type& type) {
+  std::vector<std::string> settings;
+  for (const char decimal_mark : {type.decimal_mark, type.decimal_mark == '.' ? ',' : '.'}) {
+    for (const char thousands_mark : {type.thousands_mark, '\0', ',', '.', ' ', '\''}) {
+      const Type other{.kind = Kind::decimal, .decimal_mark = decimal_mark, .thousands_mark = thousands_mark};
+      if (thousands_mark == decimal_mark || !parse_value(text, other)) continue;
+      std::vector<std::string> changes;
+      if (decimal_mark != type.decimal_mark) changes.push_back(fmt::format("`decimal_mark = \"{}\"`", decimal_mark));
+      if (thousands_mark != type.thousands_mark && thousands_mark != 0) {
+        changes.push_back(fmt::format("`thousands_mark = \"{}\"`", thousands_mark));
+      }
+      settings.push_back(fmt::format("{} for {}", fmt::join(changes, " and "),
+                                     show_value(parse_value(text, other).value(), Kind::decimal)));
+      break;
+    }
+  }
+  return settings;
 }
 
 std::string number_remedy(std::string_view text, const Type& type) {
-  const char mark = type.decimal_mark;
-  if (const std::optional<Value> number = parse_decimal(text, mark)) {
+  if (parse_value(text, spelt_like(Kind::decimal, type))) {
     if (type.kind == Kind::decimal)
       return "It has too many digits or places; give it a larger size in `types`, or plain decimal";
     return "An int is a whole number of 64 bits with no exponent; make it decimal in `types`";
   }
-  if (parse_float(text, mark) && !ascii::is_letter(text.back())) {
+  if (parse_value(text, spelt_like(Kind::floating, type)) && !ascii::is_letter(text.back())) {
     return fmt::format("It needs more than {} digits; make it float or text in `types`", decimal::kMaxDigits);
   }
-  if (const char other = mark == '.' ? ',' : '.'; parse_decimal(text, other)) {
-    return fmt::format("If \"{0}\" is its decimal mark, set decimal_mark = \"{0}\"; thousands separators are not read",
-                       other);
+  if (const std::vector<std::string> settings = fitting_marks(text, type); !settings.empty()) {
+    return fmt::format("Set {}", fmt::join(settings, ", or "));
   }
-  if (is_grouped_number(text)) {
-    return fmt::format(
-        "Thousands separators are not read, and decimal_mark is \"{}\"; leave it as text and use replace()", mark);
+  if (text.find("\xef\xbc") != std::string_view::npos) {  // how the full-width forms begin in UTF-8
+    return "It has full-width characters, and a number has only 0 to 9; leave it as text and use replace()";
   }
   if (std::ranges::any_of(text, ascii::is_digit) && text.front() != '#') {
-    return "A number has only digits, a leading + or - and a decimal mark, with no unit, brackets or other signs; "
+    return "A number has only digits, a sign and its marks, with no unit, brackets or other signs; "
            "leave it as text and use replace()";
   }
   return std::string(kGeneralRemedy);
@@ -49,8 +63,8 @@ std::string number_remedy(std::string_view text, const Type& type) {
 
 /// The types with a common pattern that read `text`. Where day and month could be either way round, there are two.
 std::vector<std::string> fitting_types(std::string_view text, Kind kind) {
-  constexpr std::array kDays = {"d/M/yyyy",   "M/d/yyyy",   "d.M.yyyy",    "d-M-yyyy", "M-d-yyyy", "yyyy/M/d",
-                                "d MMM yyyy", "d-MMM-yyyy", "MMM d, yyyy", "yyyy.M.d", "yyyyMMdd"};
+  constexpr std::array kDays = {"d/M/yyyy", "M/d/yyyy", "d-M-yyyy", "M-d-yyyy", "M.d.yyyy", "yyyyMMdd",
+                                "d/M/yy",   "M/d/yy",   "d.M.yy",   "d-MMM-yy", "d MMM yy"};
   constexpr std::array kClocks = {"", " H:mm", " H:mm:ss", " h:mm a", " h:mm:ss a"};
   static const std::vector<TimePattern> kPatterns = [&] {
     std::vector<TimePattern> all;
@@ -80,7 +94,7 @@ bool starts_like_iso_date(std::string_view text) {
 }
 
 std::string time_remedy(std::string_view text, const Type& type) {
-  if (const std::optional<WrittenTime> time = type.pattern ? type.pattern->read(text) : read_iso_time(text)) {
+  if (const std::optional<WrittenTime> time = type.pattern ? type.pattern->read(text) : read_plain_time(text)) {
     if (type.kind == Kind::instant) return "It has no offset; set `zone`, or make it timestamp in `types`";
     return time->offset ? "It has an offset; make it instant in `types`"
                         : "It has a time of day; make it timestamp in `types`";
@@ -97,7 +111,8 @@ std::string time_remedy(std::string_view text, const Type& type) {
   }
   const std::string_view clock = type.kind == Kind::date ? "" : " HH:mm:ss";
   return fmt::format(
-      "It is not a real yyyy-MM-dd{1}; for another layout give a pattern in `types`, such as {0}(d/M/yyyy{1}) or "
+      "It is not a real yyyy-MM-dd{1}, or a date that can mean only one thing; for another layout give a pattern in "
+      "`types`, such as {0}(d/M/yyyy{1}) or "
       "{0}(M/d/yyyy{1})",
       kind_name(type.kind), clock);
 }

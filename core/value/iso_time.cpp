@@ -7,12 +7,6 @@ namespace {
 
 constexpr size_t kIsoMinuteBytes = sizeof("yyyy-MM-dd HH:mm") - 1;
 
-/// Removes two digits from the start of `text`. Without them, gives a number that no clock accepts.
-int consume_pair(std::string_view& text) {
-  const std::string_view digits = ascii::consume_digits(text, 2);
-  return digits.size() == 2 ? ascii::to_int(digits) : 99;
-}
-
 /// Removes a date and a time, with any fraction, from the start of `text`.
 std::optional<WrittenTime> consume_timestamp(std::string_view& text) {
   if (text.size() < kIsoMinuteBytes) return std::nullopt;
@@ -33,6 +27,11 @@ std::optional<WrittenTime> consume_timestamp(std::string_view& text) {
 }
 
 }  // namespace
+
+int consume_pair(std::string_view& text) {
+  const std::string_view digits = ascii::consume_digits(text, 2);
+  return digits.size() == 2 ? ascii::to_int(digits) : 99;
+}
 
 std::optional<WrittenTime> read_iso_time(std::string_view text) {
   if (text.size() == kIsoDateBytes) {

@@ -68,6 +68,9 @@ struct ThreePairs {
 /// Reads a date, which may go on with a time to the minute, second or nanosecond, and that with an offset.
 [[nodiscard]] std::optional<WrittenTime> read_iso_time(std::string_view text);
 
+/// Removes two digits from the start of `text`. Without them, gives a number that no clock accepts.
+[[nodiscard]] int consume_pair(std::string_view& text);
+
 /// Removes `Z`, `UTC`, `GMT`, `+05`, `+0530`, `+05:30` or `+05:30:15` from the start of `text`, and returns its
 /// seconds.
 [[nodiscard]] std::optional<int> consume_offset(std::string_view& text);

@@ -5,6 +5,7 @@
 #include "core/value/ip.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse_number.hpp"
+#include "core/value/plain_time.hpp"
 #include "core/value/time_pattern.hpp"
 #include "core/value/zone.hpp"
 
@@ -33,10 +34,22 @@ std::optional<Value> fit(const std::optional<Value>& number, const Type& type) {
                                                                                                   : std::nullopt;
 }
 
+std::optional<Value> parse_ungrouped(std::string_view text, const Type& type) {
+  if (type.kind == Kind::integer) return parse_int(text, type.decimal_mark);
+  if (type.kind == Kind::floating) return parse_float(text, type.decimal_mark);
+  return fit(parse_decimal(text, type.decimal_mark), type);
+}
+
+std::optional<Value> parse_number(std::string_view text, const Type& type) {
+  if (const std::optional<Value> number = parse_ungrouped(text, type)) return number;
+  const std::optional<std::string> plain = ungrouped(text, type.thousands_mark);
+  return plain && *plain != text ? parse_ungrouped(*plain, type) : std::nullopt;
+}
+
 std::optional<Value> to_value(const std::optional<WrittenTime>& time, Kind kind, const Zone* zone) {
   if (!time) return std::nullopt;
   if (kind != Kind::instant) {
-    if (time->offset || (time->has_clock && kind == Kind::date)) return std::nullopt;
+    if (time->offset || (kind == Kind::date && !is_midnight(*time))) return std::nullopt;
     return Value::of_time(time->local, time->nanos);
   }
   if (time->offset) return Value::of_time(time->local - *time->offset, time->nanos);
@@ -74,17 +87,15 @@ std::optional<Value> parse_value(std::string_view text, const Type& type) {
   if (text.empty()) return Value();
   switch (type.kind) {
     case Kind::integer:
-      return parse_int(text, type.decimal_mark);
     case Kind::decimal:
-      return fit(parse_decimal(text, type.decimal_mark), type);
     case Kind::floating:
-      return parse_float(text, type.decimal_mark);
+      return parse_number(text, type);
     case Kind::boolean:
       return parse_bool(text);
     case Kind::date:
     case Kind::timestamp:
     case Kind::instant:
-      return to_value(type.pattern ? type.pattern->read(text) : read_iso_time(text), type.kind, type.zone.get());
+      return to_value(type.pattern ? type.pattern->read(text) : read_plain_time(text), type.kind, type.zone.get());
     case Kind::ip:
       return type.masked ? parse_masked_ip(text) : parse_ip(text);
     case Kind::null:
@@ -122,7 +133,7 @@ void parse_values(std::span<Value> values, const Type& type, std::vector<uint32_
 
 std::optional<WrittenTime> read_adopted_time(std::string_view text, const Type& type) {
   text = ascii::trim(text);
-  if (!type.pattern) return read_iso_time(text);
+  if (!type.pattern) return read_plain_time(text);
   std::optional<WrittenTime> time = type.pattern->read(text);
   if (!time) time = read_iso_time(text);
   return time ? time : type.pattern->read_day(text);
@@ -137,11 +148,11 @@ std::optional<Value> parse_adopted_time(std::string_view text, const Type& type)
 Kind recognise(std::string_view text) {
   text = ascii::trim(text);
   if (text.empty()) return Kind::text;
-  if (const std::optional<WrittenTime> time = read_iso_time(text)) {
+  if (const std::optional<WrittenTime> time = read_plain_time(text)) {
     if (time->offset) return Kind::instant;
     return time->has_clock ? Kind::timestamp : Kind::date;
   }
-  if (parse_decimal(text, '.')) return Kind::decimal;
+  if (parse_number(text, {.kind = Kind::decimal})) return Kind::decimal;
   return parse_ip(text) ? Kind::ip : Kind::text;
 }
 

@@ -3,6 +3,7 @@
 #include <fast_float/fast_float.h>
 
 #include <cmath>
+#include <utility>
 
 namespace tenon {
 namespace {
@@ -40,7 +41,47 @@ std::optional<Value> to_decimal(const Mantissa& mantissa, int exponent) {
   return decimal::make(mantissa.negative, number, static_cast<int>(places));
 }
 
+/// Removes `mark` from the start of `text`, or one of the characters that typesetters and spreadsheets put in its
+/// place.
+bool consume_thousands_mark(std::string_view& text, char mark) {
+  constexpr std::pair<char, std::string_view> kLookalikes[] = {
+      {' ', "\u00a0"}, {' ', "\u202f"}, {' ', "\u2009"}, {'\'', "\u2019"}};
+  for (const auto& [plain, lookalike] : kLookalikes) {
+    if (mark != plain || !text.starts_with(lookalike)) continue;
+    text.remove_prefix(lookalike.size());
+    return true;
+  }
+  return mark != 0 && ascii::consume(text, mark);
+}
+
 }  // namespace
+
+std::optional<std::string> ungrouped(std::string_view text, char thousands_mark) {
+  constexpr size_t kGroupDigits = 3;
+  constexpr std::string_view kMinusSign = "\u2212";
+  std::string plain;
+  if (text.starts_with('+') || text.starts_with('-')) {
+    plain = consume_sign(text) ? "-" : "+";
+  } else if (text.starts_with(kMinusSign)) {
+    plain = "-";
+    text.remove_prefix(kMinusSign.size());
+  } else if (text.ends_with('-')) {
+    plain = "-";
+    text.remove_suffix(1);
+  }
+  std::string_view group = ascii::consume_digits(text);
+  plain += group;
+  if (!consume_thousands_mark(text, thousands_mark)) return plain.append(text);
+  if (group.empty() || group.size() > kGroupDigits || group.starts_with('0')) return std::nullopt;
+  while (true) {
+    group = ascii::consume_digits(text);
+    plain += group;
+    if (!consume_thousands_mark(text, thousands_mark)) break;
+    // India groups all but the last three digits in twos.
+    if (group.size() != kGroupDigits && group.size() != 2) return std::nullopt;
+  }
+  return group.size() == kGroupDigits ? std::optional(plain.append(text)) : std::nullopt;
+}
 
 std::optional<Value> parse_int(std::string_view text, char mark) {
   std::optional<Mantissa> mantissa = consume_mantissa(text, mark);

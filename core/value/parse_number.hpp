@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/base/ascii.hpp"
@@ -16,6 +17,10 @@ namespace tenon {
 [[nodiscard]] std::optional<Value> parse_decimal(std::string_view text, char mark);
 /// Takes `nan` and `inf` too, but not digits that are too large for a float.
 [[nodiscard]] std::optional<Value> parse_float(std::string_view text, char mark);
+
+/// Respells a number without its thousands marks, and with a trailing minus in front: `1.234,50-` gives `-1234,50`.
+/// Gives nothing where the marks do not divide it into thousands. It does not check that the result is a number.
+[[nodiscard]] std::optional<std::string> ungrouped(std::string_view text, char thousands_mark);
 
 struct DigitRun {
   uint64_t value = 0;

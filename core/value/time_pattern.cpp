@@ -18,11 +18,6 @@ namespace {
 using Field = TimePattern::Field;
 using Names = std::span<const std::string_view>;
 
-constexpr std::array<std::string_view, 12> kMonths{"January",   "February", "March",    "April",
-                                                   "May",       "June",     "July",     "August",
-                                                   "September", "October",  "November", "December"};
-constexpr std::array<std::string_view, 7> kWeekdays{"Monday", "Tuesday",  "Wednesday", "Thursday",
-                                                    "Friday", "Saturday", "Sunday"};
 constexpr std::array<std::string_view, 2> kHalfDays{"AM", "PM"};
 
 constexpr std::string_view kLetters = "yYQMwDdEaHhkKmsSXxZz";
@@ -43,8 +38,8 @@ bool is_one_of(char letter, std::string_view letters) {
 
 /// The names that a field is written with, or none for a number.
 Names names_of(const Field& field) {
-  if (field.letter == 'M' && field.width >= kShortNameBytes) return kMonths;
-  if (field.letter == 'E') return kWeekdays;
+  if (field.letter == 'M' && field.width >= kShortNameBytes) return kMonthNames;
+  if (field.letter == 'E') return kWeekdayNames;
   return field.letter == 'a' ? Names(kHalfDays) : Names();
 }
 

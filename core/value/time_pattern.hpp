@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,12 @@
 namespace tenon {
 
 struct WrittenTime;
+
+inline constexpr std::array<std::string_view, 12> kMonthNames{"January",   "February", "March",    "April",
+                                                              "May",       "June",     "July",     "August",
+                                                              "September", "October",  "November", "December"};
+inline constexpr std::array<std::string_view, 7> kWeekdayNames{"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                                               "Friday", "Saturday", "Sunday"};
 
 /// A compiled pattern in Java's letters, such as `M/d/yyyy h:mm a`. Names are English. Immutable.
 class TimePattern {

@@ -112,7 +112,9 @@ SourceSpec Snapshot::source(std::string name) const {
 Job Snapshot::probe_job(std::shared_ptr<const RowSource> probes, Match match) const {
   const Manifest& manifest = store_->manifest();
   Job job{.main = {.name = "probes",
-                   .dialect = {.decimal_mark = manifest.decimal_mark, .zone = manifest.zone},
+                   .dialect = {.decimal_mark = manifest.decimal_mark,
+                               .zone = manifest.zone,
+                               .thousands_mark = manifest.thousands_mark},
                    .rows = std::move(probes)},
           .lookups = {{.source = source("store"), .match = match, .plan = Plan::direct}}};
   probe_by_layout(manifest.layout, job);

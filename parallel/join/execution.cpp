@@ -15,6 +15,14 @@
 #include "tenon/error.hpp"
 
 namespace tenon {
+namespace {
+
+void use_columns(Reader& reader, const BoundSource& source) {
+  if (!source.taken_whole) reader.ignore_other_columns(source.used);
+  reader.use_columns(source.used);
+}
+
+}  // namespace
 
 Execution::Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
                      const std::function<void(Mapping&)>& adapt, Purpose its_purpose)
@@ -28,13 +36,13 @@ Execution::Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
       policy_(policy) {
   lease.add(batch_footprint(mapping, engine), "this many lookups and expressions");
   lease_regexes(lease, engine.budget, mapping.state_bytes());
-  main->reader().use_columns(mapping.main.used);
+  use_columns(main->reader(), mapping.main);
   if (purpose == Purpose::run) main->sieve_by(where_sieve(mapping, mapping.main));
   std::vector<const Reader*> readers{&main->reader()};
   for (const BoundLookup& lookup : mapping.lookups) {
     Reader& reader = feed(lookup.table).reader();
     if (lookup.spec.source.store.empty()) {  // a store keeps every row and column
-      reader.use_columns(lookup.source.used);
+      use_columns(reader, lookup.source);
       if (purpose == Purpose::run) feed(lookup.table).sieve_by(where_sieve(mapping, lookup.source));
     }
     readers.push_back(&reader);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "core/base/names.hpp"
@@ -11,6 +12,7 @@
 #include "core/job/job.hpp"
 #include "parallel/join/partitioned_sink.hpp"
 #include "storage/open/open.hpp"
+#include "storage/sink/old_text.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -171,6 +173,15 @@ void let_sink_fetch(Execution& execution, const BoundOutput& output, Sink& sink,
   }
 }
 
+/// In the order of their paths, so that two runs cannot each wait for a file that the other has.
+void lock_appended_files(Engine& engine, const Job& job) {
+  std::set<std::filesystem::path> files;
+  for (const OutputSpec& output : job.outputs) {
+    if (const auto file = file_to_append_to(output, job)) files.insert(*file);
+  }
+  for (const std::filesystem::path& file : files) engine.publication.lock(file, engine.report_waiting());
+}
+
 }  // namespace
 
 RoutingWorker::RoutingWorker(Setup setup)
@@ -210,6 +221,7 @@ Sinks open_sinks(Execution& execution, decltype(&open_sink) open) {
   WriteLimits limits = execution.engine.write_limits(execution.mapping.outputs.size());
   limits.typed_outputs = static_cast<size_t>(std::ranges::count_if(execution.job.outputs, takes_columns));
   limits.continues = execution.engine.options.shard.value_or(Shard()).number > 1;
+  if (open != open_dry_sink) lock_appended_files(execution.engine, execution.job);
   Sinks sinks;
   std::vector<bool> needed = execution.mapping.main.evaluated;
   for (const BoundOutput& output : execution.mapping.outputs) {

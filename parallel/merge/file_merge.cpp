@@ -70,6 +70,12 @@ std::optional<Layout> layout_to_keep(const MergeSpec& spec, const MergePlan& pla
   }
   const Layout* const layout = dimension->reader().layout();
   if (layout == nullptr) return std::nullopt;
+  if (layout->has_footer || !layout->syntax.widths.empty()) {
+    throw JobError(fmt::format(
+        "a merge cannot write {} with its footer or fixed widths. Use --changes-footer and --changes-widths "
+        "for CHANGES alone, or convert the dimension with -o FILE and --output-delimiter ,",
+        spec.dimension.paths.front()));
+  }
   if (!layout->preamble) {
     throw SystemError(fmt::format("{}: the lines above its rows are too long for the memory cap; raise --memory",
                                   spec.dimension.paths.front()));
@@ -84,7 +90,15 @@ Target open_target(Engine& engine, const MergeSpec& spec, const MergePlan& plan,
   OutputSpec output{
       .name = "-o", .path = output_path(spec), .dialect = spec.output_dialect.value_or(spec.dimension.dialect)};
   if (target.layout) output.dialect = {.delimiter = ',', .header = false, .encoding = target.layout->encoding};
-  target.sink = open_sink(output, {.outputs = {output}}, plan.schema, engine.write_limits(spec.delta.empty() ? 1 : 2));
+  output.dialect.widths.clear();
+  // Numbers keep the spelling that those flags read, unless the output has a decimal mark of its own.
+  if (!spec.output_dialect || !spec.output_dialect->decimal_mark_is_set) {
+    output.dialect.decimal_mark = '.';
+    output.dialect.decimal_mark_is_set = false;
+  }
+  Schema schema = plan.schema;
+  if (target.layout) schema.types.assign(schema.size(), Type());  // the sink must not look into the file's own text
+  target.sink = open_sink(output, {.outputs = {output}}, schema, engine.write_limits(spec.delta.empty() ? 1 : 2));
   return target;
 }
 

@@ -21,7 +21,10 @@ namespace {
 
 /// The store's columns, with the types that its key and range have given to untyped ones.
 Schema schema_of(const Manifest& manifest) {
-  Manifest typed{.columns = manifest.columns, .decimal_mark = manifest.decimal_mark, .zone = manifest.zone};
+  Manifest typed{.columns = manifest.columns,
+                 .decimal_mark = manifest.decimal_mark,
+                 .zone = manifest.zone,
+                 .thousands_mark = manifest.thousands_mark};
   std::vector<StoreColumn> readings = manifest.layout.key;
   for (const StoreColumn& bound : {manifest.layout.from, manifest.layout.to}) {
     if (bound.type != kind_name(Kind::date)) readings.push_back(bound);  // an untyped one may hold timestamps too

@@ -103,7 +103,8 @@ WriteLimits Engine::write_limits(size_t outputs) const {
           .in_flight = budget.chunks_in_flight(),
           .temp = options.temp.native(),
           .publication = &publication,
-          .transactions = transactions.get()};
+          .transactions = transactions.get(),
+          .memory_cap = budget.cap()};
 }
 
 BatchLimits Engine::batch_limits(const Mapping& mapping) const {

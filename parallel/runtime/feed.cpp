@@ -10,6 +10,17 @@ namespace tenon {
 Feed::Feed(Engine& engine, std::unique_ptr<Reader> reader)
     : engine_(engine), reader_(std::move(reader)), lease_(engine.budget) {
   lease_.add(list_bytes(reader_->parts()), "this many files");
+  note_warnings();
+}
+
+void Feed::note_warnings() {
+  for (std::string& warning : reader_->take_warnings()) engine_.ledger.warnings.push_back(std::move(warning));
+}
+
+bool Feed::read_next(Chunk& chunk) {
+  const bool more = reader_->next(chunk);
+  note_warnings();
+  return more;
 }
 
 void Feed::narrow_to(const Share& share) {
@@ -31,7 +42,7 @@ void Feed::start(bool again) {
 }
 
 bool Feed::next(Chunk& chunk) {
-  if (!spooling_) return reader_->next(chunk);
+  if (!spooling_) return read_next(chunk);
   if (next_spooled_ < spooled_) {
     size_t index = next_spooled_++;
     auto spool = spools_.begin();
@@ -47,7 +58,7 @@ bool Feed::next(Chunk& chunk) {
     std::rethrow_exception(fault_);
   }
   try {
-    ended_ = ended_ || !reader_->next(chunk);
+    ended_ = ended_ || !read_next(chunk);
     if (!ended_ && again_) spool(chunk);
   } catch (...) {
     fault_ = std::current_exception();

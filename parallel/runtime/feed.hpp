@@ -69,6 +69,8 @@ class Feed {
     std::vector<Start> starts;
   };
 
+  void note_warnings();
+  [[nodiscard]] bool read_next(Chunk& chunk);
   void spool(const Chunk& chunk);
   [[nodiscard]] bool starts_part(const Chunk& chunk) const;
 

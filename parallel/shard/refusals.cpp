@@ -67,6 +67,9 @@ void check_output(const OutputSpec& output, const Job& job, size_t count) {
     refuse(place, "with `partition_by`, each shard would replace what the others wrote",
            "Apply it to the parts in a second job");
   }
+  if (output.mode == WriteMode::append) {
+    refuse(place, "a shard may run twice, and would then append twice", "Append the parts in a second job");
+  }
   if (output.path == kDiscard) return;
   const std::optional<FileStamp> stamp = stamp_of(job.folder / output.path);
   if (output.sink || output.path == kStandardStream || output.path.starts_with("/dev/std") ||

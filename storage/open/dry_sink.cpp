@@ -15,7 +15,8 @@ class DrySink final : public Sink {
     refuse_other_format(output);
     const FileFormat format = format_of(output.path, output.format);
     output.format = format.format;
-    if (format.format == Format::csv) output.dialect.delimiter = output.dialect.delimiter.value_or(format.delimiter);
+    if (format.format == Format::csv && output.dialect.long_delimiter.empty())
+      output.dialect.delimiter = output.dialect.delimiter.value_or(format.delimiter);
     // Parquet refuses to be compressed, by the name of the file and before it makes one.
     if (format.format != Format::parquet || format.compression == Compression::none) output.path = kNullDevice;
     under_own_name([&] { sink_ = open_sink(output, job, schema, limits); });

@@ -21,6 +21,7 @@
 #include "storage/sink/partition_folder.hpp"
 #include "storage/sink/terminal_sink.hpp"
 #include "storage/source/glob.hpp"
+#include "storage/source/no_files.hpp"
 #include "storage/source/parts.hpp"
 #include "storage/store/store_folder.hpp"
 #include "storage/store/store_reader.hpp"
@@ -144,6 +145,7 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
   if (const auto folder = store_as_source(source, job, limits.publication))
     return open_store_reader(*folder, source, limits);
   std::vector<Part> parts = find_parts(source, job, limits.memory_cap, limits.publication);
+  if (parts.empty()) return open_without_files(source);
   refuse_stores_among(parts, source);
   const FormatEntry& entry = entry_for(parts.front().name, source.format);
   if (entry.format == Format::parquet && !source.dialect.names.empty()) {
@@ -156,6 +158,12 @@ std::unique_ptr<Reader> open_reader(const SourceSpec& source, const Job& job, co
 }
 
 void refuse_other_format(const OutputSpec& output) {
+  if (output.mode == WriteMode::append && format_of(output.path, output.format).format == Format::parquet) {
+    throw JobError(
+        fmt::format("output {} is Parquet, and only text can be appended to. Write a new file in a folder on each run, "
+                    "and read that folder as one source.",
+                    output.name));
+  }
   if (output.compression != Codec::snappy && format_of(output.path, output.format).format != Format::parquet) {
     throw JobError(
         fmt::format("output {} has `compression`, which is for Parquet. To compress text, remove it and end the path "

@@ -58,6 +58,7 @@ struct WriteLimits {
   std::string_view temp{};   ///< As `scratch_folder` takes it. It lasts for the run.
   Publication* publication = nullptr;    ///< The run's, which has what earlier steps wrote.
   Transactions* transactions = nullptr;  ///< The run's, in which a table is written.
+  size_t memory_cap = 64 * kMiB;         ///< The run's, for reading the text that it appends to.
 };
 
 /// Prepares every sink, and leaves the rest to `publication`.

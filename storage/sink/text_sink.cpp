@@ -5,9 +5,19 @@
 namespace tenon {
 
 TextSink::TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits)
-    : FileSink(output, job, limits) {
+    : TextSink(output, job, limits, OldText::find(output, job, limits), "\n") {}
+
+TextSink::TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits, std::unique_ptr<OldText> old,
+                   std::string_view line_end)
+    : FileSink(output, job, limits), continues_(limits.continues || old != nullptr) {
   const Compression compression = format_of(output.path).compression;
   if (compression != Compression::none) compressor_.emplace(compression, *this, limits);
+  if (old == nullptr || is_stream() || old->copy_to(*this)) return;
+  Parcel end;
+  end.text.append(line_end);
+  Deferred deferred;
+  TextSink::write(end, deferred);
+  run_now(deferred);
 }
 
 void TextSink::write(const Parcel& parcel, Deferred& deferred) {

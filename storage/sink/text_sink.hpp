@@ -4,13 +4,18 @@
 
 #include "storage/sink/compressor.hpp"
 #include "storage/sink/file_sink.hpp"
+#include "storage/sink/old_text.hpp"
 
 namespace tenon {
 
-/// The base of a sink whose encoder makes the very bytes of its file. It compresses them if the extension says so.
+/// The base of a sink whose encoder makes the very bytes of its file. It compresses them if the extension says so, and
+/// puts them after the old text if the output appends.
 class TextSink : public FileSink {
  public:
   TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits);
+  /// For a format that has looked at the text that it appends to, if any. `line_end` is as the file spells one.
+  TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits, std::unique_ptr<OldText> old,
+           std::string_view line_end);
   TextSink(const TextSink&) = delete;
   TextSink& operator=(const TextSink&) = delete;
   ~TextSink() override { salvage(); }
@@ -19,7 +24,12 @@ class TextSink : public FileSink {
   void prepare() final;
   [[nodiscard]] size_t memory_bytes() const final;
 
+ protected:
+  /// Whether its text follows other text, which has the header and any byte-order mark.
+  [[nodiscard]] bool continues() const { return continues_; }
+
  private:
+  bool continues_;
   std::optional<Compressor> compressor_;
 };
 

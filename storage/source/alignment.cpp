@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/base/names.hpp"
@@ -48,35 +49,59 @@ std::vector<std::string> Alignment::columns_of(std::vector<std::string> names, c
   return names;
 }
 
+void Alignment::unite(std::vector<std::string>& columns, const std::vector<std::string>& names, const Part& part) {
+  const std::vector<std::string> own = columns_of(names, part);
+  if (own == columns) return;
+  std::vector<std::string> added;
+  std::ranges::copy_if(own, std::back_inserter(added),
+                       [&](const std::string& name) { return !find_name(name, columns); });
+  columns.insert(columns.end(), added.begin(), added.end());
+}
+
 Alignment::Alignment(const std::vector<std::string>& columns, const Part& first, const std::vector<std::string>& names,
-                     const Part& part)
+                     const Part& part, const Leeway& leeway)
     : width_(names.size()), replay_(Replay::of(names)) {
-  const auto mismatch = [](const Part& has, const std::string& column, const Part& lacks) {
-    const bool is_key = find_name(column, partition_keys(has)).has_value();
-    return DataError(fmt::format("{} has a {} {} that {} lacks. The files of one `path` need the same columns.",
-                                 describe(has), is_key ? "partition" : "column", quote(column), describe(lacks)));
+  const auto drop = [&](const std::string& name) {
+    if (!dropped_ && !is_builtin_column(name)) dropped_ = name;
   };
   const std::vector<std::string> keys = partition_keys(part);
   for (const std::string& key : keys) {
-    const bool known = find_name(key, columns) || find_name(key, partition_keys(first)) || is_builtin_column(key);
-    if (!known) throw mismatch(part, key, first);
+    if (!find_name(key, columns) && !find_name(key, partition_keys(first))) drop(key);
   }
-  if (names == columns) return;
+  if (names != columns) {
+    std::vector<bool> taken(names.size());
+    bool in_place = columns.size() == names.size();
+    for (const std::string& column : columns) {
+      std::optional<uint32_t> field = find_name(column, names);
+      const std::optional<uint32_t> partition = field ? std::nullopt : find_name(column, keys);
+      // Of two names that differ only in case, a part may have just one.
+      if (field && (taken[*field] || (names[*field] != column && std::ranges::count(columns, names[*field]) != 0)))
+        field.reset();
+      if (field) taken[*field] = true;
+      in_place = in_place && field == order_.size();
+      order_.push_back({field, partition});
+    }
+    for (size_t field = 0; field < names.size(); ++field) {
+      if (!taken[field]) drop(names[field]);
+    }
+    if (in_place) order_.clear();
+  }
+  check(columns, first, part, leeway);
+}
 
-  std::vector<bool> taken(names.size());
-  bool in_place = columns.size() == names.size();
-  for (const std::string& column : columns) {
-    const std::optional<uint32_t> field = find_name(column, names);
-    const std::optional<uint32_t> partition = field ? std::nullopt : find_name(column, keys);
-    if (field ? taken[*field] : !partition && !is_builtin_column(column)) throw mismatch(first, column, part);
-    if (field) taken[*field] = true;
-    in_place = in_place && field == order_.size();
-    order_.push_back({field, partition});
+void Alignment::check(const std::vector<std::string>& columns, const Part& first, const Part& part,
+                      const Leeway& leeway) const {
+  const auto refuse = [&](const Part& has, const std::string& column, const Part& lacks) {
+    const bool is_key = find_name(column, partition_keys(has)).has_value();
+    throw DataError(fmt::format("{} has a {} {} that {} lacks. Give the files the same columns, or {}.", describe(has),
+                                is_key ? "partition" : "column", quote(column), describe(lacks),
+                                leeway.null_missing ? "list the pipe first" : R"(set `missing_columns = "null"`)"));
+  };
+  for (size_t column = 0; column < order_.size() && !leeway.null_missing; ++column) {
+    const bool lacks = !order_[column].field && !order_[column].partition && !is_builtin_column(columns[column]);
+    if (lacks && (!leeway.named || (*leeway.named)[column])) refuse(first, columns[column], part);
   }
-  for (size_t field = 0; field < names.size(); ++field) {
-    if (!taken[field] && !is_builtin_column(names[field])) throw mismatch(part, names[field], first);
-  }
-  if (in_place) order_.clear();
+  if (dropped_ && !leeway.named) refuse(part, *dropped_, first);
 }
 
 std::optional<uint32_t> Alignment::field_of(size_t column) const {

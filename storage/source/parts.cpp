@@ -59,6 +59,12 @@ void refuse_half_replaced(fs::path folder) {
                   folder.string()));
 }
 
+/// A link that leads nowhere, or a folder that cannot be searched, is a fault and not an absence.
+bool is_absent(const fs::path& path) {
+  std::error_code error;
+  return fs::symlink_status(path, error).type() == fs::file_type::not_found;
+}
+
 class PartFinder {
  public:
   PartFinder(const SourceSpec& source, const Job& job, size_t memory_cap, const Publication* earlier)
@@ -73,14 +79,16 @@ class PartFinder {
         parts_.push_back({.name = path});
       } else if (is_folder(path)) {
         add_folder(path);
-      } else if (!has_wildcards(path) || stamp_of(*folder_ / path) || locate(path)) {
+      } else if (stamp_of(*folder_ / path) || locate(path)) {
         add_file(path, Part::kNamedInFull);
-      } else {
+      } else if (has_wildcards(path)) {
         add_matches(path);
+      } else if (!source_.optional || !is_absent(*folder_ / path)) {
+        add_file(path, Part::kNamedInFull);  // which says why it cannot be opened
       }
     }
     if (earlier_ != nullptr) std::ranges::for_each(parts_, [&](Part& part) { name_if_temporary(part); });
-    if (parts_.empty()) throw JobError(fmt::format("{} names no file. Give it a `path`.", source_.name));
+    if (source_.paths.empty()) throw JobError(fmt::format("{} names no file. Give it a `path`.", source_.name));
     parts_.shrink_to_fit();
     return std::move(parts_);
   }
@@ -123,9 +131,9 @@ class PartFinder {
     list_pending(name, [&](const fs::path& file) {
       if (is_data_path(file)) add(file);
     });
-    if (parts_.size() == first) {
-      throw JobError(
-          fmt::format("the folder {} holds no data file. Check the `path` of {}.", name.string(), source_.name));
+    if (parts_.size() == first && !source_.optional) {
+      throw JobError(fmt::format("the folder {} holds no data file. Check the `path` of {}, or set `optional = true`.",
+                                 name.string(), source_.name));
     }
     settle_from(first);
   }
@@ -162,9 +170,9 @@ class PartFinder {
     list_pending(fixed, [&](const fs::path& file) {
       if (glob_matches(pattern, fixed / file)) add(fixed / file);
     });
-    if (parts_.size() == first) {
-      throw JobError(
-          fmt::format("no file matches {}. Check the `path` of {}.", (*folder_ / pattern).string(), source_.name));
+    if (parts_.size() == first && !source_.optional) {
+      throw JobError(fmt::format("no file matches {}. Check the `path` of {}, or set `optional = true`.",
+                                 (*folder_ / pattern).string(), source_.name));
     }
     settle_from(first);
   }

@@ -11,7 +11,8 @@ namespace tenon {
 
 /// The files that a source's paths name, with those of each glob or folder in byte order. They are as they will be
 /// once `earlier` is committed.
-/// Throws JobError for a path that leads to no file, and SystemError as soon as the list is too long for the cap.
+/// Throws JobError for a path that leads to no file, unless the source is `optional`, and SystemError as soon as the
+/// list is too long for the cap.
 [[nodiscard]] std::vector<Part> find_parts(const SourceSpec& source, const Job& job, size_t memory_cap = SIZE_MAX,
                                            const Publication* earlier = nullptr);
 

@@ -24,10 +24,13 @@ void apply_types(const SourceSpec& source, Schema& schema) {
       throw JobError(fmt::format("the `types` of {}, column {}: {}", source.name, quote(name), error.what()));
     }
   }
-  // Untyped columns get both too, since a key or a range may yet give them a type.
+  // Untyped columns get these too, since a key or a range may yet give them a type.
   const auto zone = source.dialect.zone.empty() ? nullptr : find_zone(source.dialect.zone);
   for (Type& type : schema.types) {
-    if (!type.stored || type.kind == Kind::text) type.decimal_mark = source.dialect.decimal_mark;
+    if (!type.stored || type.kind == Kind::text) {
+      type.decimal_mark = source.dialect.decimal_mark;
+      type.thousands_mark = source.dialect.thousands_mark.value_or(0);
+    }
     if (zone) type.zone = zone;
   }
 }

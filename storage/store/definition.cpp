@@ -87,6 +87,11 @@ void add_dialect(Digest& digest, const Dialect& dialect) {
   for (const std::string& name : dialect.names) digest.add(name);
   for (const std::string& null : dialect.nulls) digest.add(null);
   if (dialect.quote_is_set && dialect.quote == Dialect{}.quote) digest.add("quote");
+  // These count only where they are set, so that a store from before they existed stays fresh.
+  if (!dialect.long_delimiter.empty()) digest.add("delimiter", dialect.long_delimiter);
+  if (dialect.escape) digest.add("escape", *dialect.escape);
+  if (dialect.footer != 0) digest.add("footer", dialect.footer);
+  for (const size_t width : dialect.widths) digest.add("width", width);
 }
 
 }  // namespace
@@ -146,8 +151,9 @@ std::string explain_misfit(const Manifest& manifest, const Mapping& mapping, con
   const Dialect& dialect = lookup.spec.source.dialect;
   if (lookup.source.where && !filtered) return "its `where` must be tested on every row, as a `condition` need not be";
   if ((!dialect.zone.empty() && dialect.zone != manifest.zone) ||
-      (dialect.decimal_mark != '.' && dialect.decimal_mark != manifest.decimal_mark)) {
-    return "the store has another `zone` or `decimal_mark`";
+      (dialect.decimal_mark != '.' && dialect.decimal_mark != manifest.decimal_mark) ||
+      (dialect.thousands_mark && dialect.thousands_mark != manifest.thousands_mark)) {
+    return "the store has another `zone`, `decimal_mark` or `thousands_mark`";
   }
   if (std::tie(stored.key, stored.compare, stored.nulls_match) !=
       std::tie(wanted.key, wanted.compare, wanted.nulls_match)) {

@@ -99,7 +99,10 @@ Schema Manifest::schema() const {
       footer.resize(end);
       type.stored = std::make_shared<const StoredType>(StoredType{footer});
     }
-    if (!type.stored || type.kind == Kind::text) type.decimal_mark = decimal_mark;
+    if (!type.stored || type.kind == Kind::text) {
+      type.decimal_mark = decimal_mark;
+      type.thousands_mark = thousands_mark.value_or(0);
+    }
     type.zone = found_zone;
     schema.names.push_back(column.name);
     schema.types.push_back(std::move(type));
@@ -119,13 +122,15 @@ void Manifest::set_schema(const Schema& schema, const Dialect& dialect) {
     if (type.units_per_second != 0) stored_types[column] += std::to_string(type.units_per_second);
   }
   decimal_mark = dialect.decimal_mark;
+  thousands_mark = dialect.thousands_mark;
   zone = dialect.zone;
 }
 
 std::string encode_manifest(const Manifest& manifest) {
   Encoder encode;
   encode(manifest);
-  if (!manifest.stored_types.empty()) encode(manifest.stored_types);
+  if (!manifest.stored_types.empty() || manifest.thousands_mark) encode(manifest.stored_types);
+  if (manifest.thousands_mark) encode(*manifest.thousands_mark);
   std::string bytes(sizeof(uint64_t), '\0');
   put_fixed(bytes.data(), checksum_of(encode.bytes));
   return bytes + encode.bytes;
@@ -138,6 +143,7 @@ std::optional<Manifest> decode_manifest(std::string_view bytes) {
   Manifest manifest;
   decode(manifest);
   if (decode.in != bytes.data() + bytes.size()) decode(manifest.stored_types);
+  if (decode.in != bytes.data() + bytes.size()) decode(manifest.thousands_mark.emplace());
   return manifest;
 }
 

@@ -81,6 +81,7 @@ struct Manifest {
 
   /// Each column's `StoredType`, or nothing for one that has none. Where no column has, it is empty and not encoded.
   std::vector<std::string> stored_types;
+  std::optional<char> thousands_mark;  ///< Encoded only if there is one.
 
   [[nodiscard]] Schema schema() const;
   void set_schema(const Schema& schema, const Dialect& dialect);

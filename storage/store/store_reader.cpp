@@ -219,6 +219,7 @@ std::unique_ptr<Reader> open_store_reader(const std::filesystem::path& folder, c
   SourceSpec settings = source;
   if (settings.dialect.zone.empty()) settings.dialect.zone = store->manifest().zone;
   if (settings.dialect.decimal_mark == '.') settings.dialect.decimal_mark = store->manifest().decimal_mark;
+  if (!settings.dialect.thousands_mark) settings.dialect.thousands_mark = store->manifest().thousands_mark;
   apply_types(settings, schema);
   return read_store(std::move(store), std::move(schema), nullptr, limits);
 }

@@ -49,7 +49,7 @@ TEST_CASE("store build and merge hold a dialect to the rules of a job", "[cli]")
   const std::string command =
       GENERATE("tenon store build items.csv s -k code", "tenon merge s items.csv -k code --at 1 --create");
   shop.check_fails(command + " --delimiter '\"'", 2, "delimiter and quote must differ");
-  shop.check_fails(command + " --header false", 2, "header = false needs names");
+  shop.check_fails(command + " --header false", 2, "--header false needs --names");
 }
 
 TEST_CASE("join with a rejects file is an inner join", "[cli]") {

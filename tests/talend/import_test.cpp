@@ -185,7 +185,7 @@ TEST_CASE("Java that has no translation is listed, and its job refuses to run", 
 
 TEST_CASE("settings that have no translation are listed", "[talend]") {
   OneRow job;
-  job.inputs[0].settings = {{"FOOTER", "1"}, {"FIELDSEPARATOR", "\"||\""}};
+  job.inputs[0].settings = {{"FOOTER", "1"}, {"FIELDSEPARATOR", "\"\""}};
   job.inputs[1].attributes = {{"lookupMode", "RELOAD"}};
   job.vars = {{"total", "Integer", "Var.total + 1"}};
   job.outputs = {{.name = "out", .columns = {{"v", "String", "r.s"}}, .settings = {{"APPEND", "true"}}}};

@@ -99,8 +99,8 @@ TEST_CASE("floats, bools and addresses are read") {
 TEST_CASE("ISO dates and times are read strictly") {
   check_readings(parse_type("date"),
                  {{"0001-01-01", "0001-01-01"}, {" 2024-02-29", "2024-02-29"}, {"9999-12-31", "9999-12-31"}},
-                 {"0000-01-01", "2023-02-29", "1900-02-29", "2024-13-01", "2024-04-31", "2024-1-1", "2024/01/01",
-                  "2024,01,01", "2024-01-01 00:00:00"});
+                 {"0000-01-01", "2023-02-29", "1900-02-29", "2024-13-01", "2024-04-31", "2024-01-01 00:00:01",
+                  "2024-01-01 00:00:00.1"});
   check_readings(parse_type("timestamp"),
                  {{"2024-01-02T03:04:05", "2024-01-02 03:04:05"},
                   {"2024-01-02", "2024-01-02 00:00:00"},
@@ -117,6 +117,39 @@ TEST_CASE("ISO dates and times are read strictly") {
                   {"9999-12-31T23:59:59-05:00", "9999-12-31T10:59:59-18:00"},
                   {"0001-01-01T00:00:00+01:00", "0001-01-01T17:00:00+18:00"}},
                  {"2024-01-01 00:00:00", "2024-01-01 00:00:00+19:00", "2024-01-01 00:00:00+1"});
+}
+
+TEST_CASE("a date that can mean only one thing needs no pattern") {
+  for (const char* text :
+       {"2026/01/15", "2026.1.15", "2026 01 15", "2026年1月15日", "2026-Jan-15", "15 Jan 2026", "15-JAN-2026",
+        "15JAN2026", "15. January 2026", "Jan. 15th, 2026", "Thursday, January 15, 2026", "15.01.2026", "15. 1. 2026",
+        "2026-01-15 00:00:00.000", "15.01.2026 0:00", "Jan 15 2026 12:00AM"}) {
+    INFO(text);
+    CHECK(reread(text, parse_type("date")) == "2026-01-15");
+  }
+  check_readings(
+      parse_type("date"), {{"2 Sept 2026", "2026-09-02"}},
+      {"01/02/2026", "15/01/2026", "15-01-2026", "15.01.26", "15-Jan-26", "01.15.2026", "20260115", "Jan 2026",
+       "Fri, 15 Jan 2026", "15 Ja 2026", "31 Feb 2026", "-2026/01/15", "2026/01/15x", "2026/01/150"});
+  check_readings(parse_type("timestamp"),
+                 {{"15.01.2026 9:30", "2026-01-15 09:30:00"}, {"Jan 15, 2026, 12:05:01.5 pm", "2026-01-15 12:05:01.5"}},
+                 {"15.01.2026 13:00 PM", "15.01.2026 9", "15.01.2026 24:00", "15.01.2026 9:30 CET"});
+  check_readings(parse_type("instant"), {{"Thu, 15 Jan 2026 10:00:00 +0100", "2026-01-15T09:00:00Z"}});
+}
+
+TEST_CASE("thousands marks must divide a number into thousands") {
+  check_readings({.kind = Kind::decimal, .decimal_mark = ',', .thousands_mark = '.'},
+                 {{"1.234.567,50", "1234567.50"},
+                  {"1.234", "1234"},
+                  {"2,50-", "-2.50"},
+                  {"\u22122,50", "-2.50"},
+                  {"-1.000", "-1000"},
+                  {"1234", "1234"}},
+                 {"1.5", "1.23", "1234.567", "0.123", ".123", "1.234.", "1..234", "1,234.567", "-1-", "+1-", "1--"});
+  check_readings({.kind = Kind::integer, .thousands_mark = ','}, {{"12,34,567", "1234567"}, {"1,000-", "-1000"}},
+                 {"1,2,345"});
+  check_readings({.kind = Kind::floating, .thousands_mark = ' '}, {{"1 234\u00a0567\u202f890.5", "1234567890.5"}});
+  check_readings({.kind = Kind::integer, .thousands_mark = '\''}, {{"1'234\u2019567", "1234567"}});
 }
 
 TEST_CASE("a zone reads repeated and skipped times with the earlier offset") {
@@ -171,13 +204,15 @@ TEST_CASE("an invalid value is explained with its remedy") {
   };
   CHECK_THAT(explain("NA", "int"), ContainsSubstring("\"NA\" is not an int") && ContainsSubstring("`null`"));
   CHECK_THAT(explain("1.5", "int"), ContainsSubstring("make it decimal"));
-  CHECK_THAT(explain("1,234.50", "decimal"), ContainsSubstring("Thousands separators"));
+  CHECK_THAT(explain("1,234.50", "decimal"), ContainsSubstring(R"(Set `thousands_mark = ","` for 1234.50.)"));
+  CHECK_THAT(explain("1.234,5", "float"), ContainsSubstring(R"(`decimal_mark = ","` and `thousands_mark = "."`)"));
+  CHECK_THAT(explain("1,234", "decimal"), ContainsSubstring(R"(for 1234, or `decimal_mark = ","` for 1.234)"));
   CHECK_THAT(explain("1.505", "decimal(5,2)"), ContainsSubstring("decimal(5,2). It has too many digits or places"));
   CHECK_THAT(explain("2024-02-30", "date"), ContainsSubstring("no such day"));
   CHECK_THAT(explain("2/1/2024", "date"), ContainsSubstring("date(d/M/yyyy) or date(M/d/yyyy)"));
   CHECK_THAT(explain("1/15/2024", "date"), ContainsSubstring(": date(M/d/yyyy)."));
-  CHECK_THAT(explain("15 Jan 2024", "date"), ContainsSubstring(": date(d MMM yyyy)."));
-  CHECK_THAT(explain("15.01.2024 9:30", "date"), ContainsSubstring(": timestamp(d.M.yyyy H:mm)."));
+  CHECK_THAT(explain("15-Jan-24", "date"), ContainsSubstring(": date(d-MMM-yy)."));
+  CHECK_THAT(explain("15/01/2024 9:30", "date"), ContainsSubstring(": timestamp(d/M/yyyy H:mm)."));
   CHECK_THAT(explain("45306", "date"), ContainsSubstring("spreadsheet's day number"));
   CHECK_THAT(explain("($5.25)", "decimal"), ContainsSubstring("no unit, brackets or other signs"));
   CHECK_THAT(explain("2024-01-01 10:00:00", "date"), ContainsSubstring("make it timestamp"));

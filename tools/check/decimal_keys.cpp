@@ -32,7 +32,7 @@ Mapping bind_as_number(Job job, const Mapping& mapping, const BoundLookup& looku
   std::vector<Schema> schemas{mapping.main.schema};
   for (const BoundLookup& each : mapping.lookups) schemas.push_back(each.source.schema);
   Type& type = schemas[lookup.table].types[mapping.slots[lookup.row_key[part].slot].column];
-  type = {.kind = Kind::decimal, .decimal_mark = type.decimal_mark};
+  type = spelt_like(Kind::decimal, type);
   if (!adopts_type(lookup.probe_key[part])) {
     auto& key = job.lookups[lookup.table - 1].key;
     auto& [column, expression] = *std::next(key.begin(), static_cast<ptrdiff_t>(part));

@@ -21,9 +21,7 @@ std::optional<Point> number_in(std::string_view text, const Type& type) {
 }  // namespace
 
 NearKeys::NearKeys(const BoundLookup& lookup) {
-  const auto number = [](const Operand& side) {
-    return Type{.kind = Kind::decimal, .decimal_mark = side.source_type.decimal_mark};
-  };
+  const auto number = [](const Operand& side) { return spelt_like(Kind::decimal, side.source_type); };
   for (size_t part = 0; part < lookup.row_key.size(); ++part) {
     const Operand& row = lookup.row_key[part];
     parts_.push_back({row.kind == Kind::text, number(row), number(lookup.probe_key[part])});
@@ -50,7 +48,7 @@ uint64_t NearKeys::family(std::string_view key, uint64_t& text_only_parts) {
       if (seen != written) text_only_parts |= part_bit(index);
       bytes = text_key(seen, Compare::ignore_case, arena_);
       std::optional<Point> number = number_in(bytes, part.row_number);
-      if (!number && part.probe_number.decimal_mark != part.row_number.decimal_mark) {
+      if (!number && !same_marks(part.probe_number, part.row_number)) {
         number = number_in(bytes, part.probe_number);
       }
       if (number) {

@@ -26,11 +26,11 @@ struct Unsupported {
 };
 
 constexpr Unsupported kUnsupported[] = {
-    {"ADVANCED_SEPARATOR", "tenon has no thousands separator; for the point, set decimal_mark"},
-    {"APPEND", "tenon would replace the file rather than add to it; write another, and append that afterwards"},
+    {"ADVANCED_SEPARATOR", "set decimal_mark by hand, and on a source thousands_mark"},
+    {"APPEND", R"(set mode = "append" by hand; the header is then written only once)"},
     {"COMPRESS", "tenon writes .gz and .zst, but not .zip"},
     {"ENABLE_DECODE", "tenon reads no hexadecimal or octal numbers"},
-    {"FOOTER", "tenon cannot skip the last lines; remove them first"},
+    {"FOOTER", "set footer by hand, to the number of those lines that are not blank"},
     {"LIMIT", "tenon reads every row; for the main flow, test _row in its where"},
     {"RANDOM", "tenon takes no samples"},
     {"SPLIT", "tenon writes one file for each output"},
@@ -95,7 +95,7 @@ class Settings {
       read("TEXT_ENCLOSURE", "quote", dialect);
       Dialect escape = dialect;
       read("ESCAPE_CHAR", "quote", escape);
-      if (escape.quote != dialect.quote) draft_.fail(place("ESCAPE_CHAR"), "tenon escapes a quote only by doubling it");
+      if (escape.quote != dialect.quote) dialect.escape = escape.quote;
       if (is_output) draft_.note(component_.name, "Talend quotes every field, and tenon only those that need it");
     }
     return dialect;

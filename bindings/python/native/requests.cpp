@@ -9,6 +9,7 @@
 #include "cli/flags/run_flags.hpp"
 #include "core/base/names.hpp"
 #include "core/flags/merge_flags.hpp"
+#include "core/job/job.hpp"
 #include "core/job/parse.hpp"
 #include "core/job/placeholders.hpp"
 #include "parallel/merge/merge.hpp"
@@ -50,10 +51,8 @@ void give(SourceSpec& source, const SourceSpec& given) {
 
 /// Keeps only what describes the values. The store goes too, or it would be built again from the new rows.
 void forget_origin(SourceSpec& source) {
-  source = {.name = source.name,
-            .types = source.types,
-            .where = source.where,
-            .dialect = {.decimal_mark = source.dialect.decimal_mark, .zone = source.dialect.zone}};
+  source = {
+      .name = source.name, .types = source.types, .where = source.where, .dialect = spelling_of_values(source.dialect)};
 }
 
 }  // namespace

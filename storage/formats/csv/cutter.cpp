@@ -49,18 +49,19 @@ bool Cutter::next(Bytes& raw) {
       return true;
     }
     if (fault_) std::rethrow_exception(fault_);
-    if (more && size == most_bytes(limits_)) throw EndlessRow(explain_long_row(raw.view()));
+    if (more && size == most_bytes(limits_)) throw EndlessRow(explain_long_row(raw.view(), layout_.syntax));
     if (more) continue;
     const bool on_last_line = raw.view().find_first_of("\r\n") > raw.view().find_last_not_of("\r\n");
-    if (on_last_line) return true;  // it hides no other row, so it is merely malformed
+    if (on_last_line || !layout_.syntax.quote) return true;  // it hides no other row, so it is merely malformed
     throw EndlessRow(
         fmt::format("a quote in the row that begins {} is never closed, so the rows after it cannot be read. Close "
-                    "it, or set `quote = false` if quotes are ordinary text in this file.",
-                    quote(raw.view())));
+                    "it, or {}.",
+                    quote(raw.view()), advise_on_quotes(raw.view(), layout_.syntax)));
   }
 }
 
-// A malformed row gets a cell for every column, however short it is. Sound rows have a byte for each, so pass whole.
+// A malformed row gets a cell for every column, however short it is. So does a short line of fixed widths.
+// Other rows have a byte for each, so pass whole.
 size_t Cutter::safe_size(std::string_view rows, const Layout& layout, const ReadLimits& limits) {
   const size_t most_lines = kLineEndBytes * std::max(chunk_bytes(limits), rows.size()) / layout.names.size();
   if (most_lines >= rows.size() / 2 || count_line_end_bytes(rows) <= most_lines) return rows.size();

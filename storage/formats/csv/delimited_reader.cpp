@@ -7,6 +7,7 @@
 #include "storage/file/file.hpp"
 #include "storage/formats/csv/csv.hpp"
 #include "storage/formats/csv/cutter.hpp"
+#include "storage/formats/csv/footer.hpp"
 #include "storage/formats/csv/layout.hpp"
 #include "storage/source/hive.hpp"
 #include "storage/source/parts.hpp"
@@ -33,29 +34,35 @@ class DelimitedReader final : public Reader {
     parts_ = std::move(parts);
     stamps_.reserve(parts_.size());
     for (const Part& part : parts_) examine(part);
-    open_part();
+    leeway_.null_missing = source.null_missing_columns;
+    open_first_part();
     schema_.types.assign(schema_.size(), Type{.declared = false});
     apply_types(source, schema_);
     if (parts_.size() == 1 && layouts_.front()->alignment.keeps_order()) layout_ = layouts_.front();
     if (decompression_bytes_ == 0) sizes_.text_bytes = file_bytes_;
-    sizes_.memory_bytes = kLookaheadBytes + decompression_bytes_ + most_layout_bytes();
-    can_rewind_ = sizes_.text_bytes && layouts_.front()->encoding.empty();
+    sizes_.memory_bytes = kLookaheadBytes + (dialect_.footer != 0 ? 2 * kMostFooterBytes : 0) + decompression_bytes_ +
+                          most_layout_bytes();
+    can_rewind_ = sizes_.text_bytes && layouts_[first_]->encoding.empty();
     DelimitedReader::start_pass({});
   }
 
   void start_pass(const ReadScope& scope) override {
     may_guess_ = scope.may_guess;
     if (scope.share) take_share(*scope.share);
-    if (!stamps_.front().regular) return;  // a pipe is read once, and stays open from its header on
+    if (!stamps_[first_].regular) return;  // a pipe is read once, and stays open from its header on
     close_part();
-    part_ = share_.begin.part;
+    part_ = std::max(share_.begin.part, first_);
     bytes_read_ = 0;
   }
 
   bool next(Chunk& chunk) override {
     chunk.end_offset = 0;
     for (; part_ < parts_.size() && part_ <= share_.end.part; ++part_) {
-      if (!cutter_ && !file_cutter_) open_part();
+      if (!cutter_ && !file_cutter_) {
+        std::optional<Opened> opened = read_start(part_);
+        if (!opened) continue;
+        begin_rows(std::move(*opened));
+      }
       chunk.part = part_;
       if (cutter_ ? cutter_->next(chunk.raw) : next_of_plain_file(chunk)) return true;
       if (file_cutter_ && file_cutter_->guessing()) break;
@@ -86,6 +93,12 @@ class DelimitedReader final : public Reader {
   }
 
  private:
+  /// A part whose header has been read.
+  struct Opened {
+    TextStream input;
+    Layout layout;
+  };
+
   void take_share(const Share& share) {
     share_ = share;
     shared_ = true;
@@ -111,20 +124,62 @@ class DelimitedReader final : public Reader {
 
   [[nodiscard]] FileCutter::Span span_of(uint32_t part) const {
     const uint64_t begin = std::max(bytes_skipped(part), layouts_[part]->rows_offset);
-    return {begin, part == share_.end.part ? std::max(begin, share_.end.offset) : UINT64_MAX};
+    uint64_t end = part == share_.end.part ? share_.end.offset : UINT64_MAX;
+    if (dialect_.footer != 0) {
+      const File file = File::open(parts_[part].path());
+      end = std::min(end, footer_offset(file, stamps_[part].size, dialect_.footer, describe(parts_[part])));
+    }
+    return {begin, std::max(begin, end)};
   }
 
-  void open_part() {
-    const Part& part = parts_[part_];
+  /// Gives nothing for an empty part, unless it is the last and all before it were empty too.
+  [[nodiscard]] std::optional<Opened> read_start(uint32_t index) {
+    const Part& part = parts_[index];
     const std::string name = describe(part);
-    const Compression compression = format_of(part.name).compression;
     bytes_before_part_ = bytes_read_;
     TextStream input =
-        open_text(open_bytes(part, stamps_[part_], bytes_read_, limits_.memory_cap), name, dialect_.encoding);
-    Layout found = read_header(input, name, dialect_, limits_.row_bytes);
+        open_text(open_bytes(part, stamps_[index], bytes_read_, limits_.memory_cap), name, dialect_.encoding);
+    try {
+      Layout layout = read_header(input, name, dialect_, limits_.row_bytes);
+      return Opened{std::move(input), std::move(layout)};
+    } catch (const EmptyFile&) {
+      if (index == first_ && index + 1 == parts_.size()) throw;
+      return std::nullopt;
+    }
+  }
+
+  /// Finds the source's columns.
+  void open_first_part() {
+    std::optional<Opened> first = read_start(first_);
+    while (!first) first = read_start(++first_);
+    schema_.names = Alignment::columns_of(first->layout.names, parts_[first_]);
+    if (stamps_[first_].regular) first->input.text = Lookahead(nullptr);  // each pass opens it again
+    for (uint32_t index = first_ + 1; leeway_.null_missing && index < parts_.size(); ++index) {
+      const std::optional<Opened> later = stamps_[index].regular ? read_start(index) : std::nullopt;
+      if (later) Alignment::unite(schema_.names, later->layout.names, parts_[index]);
+      if (schema_.size() <= kMaxColumns) continue;
+      throw DataError(
+          fmt::format("with {}, the files have more than {} different columns. Check that each has a header.",
+                      describe(parts_[index]), kMaxColumns));
+    }
+    part_ = first_;
+    begin_rows(std::move(*first));
+  }
+
+  /// A glob may have a great many files with a title, and a few make the point.
+  void note_title(std::string title) {
+    constexpr size_t kMostTitles = 3;
+    if (title.empty() || ++titles_ > kMostTitles) return;
+    warnings_.push_back(titles_ < kMostTitles ? std::move(title) : title + ". Titles in later files go unmentioned");
+  }
+
+  void begin_rows(Opened opened) {
+    const Part& part = parts_[part_];
+    const Compression compression = format_of(part.name).compression;
     if (layouts_[part_] == nullptr) {
-      if (part_ == 0) schema_.names = Alignment::columns_of(found.names, part);
-      found.alignment = Alignment(schema_.names, parts_.front(), found.names, part);
+      Layout& found = opened.layout;
+      found.alignment = Alignment(schema_.names, parts_[first_], found.names, part, leeway_);
+      note_title(std::exchange(found.title, {}));
       if (parts_.size() > 1) found.preamble.reset();
       layouts_[part_] = &keep(std::move(found));
     }
@@ -135,17 +190,18 @@ class DelimitedReader final : public Reader {
       file_cutter_.emplace(part, stamps_[part_], layout, limits, span_of(part_), may_guess_);
     } else if (shared_) {
       throw JobError(fmt::format("{} cannot be cut into shards, because its `encoding` is {}. Convert it to UTF-8.",
-                                 name, layout.encoding));
+                                 describe(part), layout.encoding));
     } else {
-      cutter_.emplace(std::move(input.text), layout, limits);
+      cutter_.emplace(std::move(opened.input.text), layout, limits);
     }
   }
 
-  /// Every row gets the values of its partitions, so rows that may be far shorter than those come in smaller chunks.
+  /// Every row gets its partitions and the columns that its file lacks, so rows that may be far shorter than those come
+  /// in smaller chunks.
   [[nodiscard]] ReadLimits limits_for(const Part& part, const Layout& layout) const {
     constexpr size_t kMostGrowth = 4;
     const size_t least_row_bytes = layout.width + 1;
-    size_t added_bytes = 0;
+    size_t added_bytes = (std::max(schema_.size(), layout.width) - layout.width) * (1 + sizeof(uint32_t));
     for (const Partition& partition : partitions_of(part)) {
       added_bytes += partition.value.value_or("").size() + 1 + sizeof(uint32_t);
     }
@@ -191,6 +247,8 @@ class DelimitedReader final : public Reader {
   bool shared_ = false;
   bool may_guess_ = false;
 
+  uint32_t first_ = 0;  ///< The first part that is not empty.
+  size_t titles_ = 0;
   uint32_t part_ = 0;
   uint64_t bytes_read_ = 0;
   uint64_t bytes_before_part_ = 0;

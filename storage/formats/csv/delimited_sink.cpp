@@ -17,7 +17,9 @@
 #include "core/rows/rows.hpp"
 #include "storage/file/format.hpp"
 #include "storage/file/transcoder.hpp"
+#include "storage/formats/csv/append.hpp"
 #include "storage/formats/csv/csv.hpp"
+#include "storage/formats/csv/number_marks.hpp"
 #include "storage/formats/csv/split.hpp"
 #include "storage/sink/text_sink.hpp"
 #include "tenon/error.hpp"
@@ -63,16 +65,22 @@ class DialectWriter {
       : path_(output.path),
         dialect_(output.dialect),
         names_(schema.names),
-        delimiter_(dialect_.delimiter.value_or(format_of(output.path).delimiter)),
-        null_(dialect_.nulls.empty() ? std::string() : dialect_.nulls.front()),
-        rewrites_(delimiter_ != ',' || dialect_.quote != '"' || dialect_.line_end != "\n" || !null_.empty()) {
-    for (const char byte : {delimiter_, dialect_.quote.value_or(delimiter_), '\r', '\n'}) {
+        syntax_(grammar_of(dialect_, format_of(output.path).delimiter)),
+        marks_(output, schema),
+        null_(nulls_of(dialect_).empty() ? std::string() : nulls_of(dialect_).front()),
+        changes_cells_(!null_.empty() || marks_.changes_any() || !syntax_.long_delimiter.empty()),
+        rewrites_(changes_cells_ || syntax_ != Grammar{} || dialect_.line_end != "\n") {
+    const char delimiter = syntax_.delimiter;
+    for (const char byte :
+         {delimiter, syntax_.quote.value_or(delimiter), syntax_.escape.value_or(delimiter), '\r', '\n'}) {
       special_[static_cast<uint8_t>(byte)] = true;
     }
-    if (dialect_.quote == delimiter_) {
+    if (syntax_.quote == delimiter) {
       throw JobError(fmt::format("the `quote` of {} is also its delimiter. Change either.", output.name));
     }
-    if (needs_quotes(null_)) {
+    Grammar unescaped = syntax_;
+    unescaped.escape.reset();
+    if (needs_protection(null_, unescaped)) {
       throw JobError(fmt::format("the `null` of {} cannot hold its delimiter, its quote or a line end.", output.name));
     }
   }
@@ -84,6 +92,13 @@ class DialectWriter {
     if (is_utf8(dialect_.encoding)) return text;
     Bytes encoded;
     transcode(text.view(), true, encoded);
+    return encoded;
+  }
+
+  [[nodiscard]] Bytes line_end() const {
+    Bytes encoded;
+    encoded.append(dialect_.line_end);
+    if (!is_utf8(dialect_.encoding)) transcode(dialect_.line_end, false, encoded);
     return encoded;
   }
 
@@ -105,22 +120,23 @@ class DialectWriter {
   void rewrite(const Rows& rows, Bytes& out) const {
     out.clear();
     Arena arena;
-    const Syntax syntax{.delimiter = delimiter_, .quote = dialect_.quote};
-    const size_t fixed_bytes = rows.width * (max_cell_bytes(0) + null_.size()) + dialect_.line_end.size();
+    const std::string_view delimiter = syntax_.whole_delimiter();
+    const size_t fixed_bytes =
+        rows.width * (max_cell_bytes(0) + null_.size() + delimiter.size()) + dialect_.line_end.size();
     for (size_t row = 0, count = rows.size(); row < count; ++row) {
       char* end = out.room(max_cell_bytes(rows.row(row).size()) + fixed_bytes);
-      if (null_.empty() && write_plain_row(end, rows.row(row))) {
+      if (!changes_cells_ && write_plain_row(end, rows.row(row))) {
         out.end_at(end + rows.row(row).size());
       } else {
         const size_t begin = out.size();
         for (size_t column = 0; column < rows.width; ++column) {
           end = write_field(end, rows.cell(row, column), column, arena);
-          *end++ = delimiter_;
+          for (const char byte : delimiter) *end++ = byte;
         }
-        out.end_at(end - 1);
-        const bool has_quotes = may_have_stray_quotes(syntax) && rows.row(row).find('"') != std::string_view::npos;
-        if (has_quotes && could_be_several_rows(out.view().substr(begin), syntax, rows.width, rows.width)) {
-          quote_throughout(out, begin, syntax);
+        out.end_at(end - delimiter.size());
+        const bool has_quotes = may_have_stray_quotes(syntax_) && rows.row(row).find('"') != std::string_view::npos;
+        if (has_quotes && could_be_several_rows(out.view().substr(begin), syntax_, rows.width, rows.width)) {
+          quote_throughout(out, begin, syntax_);
         }
       }
       out.append(dialect_.line_end);
@@ -132,15 +148,16 @@ class DialectWriter {
   [[nodiscard]] bool write_plain_row(char* out, std::string_view row) const {
     using Vector = signed char __attribute__((vector_size(16)));
     constexpr Vector kLanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const Vector delimiter = Vector{} + static_cast<signed char>(delimiter_);
+    const Vector delimiter = Vector{} + static_cast<signed char>(syntax_.delimiter);
     const Vector quote = Vector{} + static_cast<signed char>(dialect_.quote.value_or('"'));
+    const Vector escape = Vector{} + static_cast<signed char>(syntax_.escape.value_or('"'));
     Vector special{};
     for (size_t at = 0; at < row.size(); at += sizeof(Vector)) {
       Vector bytes;
       std::memcpy(&bytes, row.data() + at, sizeof bytes);
       const Vector commas = bytes == ',';
       const Vector inside = kLanes < static_cast<signed char>(std::min(row.size() - at, sizeof bytes));
-      special |= ((bytes == '"') | (bytes == quote) | (bytes == delimiter)) & ~commas & inside;
+      special |= ((bytes == '"') | (bytes == quote) | (bytes == escape) | (bytes == delimiter)) & ~commas & inside;
       bytes = (delimiter & commas) | (bytes & ~commas);
       std::memcpy(out + at, &bytes, sizeof bytes);
     }
@@ -150,10 +167,10 @@ class DialectWriter {
 
   char* write_field(char* out, std::string_view cell, size_t column, Arena& arena) const {
     if (cell.empty()) return std::ranges::copy(null_, out).out;
-    const std::string_view text = cell_text(cell, arena);
+    const std::string_view text = marks_.respell(cell_text(cell, arena), column, arena);
     const bool reads_as_null = !null_.empty() && text == null_;
     if (text.empty() ? !dialect_.quote : !reads_as_null && !needs_quotes(text)) return copy_padded(out, text);
-    if (dialect_.quote) return write_quoted(out, text, *dialect_.quote);
+    if (dialect_.quote || (dialect_.escape && needs_quotes(text))) return write_protected(out, text, syntax_);
     throw DataError(fmt::format("{}: column {} holds {}, which needs quotes. Remove `quote = false`, or {}.", path_,
                                 quote(names_[column]), quote(text),
                                 reads_as_null ? "choose another `null`" : "replace its delimiters and line ends"));
@@ -162,7 +179,7 @@ class DialectWriter {
   [[nodiscard]] bool needs_quotes(std::string_view text) const {
     bool found = false;
     for (const char byte : text) found |= special_[static_cast<uint8_t>(byte)];
-    return found;
+    return found && (syntax_.long_delimiter.empty() || needs_protection(text, syntax_));
   }
 
   void transcode(std::string_view text, bool with_mark, Bytes& out) const {
@@ -204,19 +221,22 @@ class DialectWriter {
   std::string path_;
   Dialect dialect_;
   std::vector<std::string> names_;
-  char delimiter_;
+  Grammar syntax_;
+  NumberMarks marks_;
   std::string null_;
-  std::array<bool, 256> special_{};  ///< The bytes that a field can hold only inside quotes.
+  std::array<bool, 256> special_{};  ///< The bytes that a field may be unable to hold as they are.
+  bool changes_cells_;               ///< Whether even a row with no special byte needs more than another delimiter.
   bool rewrites_;
 };
 
 class DelimitedSink final : public TextSink {
  public:
-  DelimitedSink(DialectWriter dialect, const OutputSpec& output, const Job& job, const WriteLimits& limits)
-      : TextSink(output, job, limits), dialect_(std::move(dialect)) {
+  DelimitedSink(DialectWriter dialect, const OutputSpec& output, const Job& job, const WriteLimits& limits,
+                std::unique_ptr<OldText> old)
+      : TextSink(output, job, limits, std::move(old), dialect.line_end().view()), dialect_(std::move(dialect)) {
     const Parcel preamble{dialect_.preamble()};
     Deferred deferred;
-    if (!limits.continues) write(preamble, deferred);
+    if (!continues()) write(preamble, deferred);
     run_now(deferred);
   }
 
@@ -232,7 +252,12 @@ class DelimitedSink final : public TextSink {
 
 std::unique_ptr<Sink> open_delimited_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                           const WriteLimits& limits) {
-  return std::make_unique<DelimitedSink>(DialectWriter(output, schema), output, job, limits);
+  std::unique_ptr<OldText> old = OldText::find(output, job, limits);
+  const std::optional<Dialect> followed = old ? dialect_to_follow(old->text(), output, schema, limits) : std::nullopt;
+  if (!followed) old.reset();
+  OutputSpec spelt = output;
+  spelt.dialect = followed.value_or(output.dialect);
+  return std::make_unique<DelimitedSink>(DialectWriter(spelt, schema), output, job, limits, std::move(old));
 }
 
 }  // namespace tenon

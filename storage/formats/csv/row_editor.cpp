@@ -29,7 +29,7 @@ Layout RowEditor::widened(std::span<const std::string> names, bool has_header) {
   std::string& preamble = wider.preamble.value();
   size_t end = preamble.find_last_not_of("\r\n") + 1;
   for (size_t field = layout_.names.size(); field < layout_.width; ++field) {
-    end = preamble.rfind(layout_.syntax.delimiter, end - 1);
+    end = preamble.rfind(layout_.syntax.whole_delimiter(), end - layout_.syntax.whole_delimiter().size());
   }
   preamble.insert(end, text.view());
   return wider;
@@ -44,7 +44,7 @@ void RowEditor::edit(std::string_view raw, const Rows& before, size_t row, const
     const Field& field = split_.fields[column];
     const size_t quotes = field.quoted ? 1 : 0;
     out.append({copied, field.text.data() - quotes});
-    write_field(after.cell(0, column), column, field.quoted && !needs_quotes(field.text), out);
+    write_field(after.cell(0, column), column, field.quoted && !needs_protection(field.text, layout_.syntax), out);
     copied = field.text.data() + field.text.size() + quotes;
   }
   if (after.width > before.width) {
@@ -63,7 +63,7 @@ void RowEditor::edit(std::string_view raw, const Rows& before, size_t row, const
 void RowEditor::add(const Rows& cells, Bytes& out) {
   const size_t begin = out.size();
   for (size_t column = 0; column < layout_.width; ++column) {
-    if (column > 0) out.push_back(layout_.syntax.delimiter);
+    if (column > 0) out.append(layout_.syntax.whole_delimiter());
     if (column >= cells.width) continue;
     if (column > 0 && layout_.syntax.spaced) out.push_back(' ');
     write_field(cells.cell(0, column), column, false, out);
@@ -73,20 +73,12 @@ void RowEditor::add(const Rows& cells, Bytes& out) {
 }
 
 void RowEditor::start_field(Bytes& out) const {
-  out.push_back(layout_.syntax.delimiter);
+  out.append(layout_.syntax.whole_delimiter());
   if (layout_.syntax.spaced) out.push_back(' ');
 }
 
-bool RowEditor::needs_quotes(std::string_view text) const {
-  const Syntax& syntax = layout_.syntax;
-  const auto is_special = [&](char byte) {
-    return byte == syntax.delimiter || byte == syntax.quote || is_line_end(byte);
-  };
-  return std::ranges::any_of(text, is_special) || (syntax.spaced && text.starts_with(' '));
-}
-
 void RowEditor::write_field(std::string_view cell, size_t column, bool always_quoted, Bytes& out) {
-  const Syntax& syntax = layout_.syntax;
+  const Grammar& syntax = layout_.syntax;
   arena_.clear();
   const std::string_view text = cell_text(cell, arena_);
   if (text.empty()) {
@@ -94,14 +86,16 @@ void RowEditor::write_field(std::string_view cell, size_t column, bool always_qu
     return out.append(std::string(2, *syntax.quote));
   }
 
-  const bool reads_as_null = std::ranges::find(layout_.nulls, text) != layout_.nulls.end();
-  if (reads_as_null || (needs_quotes(text) && !syntax.quote)) {
+  const bool needs_quotes = needs_protection(text, syntax);
+  const bool has_escape = syntax.escape && text.find(*syntax.escape) != std::string_view::npos;
+  const bool reads_as_null = !has_escape && std::ranges::count(layout_.nulls, text) != 0;
+  if (reads_as_null || (needs_quotes && !syntax.quote && !syntax.escape)) {
     throw DataError(fmt::format("{}: column {} cannot hold {}, which {}. Change the value, or the file's dialect.",
                                 name_, quote(layout_.names[column]), quote(text),
                                 reads_as_null ? "would read as null" : "needs quotes"));
   }
-  if (!syntax.quote || !(always_quoted || needs_quotes(text))) return out.append(text);
-  out.end_at(write_quoted(out.room(max_cell_bytes(text.size())), text, *syntax.quote));
+  if (!needs_quotes && !(always_quoted && syntax.quote)) return out.append(text);
+  out.end_at(write_protected(out.room(max_cell_bytes(text.size())), text, syntax));
 }
 
 }  // namespace tenon

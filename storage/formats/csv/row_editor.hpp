@@ -28,7 +28,6 @@ class RowEditor {
   void add(const Rows& cells, Bytes& out);
 
  private:
-  [[nodiscard]] bool needs_quotes(std::string_view text) const;
   void start_field(Bytes& out) const;
   void write_field(std::string_view cell, size_t column, bool always_quoted, Bytes& out);
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/bytes.hpp"
-#include "core/rows/scan.hpp"
+#include "storage/formats/csv/grammar.hpp"
 
 // The grammar of delimited text, a byte at a time. Every text must begin at the start of a row.
 
@@ -15,13 +16,7 @@ namespace tenon {
 /// More than any spreadsheet or database allows, and few enough that splitting one row takes little memory.
 inline constexpr size_t kMaxColumns = 50'000;
 
-struct Field {
-  std::string_view text;  ///< Without the quotes around it, but with any inside still doubled.
-  bool quoted = false;
-  bool padded = false;  ///< Whether spaces before it were passed over.
-};
-
-enum class QuoteFault : uint8_t { none, unclosed, text_after_close };
+enum class QuoteFault : uint8_t { none, unclosed, text_after_close, last_line_end_escaped };
 
 struct SplitRow {
   std::string_view text;      ///< Without its line end.
@@ -33,28 +28,33 @@ struct SplitRow {
 };
 
 /// Splits the first row of `text`, reusing the memory of `row`.
-void split_row(std::string_view text, const Syntax& syntax, SplitRow& row);
-
-/// The text that a field stands for.
-[[nodiscard]] std::string field_text(const Field& field, const Syntax& syntax);
+void split_row(std::string_view text, const Grammar& syntax, SplitRow& row);
 
 /// Much tab-separated text is written with no quoting, so that a quote which starts a value may be an ordinary byte.
-[[nodiscard]] constexpr bool may_have_stray_quotes(const Syntax& syntax) {
-  return syntax.delimiter == '\t' && syntax.quote == '"';
+[[nodiscard]] inline bool may_have_stray_quotes(const Grammar& syntax) {
+  return syntax.whole_delimiter() == "\t" && syntax.quote == '"';
 }
 
 /// Whether `row`, the text of one row, could as well be several rows of `least` to `most` fields with stray quotes:
 /// it has several lines, each of which is blank or has that many, and it has a bare value or only one quoted field.
-[[nodiscard]] bool could_be_several_rows(std::string_view row, const Syntax& syntax, size_t least, size_t most);
+[[nodiscard]] bool could_be_several_rows(std::string_view row, const Grammar& syntax, size_t least, size_t most);
 
 /// Rewrites the row that `text` holds from `begin` on, with quotes around every value and, if it has
 /// that many, at least two fields.
-void quote_throughout(Bytes& text, size_t begin, const Syntax& syntax);
+void quote_throughout(Bytes& text, size_t begin, const Grammar& syntax);
+
+/// `text` without the spaces that pad it to its width.
+[[nodiscard]] inline std::string_view without_padding(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
 
 /// Whether the first line of `text` has nothing but spaces, tabs and delimiters, and so is not a row.
-[[nodiscard]] inline bool starts_blank(std::string_view text, char delimiter) {
-  for (const char byte : text) {
-    if (byte != delimiter && byte != ' ' && byte != '\t') return is_line_end(byte);
+[[nodiscard]] inline bool starts_blank(std::string_view text, const Grammar& syntax) {
+  while (!text.empty() && !syntax.ends_line(text.front())) {
+    const bool divides = text.front() == syntax.delimiter && text.starts_with(syntax.long_delimiter);
+    if (!divides && text.front() != ' ' && text.front() != '\t') return false;
+    text.remove_prefix(divides ? syntax.whole_delimiter().size() : 1);
   }
   return true;
 }
@@ -65,10 +65,10 @@ void quote_throughout(Bytes& text, size_t begin, const Syntax& syntax);
   return text[at] == '\r' && text[at + 1] == '\n' ? at + 2 : at + 1;
 }
 
-[[nodiscard]] size_t count_line_ends(std::string_view text);
+[[nodiscard]] size_t count_line_ends(std::string_view text, const Grammar& syntax = {});
 
 /// The size of the whole rows that `text` begins with. A CR at its very end ends no row, since an LF may follow.
 /// Looks only at the last rows, unless quotes leave it in doubt.
-[[nodiscard]] size_t whole_rows_size(std::string_view text, const Syntax& syntax);
+[[nodiscard]] size_t whole_rows_size(std::string_view text, const Grammar& syntax);
 
 }  // namespace tenon

@@ -12,6 +12,7 @@
 
 #include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
+#include "core/job/job.hpp"
 #include "core/rows/cell.hpp"
 #include "core/rows/chunk.hpp"
 #include "core/value/format.hpp"
@@ -109,11 +110,11 @@ void decode_fetched(const std::vector<ResultColumn>& columns, const std::vector<
 
 Request read_request(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
   const Dialect& dialect = source.dialect;
-  if (dialect.delimiter || dialect.quote != '"' || dialect.skip || !dialect.names.empty() ||
-      !dialect.encoding.empty() || source.format != Format::by_extension) {
+  if (divides_text(dialect) || !dialect.names.empty() || !dialect.encoding.empty() ||
+      source.format != Format::by_extension) {
     throw JobError(fmt::format(
-        "the `database` of {}: `format`, `delimiter`, `quote`, `skip`, `header`, `names` and `encoding` are only for "
-        "files.",
+        "the `database` of {}: `format`, `names`, `encoding` and the settings that divide text, such as `delimiter`, "
+        "are only for files.",
         source.name));
   }
   Request request =

@@ -56,7 +56,12 @@ class ParquetReader final : public Reader {
     parts_ = std::move(parts);
     format_ = Format::parquet;
     std::vector<std::optional<ColumnType>> common;
-    for (const Part& part : parts_) examine(part, common);
+    leeway_.null_missing = source.null_missing_columns;
+    for (const Part& part : parts_) files_.emplace_back(part, limits_.temp);
+    for (const SeekablePart& file : std::span(files_).first(leeway_.null_missing ? files_.size() : 0)) {
+      Alignment::unite(schema_.names, ParquetInput(file, pool_, limits_.memory_cap).names, file.part());
+    }
+    for (const SeekablePart& file : files_) examine(file, common);
     for (const auto& type : common) {
       schema_.types.push_back(type ? type->coding.type() : Type());
       if (type) schema_.types.back().stored = save_type(*type);
@@ -123,6 +128,9 @@ class ParquetReader final : public Reader {
     if (!std::exchange(chosen_, true)) {
       check_readable(std::vector<bool>(schema_.size(), true),
                      "A store or a merge keeps every column, so write the file without it");
+    }
+    for (size_t part = 0; !begun_ && part < parts_.size(); ++part) {
+      alignments_[part].check(schema_.names, parts_.front(), parts_[part], leeway_);
     }
     if (!begun_) pool_.keep_to(totals().page_bytes);
     begun_ = true;
@@ -224,13 +232,16 @@ class ParquetReader final : public Reader {
   [[nodiscard]] size_t groups_open() const { return 1 + (limits_.threads + 2) / 4; }
 
   /// `common` has the types that hold the values of every part so far.
-  void examine(const Part& part, std::vector<std::optional<ColumnType>>& common) {
-    const ParquetInput input(files_.emplace_back(part, limits_.temp), pool_, limits_.memory_cap);
+  void examine(const SeekablePart& file, std::vector<std::optional<ColumnType>>& common) {
+    const Part& part = file.part();
+    const ParquetInput input(file, pool_, limits_.memory_cap);
     rows_ += static_cast<uint64_t>(input.footer->num_rows());
     footer_bytes_ = std::max<size_t>(footer_bytes_, input.index->largest_bytes());
-    if (alignments_.empty()) schema_.names = Alignment::columns_of(input.names, part);
+    if (schema_.names.empty()) schema_.names = Alignment::columns_of(input.names, part);
     common.resize(schema_.size());
-    const Alignment& alignment = alignments_.emplace_back(schema_.names, parts_.front(), input.names, part);
+    const Leeway until_known{.null_missing = true, .named = std::vector<bool>()};
+    const Alignment& alignment =
+        alignments_.emplace_back(schema_.names, parts_.front(), input.names, part, until_known);
     for (size_t position = 0; position < schema_.size(); ++position) {
       const std::optional<uint32_t> found = alignment.field_of(position);
       if (!found) {
@@ -247,7 +258,7 @@ class ParquetReader final : public Reader {
       } else if (const uint32_t units = stored->coding.type().units_per_second; units != 0) {
         duration_units_[position] = std::max(duration_units_[position], units);
       }
-      if (alignments_.size() == 1) {
+      if (alignments_.size() == 1 || (leeway_.null_missing && !common[position])) {
         common[position] = stored;
         continue;
       }
