@@ -94,6 +94,23 @@ void IntervalLayout::sort_entries(std::span<Entry> entries) {
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return starts_before(a, b); });
 }
 
+// An entry's place is the number that start before it. Counting those takes no branch, and sorting mispredicts many.
+void IntervalLayout::sort_few(std::span<const Record> records, std::span<Entry> entries) {
+  std::array<Entry, kLeastBinnedRows> room;
+  const std::span unsorted = std::span(room).first(records.size());
+  std::ranges::transform(records, unsorted.begin(), entry_of);
+  uint64_t taken = 0;
+  for (const Entry& entry : unsorted) {
+    size_t place = 0;
+    for (const Entry& other : unsorted) place += static_cast<size_t>(other.from < entry.from);
+    entries[place] = entry;
+    taken |= uint64_t{1} << place;
+  }
+  if (taken + 1 == uint64_t{1} << records.size()) return;
+  std::ranges::copy(unsorted, entries.begin());  // some have the same major
+  sort_entries(entries);
+}
+
 // Counting puts even starts into bins of one or two, which leaves little to compare. Open ones go in the outer bins.
 void IntervalLayout::sort_by_bins(std::span<const Record> records, std::span<Entry> entries, int64_t* starts) {
   int64_t least = kHighestPoint.major;
@@ -135,8 +152,7 @@ bool IntervalLayout::sort(std::span<Record> records, int64_t* starts, const Spre
     if (records.size() >= kLeastBinnedRows) {
       sort_by_bins(records, entries, starts);
     } else {
-      std::ranges::transform(records, entries.begin(), entry_of);
-      sort_entries(entries);
+      sort_few(records, entries);
     }
     return hand_over(entries, records.data(), starts);
   }

@@ -75,6 +75,8 @@ class IntervalLayout {
   [[nodiscard]] static bool starts_before(const Entry& a, const Entry& b);
   [[nodiscard]] static bool overlap(const Entry& earlier, const Entry& later);
   static void sort_entries(std::span<Entry> entries);
+  /// Fills `entries` in order, for fewer records than are worth bins.
+  static void sort_few(std::span<const Record> records, std::span<Entry> entries);
   /// Fills `entries` in order. It uses `starts` meanwhile.
   void sort_by_bins(std::span<const Record> records, std::span<Entry> entries, int64_t* starts);
   /// Copies sorted entries to `records` and `starts`, and returns whether any overlap.

@@ -86,6 +86,7 @@ class Record {
     uint32_t payload;
   };
 
+  static constexpr size_t kUsualHeadBytes = sizeof(uint32_t);
   static constexpr size_t kMaxHeadBytes = 1 + sizeof(Sizes);
 
   /// Writes the sizes with which a record starts. The usual ones take one word, which one load reads.

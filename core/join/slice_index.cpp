@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -15,7 +16,9 @@ namespace {
 
 // A slot holds the address of a key's only record or, with kSeveral, the offset of its group among the members.
 constexpr uint64_t kSeveral = uint64_t{1} << 63;
-constexpr uint64_t kOffsetMask = kSeveral - 1;
+// With kLabelled too, a label stands before the group.
+constexpr uint64_t kLabelled = kSeveral >> 1;
+constexpr uint64_t kOffsetMask = kLabelled - 1;
 
 // With this many on average, only one key in fifty lies beyond its own bucket.
 constexpr size_t kRowsPerBucket = 4;
@@ -23,7 +26,13 @@ constexpr size_t kRowsPerBucket = 4;
 // A payload is copied in whole vectors, which on average reads this far past it.
 constexpr size_t kCopyOverrun = 20;
 
-/// Stands before the records of a group.
+// A probe of a history seldom wants its first row, and would load that only to see the key. So a history with a short
+// key gets a label: a record with nothing but that key.
+constexpr size_t kLabelMembers = 2;
+constexpr size_t kLabelBytes = kLabelMembers * sizeof(Record);
+constexpr size_t kLeastLabelledRows = 5;
+
+/// Stands before the records of a group. With a range, their starts follow them.
 struct Header {
   uint32_t size : 31;
   uint32_t overlaps : 1;
@@ -31,8 +40,17 @@ struct Header {
 };
 static_assert(sizeof(Header) == sizeof(Record));
 
-// A group has at least two rows for its header.
-size_t max_members(size_t rows) { return rows + rows / 2; }
+/// How many members each row of a group takes: its record, and its starts.
+size_t members_per_row(Search search) {
+  if (search == Search::rows) return 1;
+  return search == Search::first || search == Search::last ? 3 : 2;
+}
+
+// A group has at least two rows for its header, and more if it has a label too.
+size_t max_members(size_t rows, Search search) {
+  return rows * members_per_row(search) +
+         (search == Search::rows ? rows / 2 : rows * (1 + kLabelMembers) / kLeastLabelledRows);
+}
 
 /// Compares short keys without a call. Both must be padded.
 [[gnu::always_inline]] inline bool same_key(std::string_view a, std::string_view b) {
@@ -43,11 +61,7 @@ size_t max_members(size_t rows) { return rows + rows / 2; }
   return ((get_fixed<UInt128>(in_a) ^ get_fixed<UInt128>(in_b)) << (8 * (sizeof(UInt128) - a.size()))) == 0;
 }
 
-/// What an index holds for each row of a group beyond the member itself.
-size_t start_bytes(Search search) {
-  if (search == Search::rows) return 0;
-  return (search == Search::first || search == Search::last ? 2 : 1) * sizeof(int64_t);
-}
+/// What an index holds for each row of a group beyond its members.
 size_t overlap_bytes(Search search) {
   if (search == Search::first || search == Search::last) return 2 * (sizeof(Stretch) + sizeof(uint8_t));
   return search == Search::containing ? sizeof(Reach) : 0;
@@ -112,7 +126,7 @@ class SliceIndex::Builder {
     for (const std::string_view& page : pages) {
       // The pages of a lookup in memory are short and far apart, which the processor cannot foresee.
       if (const auto ahead = static_cast<size_t>(&page - pages.data()) + kPagesAhead; ahead < pages.size()) {
-        const std::string_view start = pages[ahead].substr(0, kKiB);
+        const std::string_view start = pages[ahead].substr(0, 4 * kKiB);
         for (size_t at = 0; at < start.size() + 63; at += 64) __builtin_prefetch(start.data() + at);
       }
       partition_.record_bytes += page.size();
@@ -126,17 +140,19 @@ class SliceIndex::Builder {
     insert_pending();
     partition_.record_bytes = partition_.record_bytes / (partition_.bucket_count * kRowsPerBucket) + kCopyOverrun;
     lay_out();
-    Record* const members = index_.members_;
-    const size_t end = keys_.empty() ? 0 : keys_.back().count;
-    size_t offset = partition_.first_member;
-    size_t prefetched = offset;
+    auto ahead = keys_.begin();
+    size_t loading = 0;  // the rows of the keys up to there
     for (const Key& key : keys_) {
-      for (; prefetched < std::min(end, offset + kPrefetchDistance); ++prefetched) {
-        members[prefetched].prefetch(index_.ranged() ? partition_.record_bytes : 0);
+      for (; ahead != keys_.end() && loading < kPrefetchDistance; loading += records_of(*ahead++).size()) {
+        const std::span<Record> records = records_of(*ahead);
+        for (const Record record : records.first(std::min(records.size(), kPrefetchDistance))) {
+          record.prefetch(index_.ranged() ? partition_.record_bytes : 0);
+        }
       }
-      order(offset, key.count - offset - 1, nullptr);
-      prefetched = std::max(prefetched, offset = key.count);
+      order(records_of(key), nullptr);
+      loading -= records_of(key).size();
     }
+    if (const size_t rows = partition_.bucket_count * kRowsPerBucket; rows_ - keys_.size() > rows / 2) shrink_table();
   }
 
   /// Every row has the same key, so they are only listed. There are at least two.
@@ -164,7 +180,7 @@ class SliceIndex::Builder {
     partition_.bucket_count = 1;
     *partition_.buckets = {};
     partition_.buckets->add(index_.hasher_({}), kSeveral);
-    order(0, offsets.back(), spread);
+    order({index_.members_ + 1, offsets.back()}, spread);
   }
 
  private:
@@ -185,7 +201,7 @@ class SliceIndex::Builder {
 
   // Where a key may be there already, what `insert` will compare it with is loaded first.
   void insert_pending() {
-    for (int step = 0; step < 2 && !keys_.empty(); ++step) {
+    for (int step = 0; step < 2 && !keys_.empty() && partition_.record_bytes > kCachedBytes; ++step) {
       for (size_t i = 0; i < pending_count_; ++i) {
         const uint64_t hash = pending_[i].hash;
         const uint64_t slot = partition_.buckets[slot_of(hash, partition_.bucket_count)].likeliest(hash);
@@ -223,39 +239,65 @@ class SliceIndex::Builder {
     Record* const members = index_.members_;
     size_t offset = partition_.first_member;
     for (Key& key : keys_) {
-      *key.slot = kSeveral | offset;
+      const std::string_view bytes = key.first.key();
+      const bool labelled =
+          index_.ranged() && key.count >= kLeastLabelledRows && Record::kUsualHeadBytes + bytes.size() <= kLabelBytes;
+      if (labelled) {
+        char* const label = reinterpret_cast<char*>(members + offset);
+        std::ranges::copy(bytes, Record::put_head(label, {static_cast<uint32_t>(bytes.size()), 0, 0}));
+        offset += kLabelMembers;
+      }
+      *key.slot = kSeveral | (labelled ? kLabelled : 0) | offset;
       members[offset + 1] = key.first;
-      offset += 1 + std::exchange(key.count, offset + 2);
+      offset += 1 + std::exchange(key.count, offset + 2) * members_per_row(index_.search_);
     }
+    partition_.group_bytes = (offset - partition_.first_member) * sizeof(Record) / std::max<size_t>(keys_.size(), 1);
     for (const Duplicate& duplicate : duplicates_) members[keys_[duplicate.key].count++] = duplicate.record;
     duplicates_ = std::vector<Duplicate>();
   }
 
-  /// Orders the group whose header belongs at `offset`, and writes that.
-  void order(size_t offset, size_t size, const Spread& spread) {
-    const size_t first = offset + 1;
-    const std::span<Record> records(index_.members_ + first, size);
+  [[nodiscard]] std::span<Record> records_of(const Key& laid_out) const {
+    return {index_.members_ + (*laid_out.slot & kOffsetMask) + 1, index_.members_ + laid_out.count};
+  }
+
+  /// The table had room for a key for each row. Where there are far fewer, a smaller one stays in cache.
+  void shrink_table() {
+    const std::vector<uint64_t> slots = slots_of(partition_);
+    partition_.bucket_count = slots.size() / kRowsPerBucket + 1;
+    std::fill_n(partition_.buckets, partition_.bucket_count, Bucket{});
+    for (const uint64_t slot : slots) {
+      const uint64_t hash = index_.hasher_(index_.key_record(slot).key());
+      Bucket* bucket = nullptr;
+      static_cast<void>(Bucket::seek(partition_, hash, bucket, [](uint64_t /*other*/) { return false; }));
+      bucket->add(hash, slot);
+    }
+  }
+
+  /// Orders the records of a group, and writes its header and its starts.
+  void order(std::span<Record> records, const Spread& spread) {
+    const size_t size = records.size();
+    auto* const starts = reinterpret_cast<int64_t*>(records.data() + size);
     const Search search = index_.search_;
     const size_t row = partition_.first_row + rows_;
     bool overlaps = false;
     if (search == Search::rows) {
       if (!std::ranges::is_sorted(records, {}, &Record::rank)) std::ranges::sort(records, {}, &Record::rank);
     } else {
-      overlaps = intervals_.sort(records, index_.starts_at(row), spread) && search != Search::started;
+      overlaps = intervals_.sort(records, starts, spread) && search != Search::started;
     }
     if (overlaps && index_.has_winners()) {
-      intervals_.add_stretches(records, search, index_.starts_at(row), index_.stretches_ + 2 * row);
+      intervals_.add_stretches(records, search, starts, index_.stretches_ + 2 * row);
       std::fill_n(index_.probed_ + 2 * row, 2 * size, 0);
     } else if (overlaps) {
       IntervalLayout::add_reaches(records, index_.reaches_ + row);
     }
     partition_.overlaps |= overlaps;
-    index_.members_[offset] = std::bit_cast<Record>(Header{static_cast<uint32_t>(size), overlaps ? 1U : 0U, rows_});
-    partition_.end_member = first + size;
+    *std::prev(records.data()) = std::bit_cast<Record>(Header{static_cast<uint32_t>(size), overlaps ? 1U : 0U, rows_});
     rows_ += static_cast<uint32_t>(size);
   }
 
-  static constexpr size_t kPagesAhead = 4;
+  static constexpr size_t kCachedBytes = 2 * kMiB;  // so many bytes of records are still near the core that read them
+  static constexpr size_t kPagesAhead = 8;
   static constexpr size_t kPrefetchDistance = 32;  // about as many loads as a core keeps in flight
 
   SliceIndex& index_;
@@ -269,7 +311,7 @@ class SliceIndex::Builder {
 };
 
 size_t SliceIndex::bytes_per_row(Search search) {
-  return sizeof(Bucket) / kRowsPerBucket + max_members(sizeof(Record)) + start_bytes(search) + overlap_bytes(search);
+  return sizeof(Bucket) / kRowsPerBucket + max_members(sizeof(Record), search) + 1 + overlap_bytes(search);
 }
 
 void SliceIndex::reset(std::span<const uint64_t> partition_rows) {
@@ -279,17 +321,15 @@ void SliceIndex::reset(std::span<const uint64_t> partition_rows) {
   size_t rows = 0;
   for (size_t i = 0; i < partitions_.size(); ++i) {
     partitions_[i].bucket_count = partition_rows[i] / kRowsPerBucket + 1;
-    partitions_[i].first_member = partitions_[i].end_member = member_count;
+    partitions_[i].first_member = member_count;
     partitions_[i].first_row = std::exchange(rows, rows + partition_rows[i]);
     bucket_count += partitions_[i].bucket_count;
-    member_count += max_members(partition_rows[i]);
+    member_count += max_members(partition_rows[i], search_);
   }
   const size_t members = bucket_count * sizeof(Bucket);
-  const size_t starts = members + member_count * sizeof(Record);
-  const size_t reaches = starts + rows * start_bytes(search_);
+  const size_t reaches = members + member_count * sizeof(Record);
   memory_.ensure(reaches + rows * overlap_bytes(search_));
   members_ = memory_.as<Record>() + members / sizeof(Record);
-  starts_ = memory_.as<int64_t>() + starts / sizeof(int64_t);
   reaches_ = static_cast<Reach*>(static_cast<void*>(memory_.data() + reaches));
   stretches_ = static_cast<Stretch*>(static_cast<void*>(reaches_));
   probed_ = has_winners() ? memory_.as<uint8_t>() + reaches + 2 * rows * sizeof(Stretch) : nullptr;
@@ -318,10 +358,9 @@ bool SliceIndex::has_reaches() const {
 void SliceIndex::mark_probed(const Marks& marks) const {
   for (const Partition& partition : partitions_) {
     if (!has_winners() || !partition.overlaps) continue;
-    for (size_t member = partition.first_member; member < partition.end_member;) {
+    for (const uint64_t slot : slots_of(partition)) {
       Record single;
-      const Group group = group_of(kSeveral | member, partition, single);
-      member += 1 + group.size;
+      const Group group = group_of(slot, partition, single);
       uint32_t started = 0;
       uint32_t started_by_probe = 0;
       for (const Stretch& stretch : std::span(group.stretches, group.stretches != nullptr ? group.start_count() : 0)) {
@@ -338,7 +377,16 @@ void SliceIndex::mark_probed(const Marks& marks) const {
 
 const Record* SliceIndex::members_of(uint64_t slot) const { return members_ + (slot & kOffsetMask) + 1; }
 
-Record SliceIndex::first_of(uint64_t slot) const {
+std::vector<uint64_t> SliceIndex::slots_of(const Partition& partition) {
+  std::vector<uint64_t> slots;
+  for (const Bucket& bucket : std::span(partition.buckets, partition.bucket_count)) {
+    std::ranges::copy(std::span(bucket.slots).first(bucket.count()), std::back_inserter(slots));
+  }
+  return slots;
+}
+
+Record SliceIndex::key_record(uint64_t slot) const {
+  if ((slot & kLabelled) != 0) return Record(reinterpret_cast<const char*>(members_of(slot) - 1 - kLabelMembers));
   return (slot & kSeveral) != 0 ? *members_of(slot) : std::bit_cast<Record>(slot);
 }
 
@@ -351,8 +399,8 @@ inline Group SliceIndex::group_of(uint64_t slot, const Partition& partition, Rec
   const size_t first = (slot & kOffsetMask) + 1;
   const auto header = std::bit_cast<Header>(members_[first - 1]);
   const size_t row = partition.first_row + header.first_row;
-  const int64_t* const starts = ranged() ? starts_at(row) : nullptr;
-  if (ranged()) __builtin_prefetch(starts);
+  const int64_t* const starts = ranged() ? reinterpret_cast<const int64_t*>(members_ + first + header.size) : nullptr;
+  if (ranged()) __builtin_prefetch(starts + header.size / 2);
   return {.records = members_ + first,
           .starts = starts,
           .reaches = header.overlaps != 0 && !has_winners() ? reaches_ + row : nullptr,
@@ -387,20 +435,25 @@ void SliceIndex::find(std::span<const std::string_view> keys, Found& found) cons
     if (const size_t i = lead - kLag; i < count) {
       InFlight& probe = ring[i % ring.size()];
       probe.slot = probe.bucket->likeliest(probe.hash);
-      const auto members = std::bit_cast<uint64_t>(members_) + (probe.slot & kOffsetMask) * sizeof(Record);
+      const auto members = std::bit_cast<uint64_t>(members_) + (probe.slot & kOffsetMask) * sizeof(Record) -
+                           (ranged() ? kLabelBytes : 0);
       const uint64_t address = (probe.slot & kSeveral) != 0 ? members : probe.slot;
       // A miss may go on into the next bucket. Prefetching null instead would walk the page tables.
       const Bucket* const onward = probe.bucket + probe.bucket->count() / Bucket::kSlots;
       std::bit_cast<Record>(address != 0 ? address : std::bit_cast<uint64_t>(onward))
-          .prefetch(address != 0 ? probe.partition->record_bytes : 0);
+          .prefetch(address == 0                   ? 0
+                    : (probe.slot & kSeveral) != 0 ? probe.partition->group_bytes
+                                                   : probe.partition->record_bytes);
     }
     if (const size_t i = lead - 2 * kLag; i < count) {
       const InFlight& probe = ring[i % ring.size()];
-      if ((probe.slot & kSeveral) != 0) members_of(probe.slot)->prefetch(probe.partition->record_bytes);
+      if ((probe.slot & (kSeveral | kLabelled)) == kSeveral) {
+        members_of(probe.slot)->prefetch(ranged() ? kLabelBytes : probe.partition->record_bytes);
+      }
     }
     if (const size_t i = lead - 3 * kLag; i < count) {
       const InFlight& probe = ring[i % ring.size()];
-      const auto is_key = [&](uint64_t slot) { return same_key(first_of(slot).key(), keys[i]); };
+      const auto is_key = [&](uint64_t slot) { return same_key(key_record(slot).key(), keys[i]); };
       uint64_t slot = probe.slot;
       if (slot != 0 ? !is_key(slot) : probe.bucket->count() == Bucket::kSlots) [[unlikely]] {
         Bucket* last = nullptr;

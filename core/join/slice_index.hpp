@@ -65,9 +65,9 @@ class SliceIndex {
     Bucket* buckets = nullptr;
     size_t bucket_count = 0;
     size_t first_member = 0;
-    size_t end_member = 0;  // of those in use
     size_t first_row = 0;
     size_t record_bytes = 0;  // on average
+    size_t group_bytes = 0;   // likewise
     bool overlaps = false;
   };
 
@@ -75,20 +75,20 @@ class SliceIndex {
     return partitions_[partition_of(hash_top(hash), static_cast<uint32_t>(partitions_.size()))];
   }
   [[nodiscard]] const Record* members_of(uint64_t slot) const;
-  [[nodiscard]] Record first_of(uint64_t slot) const;
+  [[nodiscard]] static std::vector<uint64_t> slots_of(const Partition& partition);
+  /// The nearest record that has the slot's key.
+  [[nodiscard]] Record key_record(uint64_t slot) const;
   [[nodiscard]] Group group_of(uint64_t slot, const Partition& partition, Record& single) const;
 
   [[nodiscard]] bool ranged() const { return search_ != Search::rows; }
   [[nodiscard]] bool has_winners() const { return search_ == Search::first || search_ == Search::last; }
-  [[nodiscard]] int64_t* starts_at(size_t row) const { return starts_ + (has_winners() ? 2 * row : row); }
 
   Search search_;
   Hasher hasher_;
   std::vector<Partition> partitions_;
   Mapped memory_;              // one block for all that follows, so that a small index too reaches a huge page
-  Record* members_ = nullptr;  // for each key with several rows, a header and then its records
+  Record* members_ = nullptr;  // for each key with several rows, a header, its records and their starts
   // The rest have room for each row of those keys.
-  int64_t* starts_ = nullptr;     // two for each if there may be stretches
   Reach* reaches_ = nullptr;      // under Search::containing
   Stretch* stretches_ = nullptr;  // two for each, under `first` and `last`
   uint8_t* probed_ = nullptr;     // in step with the stretches
