@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <string>
+#include <utility>
 
 #include "core/base/ascii.hpp"
 #include "core/base/unicode.hpp"
@@ -223,6 +224,13 @@ std::string Batch::place(uint32_t row) const {
 TableRows Payloads::set(std::span<const std::string_view> payloads, const BoundLookup& lookup) {
   if (lookup.packing) {
     packed_.assign(payloads.begin(), payloads.end());
+    // Each column takes a pass over the rows, so many columns repay bringing rows together that lie far apart.
+    constexpr size_t kMostColumnsInPlace = 6;
+    if (lookup.packing->codings().size() > kMostColumnsInPlace) {
+      text_.text.resize(total_size(payloads));
+      char* end = text_.text.data();
+      for (std::string_view& row : packed_) row = {std::exchange(end, copy_padded(end, row)), row.size()};
+    }
     return {.packing = &*lookup.packing, .packed = packed_.data()};
   }
   Rows& rows = text_;

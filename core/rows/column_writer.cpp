@@ -53,6 +53,9 @@ void ColumnWriter::copy(const TableRows& table, size_t from, std::span<const uin
     allowance.spend(bytes);
     return out.append(view, indexes);
   }
+  if (table.packing != nullptr && coding == wanted && coding.width != 0 && coding.width <= sizeof(uint64_t)) {
+    return table.packing->unpack_words(from, table.packed, indexes, out);
+  }
 
   table.locate(from, indexes, raws_);
   if (coding.width == 0) allowance.spend(total_size(raws_));

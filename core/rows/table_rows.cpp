@@ -25,6 +25,23 @@ struct PresenceBit {
   size_t shift;
 };
 
+/// Copies the values of a column of fixed width to `place` in each packed row. That of a null means nothing.
+void put_fixed_values(const ColumnView& view, std::span<const uint32_t> rows, char* const* packed, size_t place) {
+  const auto each = [&, width = size_t{view.width}](const char* values, auto slot_of) {
+    if (width > sizeof(uint64_t)) {
+      for (size_t i = 0; i < rows.size(); ++i)
+        copy_padded(packed[i] + place, {values + slot_of(rows[i]) * width, width});
+      return;
+    }
+    for (size_t i = 0; i < rows.size(); ++i) {
+      std::memcpy(packed[i] + place, values + slot_of(rows[i]) * width, sizeof(uint64_t));
+    }
+  };
+  if (view.dictionary)
+    return each(view.dictionary->values.data(), [codes = view.codes()](uint32_t row) { return codes[row]; });
+  if (view.values != nullptr) each(view.values, [](uint32_t row) { return row; });
+}
+
 }  // namespace
 
 Packing::Packing(std::vector<Coding> codings)
@@ -41,7 +58,7 @@ void Packing::pack(std::span<const ColumnView* const> columns, std::span<const u
                    std::vector<std::string_view>& packed) const {
   constexpr size_t kGapBytes = 32;  // what `copy_padded` may overwrite
   const size_t count = rows.size();
-  std::vector<Raw> raws(count * (varying_ + 1));
+  std::vector<Raw> raws(count * varying_);
   const auto raws_of = [&](size_t number) { return std::span(raws).subspan(number * count, count); };
   std::vector<uint32_t> sizes(count);
   size_t total = 0;
@@ -53,45 +70,39 @@ void Packing::pack(std::span<const ColumnView* const> columns, std::span<const u
     total += total_size(values);
   }
 
+  Bytes flags;  // that every row has
+  flags.append(std::string(flag_bytes_, '\0'));
+  for (size_t column = 0; column < codings_.size(); ++column) {
+    PresenceBit(column).set(flags.data(), columns[column]->values != nullptr && columns[column]->present == nullptr);
+  }
+
   bytes.resize(total + count * (fixed_bytes_ + varying_ * sizeof(uint32_t) + kGapBytes));
   std::vector<char*> starts(count);
   packed.resize(count);
   char* next = bytes.data();
   for (size_t i = 0; i < count; ++i) {
     const bool long_row = sizes[i] > kMostShortBytes;
-    for (size_t at = 0; at < flag_bytes_; at += sizeof(uint64_t)) put_fixed(next + at, uint64_t{0});
-    *next = long_row ? 1 : 0;
+    copy_padded(next, flags.view());
+    *next = static_cast<char>(*flags.data() | (long_row ? 1 : 0));
     starts[i] = next;
     packed[i] = {next, fixed_bytes_ + varying_ * (long_row ? sizeof(uint32_t) : 1) + std::exchange(sizes[i], 0)};
     next += packed[i].size() + kGapBytes;
   }
 
   for (size_t column = 0; column < codings_.size(); ++column) {
-    const size_t width = codings_[column].width;
-    if (width == 0) continue;
-    const std::span<Raw> values = raws_of(varying_);
-    columns[column]->locate(rows, values);
+    const ColumnView& view = *columns[column];
+    if (codings_[column].width != 0) put_fixed_values(view, rows, starts.data(), places_[column]);
+    if (view.values == nullptr || view.present == nullptr) continue;
     const PresenceBit bit(column);
-    const size_t place = places_[column];
-    for (size_t i = 0; i < count; ++i) {
-      if (is_null(values[i])) continue;
-      bit.set(starts[i], true);
-      if (width <= sizeof(uint64_t)) {
-        std::memcpy(starts[i] + place, values[i].data(), sizeof(uint64_t));
-      } else {
-        copy_padded(starts[i] + place, values[i]);
-      }
-    }
+    for (size_t i = 0; i < count; ++i) bit.set(starts[i], view.present[rows[i]] != 0);
   }
   for (size_t column = 0; column < codings_.size(); ++column) {
     if (codings_[column].width != 0) continue;
-    const PresenceBit bit(column);
     const size_t number = places_[column];
     const std::span<const Raw> values = raws_of(number);
     for (size_t i = 0; i < count; ++i) {
       char* const ends = starts[i] + fixed_bytes_;
       const size_t end_bytes = is_long(starts[i]) ? sizeof(uint32_t) : 1;
-      bit.set(starts[i], !is_null(values[i]));
       if (!values[i].empty()) copy_padded(ends + varying_ * end_bytes + sizes[i], values[i]);
       sizes[i] += values[i].size();
       if (end_bytes == 1) {
@@ -125,6 +136,26 @@ void Packing::locate(size_t column, const std::string_view* packed, std::span<co
     };
     return is_long(row) ? between_ends(uint32_t{}) : between_ends(uint8_t{});
   });
+}
+
+void Packing::unpack_words(size_t column, const std::string_view* packed, std::span<const uint32_t> rows,
+                           ColumnBuffer& out) const {
+  const PresenceBit bit(column);
+  const size_t place = places_[column];
+  const size_t width = codings_[column].width;
+  out.present.resize(out.size() + rows.size());
+  uint8_t* const present = out.present.data() + out.size() - rows.size();
+  char* const values = out.values.room(rows.size() * width);
+  bool all_present = true;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const char* const row = packed[rows[i]].data();
+    const bool is_present = bit.is_set(row);
+    std::memcpy(values + i * width, row + place, sizeof(uint64_t));
+    present[i] = static_cast<uint8_t>(is_present);
+    all_present &= is_present;
+  }
+  out.values.end_at(values + rows.size() * width);
+  out.has_nulls |= !all_present;
 }
 
 Coding TableRows::coding(size_t column) const {

@@ -28,6 +28,9 @@ class Packing {
             std::vector<std::string_view>& packed) const;
   /// Sets `raws[i]` to a column's value in `packed[rows[i]]`.
   void locate(size_t column, const std::string_view* packed, std::span<const uint32_t> rows, std::span<Raw> raws) const;
+  /// Appends those values to `out` instead, for a column whose values fit in a word.
+  void unpack_words(size_t column, const std::string_view* packed, std::span<const uint32_t> rows,
+                    ColumnBuffer& out) const;
 
  private:
   std::vector<Coding> codings_;

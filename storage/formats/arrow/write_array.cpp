@@ -19,6 +19,13 @@ namespace {
 
 using Is = ArrowType::Layout;
 
+/// Copies a column of words, with zero for each null.
+template <typename Word>
+void copy_present(const ColumnBuffer& column, char* out) {
+  const char* in = column.values.data();
+  for (const uint8_t present : column.present) out = put_fixed<Word>(out, get_fixed<Word>(in) & -Word{present});
+}
+
 /// The buffers of an array that is being made.
 class ArrayParts {
  public:
@@ -64,8 +71,10 @@ class ArrayParts {
 
   void add_values(const ColumnBuffer& column) {
     char* const out = add(column.values.size());
-    column.values.view().copy(out, column.values.size());
     // The room of a null holds whatever was in memory before, which no reader may be shown.
+    if (array_.null_count > 0 && column.width == sizeof(uint64_t)) return copy_present<uint64_t>(column, out);
+    if (array_.null_count > 0 && column.width == sizeof(uint32_t)) return copy_present<uint32_t>(column, out);
+    column.values.view().copy(out, column.values.size());
     for (size_t row = 0; array_.null_count > 0 && column.width != 0 && row < column.size(); ++row) {
       if (column.present[row] == 0) std::memset(out + row * column.width, 0, column.width);
     }

@@ -1,6 +1,7 @@
 #include "storage/formats/parquet/bounds.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <type_traits>
 #include <utility>
@@ -59,18 +60,26 @@ bool shorten(parquet::EncodedStatistics& statistics) {
 
 template <typename T>
 void Bounds::add_numbers(std::string_view plain) {
-  T least = number_at<T>(least_ ? least_->data() : plain.data());
-  T most = number_at<T>(most_ ? most_->data() : plain.data());
+  constexpr size_t kWays = 4;  // so that no comparison waits for the one before it
+  std::array<T, kWays> least;
+  std::array<T, kWays> most;
+  least.fill(number_at<T>(least_ ? least_->data() : plain.data()));
+  most.fill(number_at<T>(most_ ? most_->data() : plain.data()));
   bool has_nan = false;
-  for (size_t at = 0; at < plain.size(); at += sizeof(T)) {
+  const auto meet = [&](size_t way, size_t at) {
     const T number = number_at<T>(plain.data() + at);
-    least = std::min(least, number);
-    most = std::max(most, number);
+    least[way] = std::min(least[way], number);
+    most[way] = std::max(most[way], number);
     if constexpr (std::is_floating_point_v<T>) has_nan |= std::isnan(number);
+  };
+  size_t at = 0;
+  for (; at + kWays * sizeof(T) <= plain.size(); at += kWays * sizeof(T)) {
+    for (size_t way = 0; way < kWays; ++way) meet(way, at + way * sizeof(T));
   }
+  for (; at < plain.size(); at += sizeof(T)) meet(0, at);
   has_nan_ |= has_nan;
-  put_fixed(least_.emplace(sizeof(T), '\0').data(), least);
-  put_fixed(most_.emplace(sizeof(T), '\0').data(), most);
+  put_fixed(least_.emplace(sizeof(T), '\0').data(), std::ranges::min(least));
+  put_fixed(most_.emplace(sizeof(T), '\0').data(), std::ranges::max(most));
 }
 
 template <typename Key>
