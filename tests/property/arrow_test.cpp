@@ -78,7 +78,11 @@ TEST_CASE("random jobs give the same on Arrow batches as on their text", "[prope
     INFO(to_toml(on_text));
     Job on_arrow = on_text;
     const auto convert = [&](SourceSpec& text, SourceSpec& arrow, const SourceSpec& declared) {
-      const std::shared_ptr<ArrowTable> table = load_as_arrow(text, on_text, random);
+      std::shared_ptr<ArrowTable> table = load_as_arrow(text, on_text, random);
+      // A Row cannot hold empty text, which `distinct` tells from null, so both sides must lose it.
+      if (table && std::ranges::any_of(on_text.outputs, &OutputSpec::distinct)) {
+        table = load_as_arrow({.name = text.name, .types = declared.types, .rows = as_text(*table)}, on_text, random);
+      }
       if (!table) return;
       text = arrow = {.name = text.name, .types = declared.types, .where = text.where, .rows = table};
       text.rows = as_text(*table);
