@@ -18,7 +18,7 @@ nearest misses. It writes no output and no store, and exits 1 where the run woul
 )";
 
 void run_check(const Arguments& arguments) {
-  const Job job = read_job_file(arguments);
+  const StepList job = read_job_file(arguments);
   Audit audit;
   with_progress(arguments, false, audit.ledger, [&](const RunOptions& options) { audit = check(job, options); });
   print_result(arguments.has("--json") ? audit_json(audit) : audit_text(audit, arguments.has("--quiet")));

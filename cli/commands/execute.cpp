@@ -17,7 +17,7 @@
 #include "cli/output/terminal.hpp"
 #include "parallel/runtime/budget.hpp"
 #include "parallel/runtime/process.hpp"
-#include "storage/sink/destination.hpp"
+#include "parallel/steps/runner.hpp"
 #include "storage/source/glob.hpp"
 #include "storage/store/store_folder.hpp"
 #include "tenon/run.hpp"
@@ -31,27 +31,30 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kLedgerStart = "{\n  \"status\": ";
 
-/// The paths and globs that a command uses. Its own arguments count too, since a job that is wrong names nothing.
-std::vector<fs::path> paths_in_use(const Arguments& arguments, const Job& job) {
-  std::vector<fs::path> paths;
-  for (const Setting& argument : arguments.all()) {
-    if (!argument.name.starts_with('-') || argument.name == "--split" || argument.name == "--delta")
-      paths.emplace_back(argument.text);
-  }
+void add_paths(const Job& job, std::vector<fs::path>& paths) {
   const auto add = [&](const std::string& path, const char* stream) {
     std::error_code absent;
     if (path == "-" && fs::is_regular_file(stream, absent)) paths.emplace_back(stream);  // redirected by the shell
-    paths.push_back(job.folder / path);
+    if (!path.empty()) paths.push_back(job.folder / path);
   };
   const auto add_source = [&](const SourceSpec& source) {
     for (const std::string& path : source.paths) add(path, "/dev/stdin");
     if (!source.store.empty()) paths.push_back(job.folder / source.store);
   };
+  if (!job.file.empty()) paths.emplace_back(job.file);
   add_source(job.main);
   for (const LookupSpec& lookup : job.lookups) add_source(lookup.source);
-  for (const OutputSpec& output : job.outputs) {
-    if (output.database.empty()) add(output.path, "/dev/stdout");
+  for (const OutputSpec& output : job.outputs) add(output.path, "/dev/stdout");
+}
+
+/// The paths and globs that a command uses. Its own arguments count too, since a job that is wrong names nothing.
+std::vector<fs::path> paths_in_use(const Arguments& arguments, const StepList& list) {
+  std::vector<fs::path> paths;
+  for (const Setting& argument : arguments.all()) {
+    if (!argument.name.starts_with('-') || argument.name == "--split" || argument.name == "--delta")
+      paths.emplace_back(argument.text);
   }
+  for (const JobStep& step : list.steps) add_paths(files_of(step), paths);
   return paths;
 }
 
@@ -85,14 +88,14 @@ std::string title_of(const Arguments& arguments) {
 /// leaves no earlier "ok" behind.
 class LedgerFiles {
  public:
-  /// `job` is null where it could not be read, and must otherwise outlast it.
+  /// `list` has no steps where it could not be read, and must outlast this.
   /// Throws JobError if a file is one that the command reads or writes, and SystemError if it cannot be created.
-  LedgerFiles(const Arguments& arguments, const Job* job)
-      : job_(job),
+  LedgerFiles(const Arguments& arguments, const StepList& list)
+      : list_(list),
         title_(title_of(arguments)),
         ledger_{"ledger", arguments.text("--ledger")},
         report_{"report", arguments.text("--report")} {
-    std::vector<fs::path> used = paths_in_use(arguments, job == nullptr ? Job() : *job);
+    std::vector<fs::path> used = paths_in_use(arguments, list);
     for (const auto& [file, start] : {std::pair{&ledger_, kLedgerStart}, {&report_, kReportStart}}) {
       const fs::path& path = file->path;
       if (path.empty()) continue;
@@ -105,7 +108,7 @@ class LedgerFiles {
       }
       used.push_back(path);
       // A job that cannot be read does not say which files are its own.
-      if (job == nullptr && holds_other_than(path, start)) {
+      if (list.steps.empty() && holds_other_than(path, start)) {
         print_warning(fmt::format("{} is not an earlier {}, so it is left as it is", path.string(), file->kind));
         file->path.clear();
       }
@@ -122,7 +125,7 @@ class LedgerFiles {
   /// Throws SystemError.
   void write(const Ledger& ledger) {
     if (!ledger_.path.empty()) ledger_.write(ledger_json(ledger));
-    if (!report_.path.empty()) report_.write(report_html(title_, job_ == nullptr ? Job() : *job_, ledger));
+    if (!report_.path.empty()) report_.write(report_html(title_, list_, ledger));
   }
 
  private:
@@ -143,7 +146,7 @@ class LedgerFiles {
     }
   };
 
-  const Job* job_;
+  const StepList& list_;
   std::string title_;
   File ledger_;
   File report_;
@@ -209,13 +212,7 @@ void add_report_flag(std::vector<Flag>& flags) {
   flags.push_back({"--report", "FILE", "Write an HTML page on the run and its rejects, after a failure too"});
 }
 
-void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job) {
-  execute(arguments, make_job,
-          [](const Job& job, const RunOptions& options, Ledger& ledger) { run(job, options, ledger); }, {});
-}
-
-void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job,
-             const std::function<void(const Job&, const RunOptions&, Ledger&)>& work, Ledger ledger) {
+void execute(const Arguments& arguments, const std::function<StepList(const Arguments&)>& make_job, Ledger ledger) {
   std::optional<Error> failure;
   const auto attempt = [&](const auto& step) {
     try {
@@ -227,16 +224,19 @@ void execute(const Arguments& arguments, const std::function<Job(const Arguments
     }
   };
 
-  Job job;
-  attempt([&] { job = make_job(arguments); });
+  StepList list;
+  attempt([&] { list = make_job(arguments); });
+  if (failure && arguments.has("JOB")) ledger.job = arguments.find("JOB")->text;
   ledger.peak_memory = peak_resident_bytes();
-  LedgerFiles files(arguments, failure ? nullptr : &job);
+  LedgerFiles files(arguments, list);
   ledger.warnings = printed_warnings();  // in case there is no run
-  const bool writes_rows = std::ranges::count(job.outputs, "-", &OutputSpec::path) != 0;
-  const auto work_on_job = [&](const RunOptions& options) { work(job, options, ledger); };
-  if (!failure) attempt([&] { with_progress(arguments, writes_rows, ledger, work_on_job); });
-  const bool read_rows =
-      ledger.main.read != 0 || std::ranges::any_of(ledger.lookups, [](const auto& lookup) { return lookup.rows != 0; });
+  const bool writes_rows = std::ranges::any_of(list.steps, [](const JobStep& step) {
+    return std::ranges::count(files_of(step).outputs, "-", &OutputSpec::path) != 0;
+  });
+  const auto work = [&](const RunOptions& options) { run(list, options, ledger); };
+  if (!failure) attempt([&] { with_progress(arguments, writes_rows, ledger, work); });
+  const bool read_rows = ledger.main.read != 0 || !ledger.steps.empty() ||
+                         std::ranges::any_of(ledger.lookups, [](const auto& lookup) { return lookup.rows != 0; });
   if (!arguments.has("--quiet") && (ledger.error.empty() || read_rows)) print_message(ledger_text(ledger));
   attempt([&] { files.write(ledger); });
   if (failure) throw Error(*failure);

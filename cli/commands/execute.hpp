@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/flags/command.hpp"
-#include "tenon/run.hpp"
+#include "tenon/steps.hpp"
 
 namespace tenon {
 
@@ -22,11 +22,7 @@ void add_report_flag(std::vector<Flag>& flags);
 
 /// Makes a job and runs it. Prints its progress, warnings and ledger, and writes the `--ledger` and `--report` files.
 /// A failure, even of `make_job`, is recorded in those files and then thrown as Error.
-void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job);
-
-/// The same for other `work` than a run. The job then only names the files that it reads and writes, and `ledger` is
-/// what is reported if the work never starts.
-void execute(const Arguments& arguments, const std::function<Job(const Arguments&)>& make_job,
-             const std::function<void(const Job&, const RunOptions&, Ledger&)>& work, Ledger ledger);
+/// `ledger` is what is reported if the run never starts.
+void execute(const Arguments& arguments, const std::function<StepList(const Arguments&)>& make_job, Ledger ledger = {});
 
 }  // namespace tenon

@@ -156,7 +156,7 @@ void read_types(const Arguments& arguments, Job& job) {
 
 void join(const Arguments& arguments) {
   if (arguments.has("--print-job")) return print_result(to_toml(read_join(arguments)));
-  execute(arguments, read_join);
+  execute(arguments, [](const Arguments& given) { return as_steps(read_join(given)); });
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "parallel/merge/merge.hpp"
-
 #include "cli/commands/commands.hpp"
 #include "cli/commands/execute.hpp"
 #include "cli/flags/source_flags.hpp"
@@ -28,12 +26,8 @@ Examples:
 )";
 
 void run_merge(const Arguments& arguments) {
-  MergeSpec spec;
-  const auto name_files = [&](const Arguments& given) { return files_of(spec = read_merge(given)); };
-  const auto work = [&](const Job& /*files*/, const RunOptions& options, Ledger& ledger) {
-    merge(spec, options, ledger);
-  };
-  execute(arguments, name_files, work, {.merge = MergeLedger()});
+  const auto read = [](const Arguments& given) { return StepList{.steps = {{.name = {}, .work = read_merge(given)}}}; };
+  execute(arguments, read, {.merge = MergeLedger()});
 }
 
 }  // namespace

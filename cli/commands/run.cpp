@@ -26,7 +26,7 @@ Example:
 void split(const Arguments& arguments) {
   const Setting* const count = arguments.find("--shards");
   if (count == nullptr) throw JobError("say how many shards there are to be, with --shards");
-  const Job job = read_job_file(arguments);
+  const Job job = job_alone(read_job_file(arguments), "split");
   Ledger ledger;
   std::string text;
   with_progress(arguments, false, ledger, [&](const RunOptions& options) {
@@ -38,10 +38,10 @@ void split(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  Command command{
-      .name = "run", .summary = "Run a job file", .footer = kRunFooter, .run = [](const Arguments& arguments) {
-        execute(arguments, read_job_file);
-      }};
+  Command command{.name = "run",
+                  .summary = "Run a job file, or a list of steps",
+                  .footer = kRunFooter,
+                  .run = [](const Arguments& arguments) { execute(arguments, read_job_file); }};
   add_job_file_flags(command.flags);
   add_report_flag(command.flags);
   add_shard_flags(command.flags);

@@ -121,7 +121,7 @@ void sweep(const Arguments& arguments) {
   const auto thread_counts = read_list(arguments, "--threads", &RunOptions::threads, {0});
   const std::string job_path = arguments.text("JOB");
   if (fs::is_other(job_path)) throw read_once(job_path);
-  const Job job = read_job_file_under({}, arguments);  // each trial checks it against its own cap
+  const Job job = job_alone(read_job_file_under({}, arguments), "sweep");  // each trial checks its own cap
   const std::string plot_name = plot_path(arguments, job, find_inputs(job));
   const std::vector<std::string> common = common_arguments(arguments);
   const fs::path temp = scratch_folder(arguments.text("--temp"));
@@ -152,8 +152,9 @@ void sweep(const Arguments& arguments) {
 
 void sweep_or_trial(const Arguments& arguments) {
   if (!arguments.has(kTrialFlag)) return sweep(arguments);
-  execute(arguments,
-          [](const Arguments& given) { return with_outputs_in(given.text(kTrialFlag), read_job_file(given)); });
+  execute(arguments, [](const Arguments& given) {
+    return as_steps(with_outputs_in(given.text(kTrialFlag), job_alone(read_job_file(given), "sweep")));
+  });
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "cli/output/terminal.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/names.hpp"
-#include "core/job/placeholders.hpp"
 #include "parallel/runtime/budget.hpp"
 #include "parallel/runtime/process.hpp"
 #include "storage/file/file.hpp"
@@ -114,21 +113,24 @@ void add_job_file_flags(std::vector<Flag>& flags) {
   flags.push_back({"--set", "NAME=VALUE", "Override or add a param; may be repeated", Arity::many});
 }
 
-Job read_job_file(const Arguments& arguments) { return read_job_file_under(read_run_options(arguments), arguments); }
+StepList read_job_file(const Arguments& arguments) {
+  return read_job_file_under(read_run_options(arguments), arguments);
+}
 
-Job read_job_file_under(const RunOptions& options, const Arguments& arguments) {
+StepList read_job_file_under(const RunOptions& options, const Arguments& arguments) {
   JobContext context{.file = arguments.text("JOB"), .environment = process_environment};
   for (const Setting& param : arguments.list("--set")) context.params.push_back(split_assignment(param, "NAME=VALUE"));
-  const std::string text = read_job_text(context.file);
-  if (const Budget budget(options); text.size() > budget.cap() / kCapPerJobByte) {
-    budget.refuse("a job file of this size");
-  }
-  Job job = parse_job(text, context);
-  for (const auto& [name, value] : context.params) {
-    if (uses_param(text, name)) continue;
-    print_warning(fmt::format("--set gives the param {}, which the job never uses", quote(name)));
-  }
-  return job;
+  size_t bytes = 0;
+  const auto read_text = [&](const std::string& path) {
+    std::string text = read_job_text(path);
+    bytes += text.size();
+    if (const Budget budget(options); bytes > budget.cap() / kCapPerJobByte) budget.refuse("a job file of this size");
+    return text;
+  };
+  std::vector<std::string> warnings;
+  StepList list = parse_steps(context, read_text, warnings);
+  for (const std::string& warning : warnings) print_warning(warning);
+  return list;
 }
 
 }  // namespace tenon

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cli/flags/command.hpp"
+#include "core/steps/steps.hpp"
 #include "tenon/run.hpp"
 
 // The flags that say which job to run, and with what resources.
@@ -25,8 +26,8 @@ void add_shard_flags(std::vector<Flag>& flags);
 void add_job_file_flags(std::vector<Flag>& flags);
 
 /// Reads the job that those name. Throws JobError.
-[[nodiscard]] Job read_job_file(const Arguments& arguments);
+[[nodiscard]] StepList read_job_file(const Arguments& arguments);
 /// The same, for a command whose own flags do not give the cap.
-[[nodiscard]] Job read_job_file_under(const RunOptions& options, const Arguments& arguments);
+[[nodiscard]] StepList read_job_file_under(const RunOptions& options, const Arguments& arguments);
 
 }  // namespace tenon

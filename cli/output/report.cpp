@@ -11,6 +11,7 @@
 #include "cli/output/report_style.hpp"
 #include "core/flow/router.hpp"
 #include "core/job/words.hpp"
+#include "parallel/steps/runner.hpp"
 #include "tools/text/wording.hpp"
 
 namespace tenon {
@@ -331,9 +332,48 @@ Html phases(const Ledger& ledger) {
       {show_bytes(ledger.memory_cap), ledger.bytes_spilled == 0 ? "Nothing" : show_bytes(ledger.bytes_spilled), rows});
 }
 
+Html origin(const Ledger& ledger) {
+  Pairs facts{{"job", ledger.job}};
+  if (ledger.step.empty()) facts.emplace_back("started", ledger.started);
+  for (const auto& [name, value] : ledger.params) facts.emplace_back("params." + name, value.empty() ? "\"\"" : value);
+  return rules(facts);
+}
+
+/// What a job or a merge that has started did. Its figures go to `head`.
+Html account(const JobStep& step, const Ledger& ledger, Html& head) {
+  const Job job = files_of(step);
+  if (ledger.sql) return Html::of("<p>Its SQL: {}.</p>", {to_string(*ledger.sql)});
+  if (ledger.merge) {
+    head += merge_tiles(ledger, ledger.merge->counts);
+    return section("What the changes did", merge_cards(job, *ledger.merge, !ledger.error.empty()));
+  }
+  head += tiles(ledger);
+  Html body = section("Flow of rows", Diagram(job, ledger).draw());
+  Html misses;
+  for (const LookupLedger& lookup : ledger.lookups) misses += miss_card(lookup);
+  body += section("Why probes missed", misses);
+  body += section("Sample rejects", samples(job, ledger));
+  return body;
+}
+
+Html steps(const StepList& list, const Ledger& whole) {
+  Html html;
+  for (size_t index = 0; index < list.steps.size(); ++index) {
+    Ledger ledger = index < whole.steps.size() ? whole.steps[index] : Ledger();
+    Html head = origin(ledger);
+    if (!ledger.error.empty()) head += notice("bad", "error", ledger.error);
+    ledger.error = whole.error;  // no step is published unless all are
+    const Html body =
+        ledger.phases.empty() ? Html::of("<p>It did not run.</p>") : account(list.steps[index], ledger, head);
+    html.add("<article><h1>Step {}: {}</h1>{}{}</article>\n",
+             {uint64_t{index + 1}, list.steps[index].name, head, body});
+  }
+  return html;
+}
+
 }  // namespace
 
-std::string report_html(std::string_view title, const Job& job, const Ledger& ledger) {
+std::string report_html(std::string_view title, const StepList& list, const Ledger& ledger) {
   const bool failed = !ledger.error.empty();
   const bool started = !ledger.phases.empty();
   Html head = Html::of("<h1>{}</h1><p>", {title});
@@ -341,21 +381,12 @@ std::string report_html(std::string_view title, const Job& job, const Ledger& le
   head.add(" {}</p>", {!failed ? (ledger.merge ? "Every change is accounted for." : "Every main row is accounted for.")
                        : started ? "Counts are those reached by then, and need not add up."
                                  : ""});
+  head += origin(ledger);
   if (failed) head += notice("bad", "error", ledger.error);
   for (const std::string& warning : ledger.warnings) head += notice("warn", "warning", warning);
 
   Html body;
-  if (started && ledger.merge) {
-    head += merge_tiles(ledger, ledger.merge->counts);
-    body += section("What the changes did", merge_cards(job, *ledger.merge, failed));
-  } else if (started) {
-    head += tiles(ledger);
-    body += section("Flow of rows", Diagram(job, ledger).draw());
-    Html misses;
-    for (const LookupLedger& lookup : ledger.lookups) misses += miss_card(lookup);
-    body += section("Why probes missed", misses);
-    body += section("Sample rejects", samples(job, ledger));
-  }
+  if (started) body = has_steps(list) ? steps(list, ledger) : account(list.steps.front(), ledger, head);
   body += section("Time and memory", phases(ledger));
   const Html page = Html::of(R"(
 <html lang=en><head><meta charset=utf-8>

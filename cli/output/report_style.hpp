@@ -14,6 +14,7 @@ inline constexpr Html::Literal kStyle = R"(
 body { max-width: 60rem; margin: auto; padding: 1.5rem 1rem 3rem; background: var(--page); color: var(--ink);
   font: 15px/1.45 system-ui, sans-serif; font-variant-numeric: tabular-nums; overflow-wrap: anywhere }
 h1 { font-size: 1.5rem; line-height: 1.25 }
+article { margin-top: 2.5rem; padding-top: 1rem; border-top: 2px solid var(--line) }
 h2 { font-size: 1.15rem; margin: 2rem 0 .75rem }
 h3 { font-size: 1rem }
 h3 small { color: var(--tone, var(--soft)); font-size: .7rem; letter-spacing: .06em; text-transform: uppercase;

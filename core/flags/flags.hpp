@@ -64,7 +64,6 @@ class KeywordFlags {
  public:
   explicit KeywordFlags(std::vector<Flag> flags);
 
-  [[nodiscard]] const std::vector<std::string>& keywords() const { return keywords_; }
   /// Gives `arguments` the values of one. A toggle takes `true` or `false`. Throws JobError.
   void read(const std::string& keyword, const std::vector<std::string>& values, Arguments& arguments) const;
 

@@ -67,7 +67,33 @@ void add_merge(Json& json, const MergeLedger& merge) {
       {"added_columns", merge.added_columns}, {"written_to", merge.output.empty() ? merge.dimension : merge.output}};
 }
 
+/// All that the ledger of a whole run has in common with that of a step.
+Json account_json(const Ledger& ledger) {
+  Json json{{"status", ledger.error.empty() ? "ok" : "failed"}};
+  if (!ledger.error.empty()) json["error"] = ledger.error;
+  json["warnings"] = ledger.warnings;
+  if (!ledger.job.empty()) json["job"] = ledger.job;
+  if (!ledger.started.empty()) json["started"] = ledger.started;
+  json["params"] = Json::object();
+  for (const auto& [name, value] : ledger.params) json["params"][name] = value;
+  if (!ledger.steps.empty()) {
+    for (const Ledger& step : ledger.steps) json["steps"][step.step] = account_json(step);
+  } else if (ledger.sql) {
+    json["sql"] = to_string(*ledger.sql);
+  } else if (ledger.merge) {
+    add_merge(json, *ledger.merge);
+  } else {
+    add_join(json, ledger);
+  }
+  json["seconds"] = ledger.seconds;
+  return json;
+}
+
 }  // namespace
+
+std::string_view to_string(SqlOutcome outcome) {
+  return outcome == SqlOutcome::executed ? "executed" : outcome == SqlOutcome::skipped ? "skipped" : "failed";
+}
 
 std::string_view to_string(Effect effect) {
   constexpr auto kWords =
@@ -100,15 +126,7 @@ void LookupLedger::add(const LookupLedger& next) {
 }
 
 std::string ledger_json(const Ledger& ledger) {
-  Json json{{"status", ledger.error.empty() ? "ok" : "failed"}};
-  if (!ledger.error.empty()) json["error"] = ledger.error;
-  json["warnings"] = ledger.warnings;
-  if (ledger.merge) {
-    add_merge(json, *ledger.merge);
-  } else {
-    add_join(json, ledger);
-  }
-  json["seconds"] = ledger.seconds;
+  Json json = account_json(ledger);
   json["threads"] = ledger.threads;
   json["memory_cap"] = ledger.memory_cap;
   json["peak_memory"] = ledger.peak_memory;

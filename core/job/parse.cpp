@@ -85,11 +85,37 @@ void read_distinct(const Setting& setting, OutputSpec& output) {
   for (const Setting& column : non_empty_list(setting)) output.distinct_columns.push_back(column.as_text());
 }
 
-/// The tables of `[[name]]`.
-std::span<const Setting> repeated(const Setting* setting) {
-  if (setting == nullptr) return {};
-  if (setting->shape != Shape::list) throw setting->error(fmt::format("start each one with [[{}]]", setting->name));
-  return setting->items;
+/// A source may have both a `path` and a `database` that is one param. It keeps the path only if that param is empty.
+void choose_origin(SourceSpec& source, const Params& params) {
+  const Param* const address = sole_param(source.database, params);
+  if (address == nullptr || source.paths.empty()) return;
+  if (address->text.empty()) {
+    source.database.clear();
+    source.query.clear();
+    return;
+  }
+  source.paths.clear();
+  source.format = Format::by_extension;
+  source.dialect = spelling_of_values(source.dialect);
+  source.optional = source.null_missing_columns = false;
+}
+
+/// The same for an output. Of the modes, a file keeps only `append`: it is replaced anyway, and has no upsert.
+void choose_target(OutputSpec& output, const Params& params) {
+  const Param* const address = sole_param(output.database, params);
+  if (address == nullptr || output.path.empty()) return;
+  if (address->text.empty()) {
+    output.database = output.table = output.replace_where = "";
+    output.key.clear();
+    output.create = false;
+    if (output.mode != WriteMode::append) output.mode = WriteMode::none;
+    return;
+  }
+  output.path.clear();
+  output.format = Format::by_extension;
+  output.compression = Codec::snappy;
+  output.dialect = {};
+  output.partition_by.clear();
 }
 
 /// Reads the sections of one job. Params come first, since paths use them.
@@ -100,8 +126,9 @@ class JobReader {
     job_.file = context.file;
   }
 
-  [[nodiscard]] Job read_job(const Setting& document) && {
+  [[nodiscard]] Job read_job(const Setting& document, const Params& shared) && {
     for (const Setting& entry : document.as_table()) {
+      if (entry.name == "step") throw entry.error("this is a list of steps, which load_steps reads");
       if (entry.name != "untranslated") continue;
       throw entry.error("the import left parts out. Mend those that the comments above list, and delete this line");
     }
@@ -114,7 +141,8 @@ class JobReader {
     section.refuse_unknown();
     if (main == nullptr) throw JobError(context_.file.string() + ": the job has no [main] section");
 
-    read_params(params);
+    job_.params = read_params(params, shared, context_);
+    refuse_near_misses(read_params(params, {}, {}), text_, context_);
     job_.main = read_main(*main);
     for (const Setting& lookup : repeated(lookups)) job_.lookups.push_back(read_lookup(lookup));
     for (const Setting& output : repeated(outputs)) job_.outputs.push_back(read_output(output));
@@ -122,25 +150,6 @@ class JobReader {
   }
 
  private:
-  void read_params(const Setting* table) {
-    if (table != nullptr) {
-      for (const Setting& entry : table->as_table()) job_.params[entry.name] = read_param(entry);
-    }
-    std::vector<std::string> defaults;
-    for (const auto& [name, param] : job_.params) {
-      if (std::ranges::count(context_.params, name, &Pairs::value_type::first) == 0) defaults.push_back(name);
-    }
-    for (const auto& [name, text] : context_.params) {
-      const std::string bare = name.substr(name.starts_with("params.") ? name.find('.') + 1 : 0);
-      if (!job_.params.contains(name) && nearest_name(bare, defaults) != nullptr &&
-          (bare != name || !uses_param(text_, name))) {
-        throw JobError(fmt::format("{}: --set gives the param {}, which the job never uses. {}", context_.file.string(),
-                                   quote(name), suggest(bare, defaults)));
-      }
-      job_.params[name].text = text;
-    }
-  }
-
   [[nodiscard]] std::string read_path(const Setting& setting) const {
     std::string path = setting.parsed_by([&](const std::string& text) {
       return fill_placeholders(
@@ -169,6 +178,7 @@ class JobReader {
     if (const Setting* missing = section.find("missing_columns"))
       source.null_missing_columns = read_missing_columns(*missing);
     read_dialect(section, &DialectRule::for_sources, source.dialect);
+    choose_origin(source, job_.params);
   }
 
   [[nodiscard]] SourceSpec read_main(const Setting& table) const {
@@ -228,6 +238,7 @@ class JobReader {
     if (const Setting* limit = section.find("min_rows")) output.min_rows = limit->as_count();
     if (const Setting* limit = section.find("max_rows")) output.max_rows = limit->as_count();
     read_dialect(section, &DialectRule::for_outputs, output.dialect);
+    choose_target(output, job_.params);
     section.refuse_unknown();
     if (output.name.empty()) throw table.error("this needs a name");
     return output;
@@ -250,6 +261,36 @@ Param read_param(const Setting& setting) {
   return {setting.as_text()};
 }
 
+std::span<const Setting> repeated(const Setting* setting) {
+  if (setting == nullptr) return {};
+  if (setting->shape != Shape::list) throw setting->error(fmt::format("start each one with [[{}]]", setting->name));
+  return setting->items;
+}
+
+Params read_params(const Setting* table, const Params& shared, const JobContext& context) {
+  Params params;
+  if (table != nullptr) {
+    for (const Setting& entry : table->as_table()) params[entry.name] = read_param(entry);
+  }
+  for (const auto& [name, param] : shared) params.try_emplace(name, param).first->second.text = param.text;
+  for (const auto& [name, text] : context.params) params[name].text = text;
+  return params;
+}
+
+void refuse_near_misses(const Params& declared, std::string_view text, const JobContext& context) {
+  std::vector<std::string> defaults;
+  for (const auto& [name, param] : declared) {
+    if (std::ranges::count(context.params, name, &Pairs::value_type::first) == 0) defaults.push_back(name);
+  }
+  for (const auto& [name, value] : context.params) {
+    const std::string bare = name.substr(name.starts_with("params.") ? name.find('.') + 1 : 0);
+    if (declared.contains(name) || nearest_name(bare, defaults) == nullptr || (bare == name && uses_param(text, name)))
+      continue;
+    throw JobError(fmt::format("{}: --set gives the param {}, which the job never uses. {}", context.file.string(),
+                               quote(name), suggest(bare, defaults)));
+  }
+}
+
 MissLimit read_miss_limit(const Setting& setting) {
   const bool bare = setting.shape == Shape::argument && !setting.text.ends_with('%');
   if (setting.shape == Shape::integer || bare) return {.amount = static_cast<double>(setting.as_count())};
@@ -269,8 +310,8 @@ void read_join_and_match(const Setting* join, const Setting* match, LookupSpec& 
   if (match != nullptr) lookup.match = match->as_word<Match>();
 }
 
-Job read_job(const Setting& document, std::string_view text, const JobContext& context) {
-  return JobReader(text, context).read_job(document);
+Job read_job(const Setting& document, std::string_view text, const JobContext& context, const Params& shared) {
+  return JobReader(text, context).read_job(document, shared);
 }
 
 Job parse_job(std::string_view text, const JobContext& context) {

@@ -10,8 +10,20 @@
 namespace tenon {
 
 /// Reads a job's settings, and leaves `validate` to the caller, who may first add rows in memory. `text` is any
-/// spelling of the document, in which to look for the uses of a param. Throws JobError.
-[[nodiscard]] Job read_job(const Setting& document, std::string_view text, const JobContext& context);
+/// spelling of the document, in which to look for the uses of a param. `shared` are as for `read_params`.
+/// Throws JobError.
+[[nodiscard]] Job read_job(const Setting& document, std::string_view text, const JobContext& context,
+                           const Params& shared = {});
+
+/// Those of `[params]`, which may be null, with `shared` and then the context's laid over them. Each keeps its first
+/// type.
+[[nodiscard]] Params read_params(const Setting* table, const Params& shared, const JobContext& context);
+
+/// Throws JobError if the context gives a param that `text` never uses, and whose name is nearly one of `declared`.
+void refuse_near_misses(const Params& declared, std::string_view text, const JobContext& context);
+
+/// The tables of `[[name]]`, which may be null.
+[[nodiscard]] std::span<const Setting> repeated(const Setting* setting);
 
 /// A param that has the type of its setting.
 [[nodiscard]] Param read_param(const Setting& setting);

@@ -43,6 +43,12 @@ std::string escape_placeholders(std::string_view text) {
   return escaped;
 }
 
+const Param* sole_param(std::string_view text, const Params& params) {
+  if (!text.starts_with(kOpen) || !text.ends_with('}')) return nullptr;
+  const auto found = params.find(text.substr(kOpen.size(), text.size() - kOpen.size() - 1));
+  return found == params.end() ? nullptr : &found->second;
+}
+
 bool uses_param(std::string_view job_text, const std::string& name) {
   const RE2 use(fmt::format(R"(\$\{{{0}\}}|params`?\s*\.\s*`?{0}([^\w\x80-\xff]|$))", RE2::QuoteMeta(name)),
                 RE2::Latin1);

@@ -22,6 +22,9 @@ inline constexpr std::string_view kTempFolder = "${temp}";
 /// What `${name}` stands for: a param of `job`, or for `env.NAME` an environment variable. Throws JobError.
 [[nodiscard]] std::string placeholder_value(const std::string& name, const Job& job, const Environment& environment);
 
+/// The param whose placeholder is the whole of `text`, or else null.
+[[nodiscard]] const Param* sole_param(std::string_view text, const Params& params);
+
 /// Whether the text of a job has `${name}` or `params.name` anywhere.
 [[nodiscard]] bool uses_param(std::string_view job_text, const std::string& name);
 

@@ -1,40 +1,30 @@
 #include "tenon/run.hpp"
 
-#include "parallel/join/final_pass.hpp"
-#include "parallel/join/prepare.hpp"
 #include "parallel/shard/shard.hpp"
-#include "tenon/job_file.hpp"
+#include "parallel/steps/runner.hpp"
 
 namespace tenon {
 namespace {
 
-void execute(Execution& execution) {
-  const Sinks sinks = open_sinks(execution);
-  prepare(execution);
-  count_ahead(execution);
-  run_final_pass(execution, sinks);
-  execution.engine.begin_phase("sync");
-  hand_over(sinks, execution.engine.publication);
-  execution.engine.publish();
+void run_shard(const Job& job, const RunOptions& options, Ledger& ledger) {
+  const ShardPlan shard(job, options);
+  Engine engine(shard.options(), ledger);
+  Execution execution(engine, shard.job(), StorePolicy::must_be_fresh, {}, Purpose::run);
+  shard.narrow(execution);
+  write_outputs(execution);
+  engine.publish();
 }
 
 }  // namespace
 
-void run(const Job& job, const RunOptions& options, Ledger& ledger) {
-  ledger = {};
+void run(const StepList& list, const RunOptions& options, Ledger& ledger) {
+  ledger = start_ledger(list);
   try {
-    validate(job);
-    if (options.shard) {
-      const ShardPlan shard(job, options);
-      Engine engine(shard.options(), ledger);
-      Execution execution(engine, shard.job(), StorePolicy::must_be_fresh, {}, Purpose::run);
-      shard.narrow(execution);
-      execute(execution);
-    } else {
-      Engine engine(options, ledger);
-      Execution execution(engine, job, StorePolicy::build, {}, Purpose::run);
-      execute(execution);
-    }
+    validate(list);
+    if (options.shard) return run_shard(job_alone(list, "--shard"), options, ledger);
+    StepRunner runner(list, options, ledger);
+    for (const JobStep& step : list.steps) runner.run(step);
+    runner.publish();
   } catch (const std::exception& fault) {
     ledger.error = fault.what();
     throw;
@@ -43,5 +33,7 @@ void run(const Job& job, const RunOptions& options, Ledger& ledger) {
     throw;
   }
 }
+
+void run(const Job& job, const RunOptions& options, Ledger& ledger) { run(as_steps(job), options, ledger); }
 
 }  // namespace tenon

@@ -78,7 +78,16 @@ Engine::~Engine() {
 }
 
 void Engine::publish() {
-  publication.commit([this] { transactions->commit(); });
+  bool committed = false;
+  try {
+    publication.commit([&] { committed = transactions->commit(); });
+  } catch (const SystemError& error) {
+    if (!committed) throw;
+    throw SystemError(
+        fmt::format("{}\nThe databases have committed, but the files were not replaced. Run the job again, "
+                    "unless it appends to a table.",
+                    error.what()));
+  }
 }
 
 Value Engine::now() {

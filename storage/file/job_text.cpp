@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "core/base/bytes.hpp"
+#include "core/steps/steps.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job_file.hpp"
 
@@ -41,6 +42,12 @@ std::optional<std::string> process_environment(const std::string& name) {
 
 Job load_job(const std::filesystem::path& file, const Pairs& params) {
   return parse_job(read_job_text(file), {.file = file, .params = params, .environment = process_environment});
+}
+
+StepList load_steps(const std::filesystem::path& file, const Pairs& params) {
+  std::vector<std::string> unheard;
+  const auto read_text = [](const std::string& path) { return read_job_text(path); };
+  return parse_steps({.file = file, .params = params, .environment = process_environment}, read_text, unheard);
 }
 
 }  // namespace tenon

@@ -65,6 +65,12 @@ bool names_open_stream(std::string_view path) {
 
 }  // namespace
 
+bool is_stream(const std::string& name, const fs::path& folder) {
+  if (std::error_code absent; name.empty() || fs::is_directory(folder / name, absent)) return name == kStandardStream;
+  const std::optional<FileStamp> stamp = stamp_of(folder / name);
+  return name == kStandardStream || (stamp && (!stamp->regular || names_open_stream(name)));
+}
+
 fs::path draft_path(fs::path path) {
   return path.replace_filename(std::string(kDraftPrefix) + path.filename().string());
 }
@@ -83,7 +89,7 @@ File Destination::open(const std::string& name, const fs::path& folder) {
   if (std::error_code ignored; !path.has_filename() || fs::is_directory(path, ignored)) {
     throw JobError(fmt::format("{} is a folder. Set the output's `path` to a file.", path.string()));
   }
-  if (const auto stamp = stamp_of(path); stamp && (!stamp->regular || names_open_stream(name))) {
+  if (tenon::is_stream(name, folder)) {
     std::optional<File> file = File::try_open(path, O_WRONLY | O_APPEND, name);
     if (!file) throw_system_error("write", name);
     return std::move(*file);

@@ -49,6 +49,9 @@ class Destination final : public Pending {
   File file_;
 };
 
+/// Whether a Destination with these arguments would write directly.
+[[nodiscard]] bool is_stream(const std::string& name, const std::filesystem::path& folder);
+
 /// Where an output goes if another program is to rename it over `path`, whose permissions it gets. It is hidden, so
 /// that a glob leaves it out, and its extension still gives the format.
 [[nodiscard]] std::filesystem::path draft_path(std::filesystem::path path);

@@ -166,5 +166,23 @@ TEST_CASE("explain lists a few of more candidates than fit the cap", "[explain]"
                                                         "and 699,997 more joined rows", "700,000 rows to out"});
 }
 
+TEST_CASE("explain finds a row by its values", "[explain]") {
+  const Shop shop;
+  shop.write("more.csv", "sku,day\ncap,7\nnib,soon\n");
+  shop.set_job("match = 'first'", "columns = ['_seq', 'm.sku']",
+               "path = ['main.csv', 'more.csv']\ntypes = { day = 'int' }");
+  shop.check_says("--where 'day > 6'", {"more.csv line 2, row 5 of the main flow", "_seq 5"});
+  shop.check_says(R"(--where 'm.sku == "cap"' 2>&1)", {"main.csv line 5", "true of 2 rows"});
+  shop.check_says(R"(--where 'sku == "cap"' --file more.csv)", {"more.csv line 2"});
+  shop.check_says(R"(--where 'sku == "nib"')", {"more.csv line 3", "malformed"});
+  shop.check_refuses("--where 'day > 7'", "is true of no row");
+  shop.check_refuses("--where 'dya > 7'", "--where");
+  shop.check_refuses("--where 'l.amount == null'", "there is no table");
+  shop.check_refuses("--where true --line 2", "not both");
+
+  shop.set_job("match = 'first'", "", "path = '-'");
+  shop.check_says(R"(--where 'sku == "ink"')", {"line 3, row 2"}, "cat main.csv | ");
+}
+
 }  // namespace
 }  // namespace tenon::test

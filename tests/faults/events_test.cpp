@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <set>
 
 #include "tests/faults/workload.hpp"
 #include "tests/property/tuning.hpp"
@@ -137,6 +138,26 @@ TEST_CASE("what a kill leaves at any step of replacing a store, the next run rem
       require_next_run_tidies(work, after);
     });
   }
+}
+
+TEST_CASE("a kill at any stage of publishing steps leaves a state that the same night mends", "[faults][steps]") {
+  const Workload work("steps", 200);
+  const Files after = work.files();
+  std::set<std::string> states;
+  for (const char* kind : {"name", "sync"}) {
+    work.sweep({kind, "shell", kKill}, [&](const Outcome& /*outcome*/) {
+      std::string state;
+      for (const char* name : {"out/joined.csv", "out/store/tenon-store", "out/history.csv", "out/queue.csv"}) {
+        const std::string found = work.read(name).value();
+        state += found == after.at(name) ? "new " : found == work.files_before().at(name) ? "old " : "torn ";
+      }
+      states.insert(state);
+      require_next_run_tidies(work, after);
+      REQUIRE(std::filesystem::is_empty(work.path() / "scratch"));
+    });
+  }
+  CHECK(states == std::set<std::string>{"old old old old ", "new old old old ", "new new old old ", "new new new old ",
+                                        "new new new new "});
 }
 
 TEST_CASE("a second run with the same outputs, at any step of the first, touches none of its files", "[faults]") {

@@ -30,6 +30,48 @@ path = 'out/{}'
 catch = ['unmatched']
 )";
 
+/// It merges a queue into a file and a store, empties the queue, and joins to both.
+constexpr std::string_view kNight = R"([[step]]
+name = 'file'
+merge = { dimension = 'out/history.csv', changes = 'out/queue.csv', key = 'id', at = 2027-01-02 }
+[[step]]
+name = 'store'
+merge = { dimension = 'out/store', changes = 'out/queue.csv', key = 'id', at = 2027-01-02 }
+[[step]]
+name = 'empty'
+job = 'empty.toml'
+[[step]]
+name = 'join'
+job = 'join.toml'
+)";
+constexpr std::string_view kEmptyQueue = R"([main]
+path = 'changes.csv'
+[[output]]
+name = 'queue'
+path = 'out/queue.csv'
+where = 'false'
+[[output]]
+name = 'keys'
+path = '${temp}/keys.csv'
+columns = ['id']
+)";
+constexpr std::string_view kJoinBoth = R"([main]
+path = '${temp}/keys.csv'
+[[lookup]]
+name = 'file'
+path = 'out/history.csv'
+key = { id = 'main.id' }
+match = 'last'
+[[lookup]]
+name = 'store'
+store = 'out/store'
+key = { id = 'main.id' }
+match = 'last'
+[[output]]
+name = 'joined'
+path = 'out/joined.csv'
+)";
+
 struct Recipe {
   std::string setup;
   std::string command;
@@ -66,6 +108,13 @@ Recipe recipe_of(std::string_view name) {
         "[main]\npath = 'main.csv'\n[[output]]\nname = 'parts'\npath = 'out/t'\npartition_by = ['a', 'b']\n"
         "columns = ['id', 'int(id) % 3 as a', '\"x\" as b']\n[[output]]\nname = 'all'\npath = 'out/all.csv'\n"};
   }
+  if (name == "steps") {
+    return {
+        "for to in out/store 'out/history.csv -o out/history.csv'; do "
+        "tenon merge $to lookup.csv --key id --at 2027-01-01 --create || exit; done && "
+        "cp changes.csv out/queue.csv && echo old > out/joined.csv",
+        "run night.toml", std::string(kJoinBoth)};
+  }
   if (name == "direct") {
     return join_recipe("main.csv", "store = 'kept'\nplan = 'direct'", "joined.csv", "rejects.csv",
                        "tenon store build lookup.csv kept --key id");
@@ -93,6 +142,8 @@ Workload::Workload(std::string_view name, size_t rows) : name_(name) {
   write("lookup.csv", table("value", rows, 1, "old"));
   write("changes.csv", table("value", name.starts_with("patch") ? 5 : rows, 2, "new"));
   write("export.toml", "[main]\npath = 'out/store'\n[[output]]\nname = 'all'\npath = '-'\n");
+  write("night.toml", kNight);
+  write("empty.toml", kEmptyQueue);
   const Recipe recipe = recipe_of(name);
   write("join.toml", recipe.job);
   command_ = fmt::format("tenon {} --memory {}MiB --temp scratch --quiet", recipe.command, recipe.mebibytes);
@@ -122,7 +173,10 @@ Outcome Workload::attempt(std::string_view script) const {
     for (const auto& [name, bytes] : before_) write(name, bytes);
   }
   Outcome outcome = shell(*this, script);
-  REQUIRE(fs::is_empty(path() / "scratch"));
+  // A killed run leaves the folder of its steps, with no file in it.
+  for (const fs::directory_entry& entry : fs::directory_iterator(path() / "scratch")) {
+    REQUIRE((name_ == "steps" && outcome.status != 0 && entry.is_directory() && fs::is_empty(entry)));
+  }
   return outcome;
 }
 
@@ -151,6 +205,8 @@ Files Workload::files() const {
 }
 
 std::string Workload::result() const {
+  if (name_ == "steps")
+    return shell(*this, "tenon store verify out/store >&2 && tenon run export.toml; tail out/*.csv").out;
   if (command_.find("out/store") == std::string::npos) {
     return shell(*this, "find out/* -type f ! -name '.*' | sort | xargs tail -n +1").out;
   }
@@ -166,7 +222,7 @@ void Workload::require_done_or_refused(const Outcome& outcome) const {
   }
   REQUIRE(outcome.status == 3);
   const auto is_named = [&](const char* place) { return outcome.err.find(place) != std::string::npos; };
-  const auto places = {".csv", ".parquet", "join.toml", "kept", "out/", "/out:", "scratch", "--memory"};
+  const auto places = {".csv", ".parquet", ".toml", "kept", "out/", "/out:", "scratch", "--memory"};
   REQUIRE(std::ranges::any_of(places, is_named));
   // When RocksDB ends the process for want of memory, the next writer is left to tidy up, as after SIGKILL.
   const bool cut_short = outcome.err.find("HyperClockCache failed") != std::string::npos;

@@ -28,7 +28,7 @@ class Workload : public Folder {
   /// `spill` is a spilling join with two outputs, `cramped spill` the same with compressed scratch, and `compressed`
   /// and `parquet` the same with such files. `partitions` replaces some of a folder's, `direct` joins a store, and
   /// `file merge` merges in place. The others write a store: `build` and `rebuild`, `merge`, which writes it anew, and
-  /// `patch`, a merge that shares its tables. A merge can be `with delta`.
+  /// `patch`, a merge that shares its tables. A merge can be `with delta`. `steps` does several of these as one.
   explicit Workload(std::string_view name, size_t rows = kUsualRows);
 
   [[nodiscard]] const std::string& command() const { return command_; }

@@ -42,6 +42,7 @@ class Model {
     for (size_t index = 0; index < outputs_.size(); ++index) {
       const OutputLedger& ledger = prediction.ledger.outputs.emplace_back(outputs_[index].ledger());
       if (ledger.rows > job_.outputs[index].max_rows.value_or(ledger.rows)) throw Stopped();
+      if (ledger.rows < job_.outputs[index].min_rows) throw Stopped();
       prediction.files.push_back(outputs_[index].file());
     }
     return prediction;

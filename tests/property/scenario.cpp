@@ -152,6 +152,7 @@ class Generator {
     output.distinct = random_.chance(20);
     if (has_message || random_.chance(70)) add_columns(output);
     if (random_.chance(2)) output.max_rows = random_.below(30);
+    if (!output.max_rows && random_.chance(2)) output.min_rows = random_.below(5);
     job_.outputs.push_back(output);
   }
 

@@ -57,6 +57,24 @@ class Runs(InFolder):
             (len(result.outputs["out"]), result.outputs["out"].columns), (2, ["order", "customer", "name"])
         )
 
+    def test_a_list_of_steps_is_a_job(self) -> None:
+        (self.folder / "changes.csv").write_text("id,name\na,Ann\n")
+        (self.folder / "copy.toml").write_text(
+            '[main]\npath = "${temp}/d.csv"\n[[output]]\nname = "out"\npath = "out.csv"\n'
+            'columns = ["name", "year(params.day) as year"]\n'
+        )
+        merge = {"dimension": "${temp}/d.csv", "changes": self.folder / "changes.csv", "key": "id", "at": "${day}"}
+        steps = [{"name": "keep", "merge": merge | {"create": True}}, {"name": "copy", "job": self.folder / "copy.toml"}]
+        night, params = {"step": steps}, {"day": dt.date(2027, 1, 2)}
+        self.assertTrue(tenon.check(night, params=params).ok)
+        self.assertIn("line 2", tenon.explain(night, where='name == "Ann"', step="copy", params=params).text)
+        self.assertFalse((self.folder / "out.csv").exists())
+        ledger = tenon.run(night, params=params).ledger
+        self.assertEqual([ledger["params"], ledger["steps"]["keep"]["changes"]["new"]], [{"day": "2027-01-02"}, 1])
+        self.assertEqual((self.folder / "out.csv").read_text(), "name,year\nAnn,2027\n")
+        with self.assertRaisesRegex(tenon.JobError, "list of steps"):
+            tenon.run(night, params=params, data={"main": ORDERS})
+
     def test_rows_outlast_their_result_and_feed_another_job(self) -> None:
         rows = tenon.run(orders_job()).outputs["out"]
         self.assertEqual(names(copy({"data": rows})), ["Ann", None, "<Bo>"])

@@ -149,6 +149,7 @@ TEST_CASE("what needs the whole flow is refused by name", "[shard]") {
       {{.lookup = lookup + "max_missed = '1%'"}, "`max_missed`"},
       {{.lookup = "path = 'fifo'"}, "it is a pipe or a query"},
       {{.output = output + "distinct = true"}, "`distinct`"},
+      {{.output = output + "min_rows = 9"}, "`min_rows`"},
       {{.output = output + "max_rows = 9"}, "`max_rows`"},
       {{.output = output + "columns = ['_seq + 1 as n']"}, "`_seq`"},
       {{.output = "path = '-'"}, "standard output"},

@@ -95,6 +95,7 @@ void drop_what_needs_the_whole_flow(Job& job) {
     output.distinct = false;
     output.distinct_columns.clear();
     output.max_rows.reset();
+    output.min_rows = 0;
     std::erase(output.columns, "_seq");
   }
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "core/base/names.hpp"
 #include "tools/check/advice.hpp"
 #include "tools/text/ledger_text.hpp"
 #include "tools/text/wording.hpp"
@@ -14,8 +15,14 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// The part of the ledger that is the same at any cap and plan.
-Ledger counts_of(const Audit& audit) {
-  Ledger counts{.main = audit.ledger.main, .lookups = audit.ledger.lookups, .outputs = audit.ledger.outputs};
+Ledger counts_of(const Ledger& ledger) {
+  Ledger counts{.main = ledger.main,
+                .lookups = ledger.lookups,
+                .outputs = ledger.outputs,
+                .merge = ledger.merge,
+                .step = ledger.step,
+                .sql = ledger.sql};
+  for (const Ledger& step : ledger.steps) counts.steps.push_back(counts_of(step));
   for (LookupLedger& lookup : counts.lookups) {
     lookup.plan = Plan::automatic;
     lookup.missed_keys.clear();
@@ -52,7 +59,9 @@ std::string finding_text(const Finding& finding) {
   const std::string table = unit_of(finding.kind).empty() ? ""
                             : finding.lookup.empty()      ? "main: "
                                                           : "lookup " + finding.lookup + ": ";
-  std::string out = indented("", fmt::format("{}: {}{}", to_string(finding.severity), table, finding.message));
+  std::string step = finding.step.empty() ? "" : fmt::format("step {}: ", quote(finding.step));
+  if (finding.message.starts_with(step)) step.clear();
+  std::string out = indented("", fmt::format("{}: {}{}{}", to_string(finding.severity), step, table, finding.message));
   for (const Example& example : finding.examples) {
     out += example_text(finding, example);
     if (finding.severity == Severity::note) break;
@@ -65,6 +74,7 @@ Json finding_json(const Finding& finding) {
             {"kind", to_string(finding.kind)},
             {"lookup", finding.lookup.empty() ? Json() : Json(finding.lookup)},
             {"count", finding.count}};
+  if (!finding.step.empty()) json["step"] = finding.step;
   if (finding.groups != 0) json["groups"] = finding.groups;
   json["message"] = finding.message;
   json["remedy"] = finding.remedy;
@@ -81,6 +91,18 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json only_counts(Json ledger) {
+  Json counts = Json::object();
+  for (const char* const part : {"main", "lookups", "outputs", "changes", "dimension", "sql", "steps"}) {
+    if (!ledger.contains(part)) continue;
+    for (Json& entry : counts[part] = std::move(ledger[part])) {
+      if (part == std::string_view("lookups")) entry.erase("plan");
+      if (part == std::string_view("steps")) entry = only_counts(entry);
+    }
+  }
+  return counts;
+}
+
 }  // namespace
 
 std::string audit_text(const Audit& audit, bool quiet) {
@@ -92,8 +114,9 @@ std::string audit_text(const Audit& audit, bool quiet) {
     text +=
         "\nThe check could not reach the end of the main flow, so misses are not counted. Mend this and check again.\n";
   } else if (!quiet) {
-    text += '\n' + counts_text(counts_of(audit));
+    text += '\n' + counts_text(counts_of(audit.ledger));
   }
+  if (!audit.ledger.steps.empty() && audit.count(Severity::stop) != 0) text += "\nNo later step was checked.\n";
   return printable(text);
 }
 
@@ -103,11 +126,7 @@ std::string audit_json(const Audit& audit) {
             {"warnings", audit.ledger.warnings},
             {"findings", Json::array()}};
   for (const Finding& finding : audit.findings) json["findings"].push_back(finding_json(finding));
-  if (audit.complete) {
-    Json counts = Json::parse(ledger_json(counts_of(audit)));
-    for (Json& lookup : counts["lookups"]) lookup.erase("plan");
-    for (const char* const part : {"main", "lookups", "outputs"}) json[part] = counts[part];
-  }
+  if (audit.complete) json.update(only_counts(Json::parse(ledger_json(counts_of(audit.ledger)))));
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 

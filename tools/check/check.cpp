@@ -7,6 +7,8 @@
 
 #include "tenon/check.hpp"
 
+#include <fmt/format.h>
+
 #include <deque>
 #include <iterator>
 #include <map>
@@ -15,7 +17,9 @@
 
 #include "parallel/join/prepare.hpp"
 #include "parallel/runtime/pass.hpp"
+#include "parallel/steps/runner.hpp"
 #include "parallel/store/stores.hpp"
+#include "storage/sink/destination.hpp"
 #include "storage/store/store_folder.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job_file.hpp"
@@ -198,20 +202,55 @@ class Auditor {
   WorkerStats shares_;
 };
 
-}  // namespace
+/// A step that later ones follow is read twice: for its audit, and for what it writes.
+void refuse_pipes(const JobStep& step) {
+  for (const SourceSpec* const source : sources_of(step)) {
+    for (const std::string& path : source->paths) {
+      if (!is_stream(path, std::get<Job>(step.work).folder)) continue;
+      throw_in_step(step, JobError(fmt::format("check would read {} twice. Save it to a file first.",
+                                               path == "-" ? "standard input" : path)));
+    }
+  }
+}
 
-Audit check(const Job& job, const RunOptions& options) {
-  validate(job);
-  Audit audit;
+Audit check_step(StepRunner& runner, const JobStep& step, bool last) {
+  const bool is_job = std::holds_alternative<Job>(step.work);
+  Audit audit{.complete = !is_job};
   try {
-    Engine engine(options, audit.ledger);
-    Execution execution(engine, job, StorePolicy::only_merged, never_stop);
-    Auditor(execution, audit).run();
+    if (is_job && !last) refuse_pipes(step);
+    if (is_job) {
+      runner.visit(step, [&](Engine& engine, JobStep& filled) {
+        Execution execution(engine, std::get<Job>(filled.work), StorePolicy::only_merged, never_stop);
+        Auditor(execution, audit).run();
+      });
+    }
+    if (!is_job || (!last && audit.count(Severity::stop) == 0)) runner.rehearse(step);
   } catch (const DataError& error) {
     audit.complete = false;
     add_halt(audit.findings, error);
   }
+  for (Finding& finding : audit.findings) finding.step = step.name;
   return audit;
 }
+
+}  // namespace
+
+Audit check(const StepList& list, const RunOptions& options) {
+  validate(list);
+  Audit audit{.ledger = start_ledger(list)};
+  {
+    StepRunner runner(list, options, audit.ledger);  // which completes the ledger as it ends
+    for (const JobStep& step : list.steps) {
+      Audit of_step = check_step(runner, step, &step == &list.steps.back());
+      std::ranges::move(of_step.findings, std::back_inserter(audit.findings));
+      audit.complete = of_step.complete;
+      if (audit.count(Severity::stop) != 0) break;
+    }
+  }
+  std::ranges::stable_sort(audit.findings, {}, &Finding::severity);
+  return audit;
+}
+
+Audit check(const Job& job, const RunOptions& options) { return check(as_steps(job), options); }
 
 }  // namespace tenon

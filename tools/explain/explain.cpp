@@ -10,7 +10,7 @@
 #include "core/value/format.hpp"
 #include "parallel/join/final_pass.hpp"
 #include "parallel/join/prepare.hpp"
-#include "tenon/job_file.hpp"
+#include "parallel/steps/runner.hpp"
 #include "tools/explain/steps.hpp"
 
 namespace tenon {
@@ -148,7 +148,7 @@ class TraceWorker final : public RoutingWorker {
 };
 
 void follow(Execution& execution, const ExplainSpec& spec, Explanation& explanation) {
-  narrow_main_flow(execution, spec.file, spec.line, needs_earlier_rows(execution.mapping), explanation);
+  narrow_main_flow(execution, spec, needs_earlier_rows(execution.mapping), explanation);
   // Every lookup is read twice. Both readings must see one generation of a store, and the same rows of a pipe or a
   // query.
   std::vector<std::shared_ptr<const Store>> stores;
@@ -168,15 +168,26 @@ void follow(Execution& execution, const ExplainSpec& spec, Explanation& explanat
 
 }  // namespace
 
-Explanation explain(const Job& job, const RunOptions& options, const ExplainSpec& spec) {
-  validate(job);
+Explanation explain(const StepList& list, const RunOptions& options, const ExplainSpec& spec) {
+  validate(list);
+  if (spec.line != 0 && !spec.where.empty()) throw JobError("give --line or --where, not both");
+  const JobStep& explained = find_job_step(list, spec.step);
   Explanation explanation;
+  Ledger ledger = start_ledger(list);
   {
-    Engine engine(options, explanation.ledger);  // which completes the ledger as it ends
-    Execution execution(engine, job, StorePolicy::only_merged, adapt_to_one_row);
-    follow(execution, spec, explanation);
+    StepRunner runner(list, options, ledger);  // which completes the ledger as it ends
+    for (const JobStep* step = list.steps.data(); step != &explained; ++step) runner.rehearse(*step);
+    runner.visit(explained, [&](Engine& engine, JobStep& filled) {
+      Execution execution(engine, std::get<Job>(filled.work), StorePolicy::only_merged, adapt_to_one_row);
+      follow(execution, spec, explanation);
+    });
   }
+  explanation.ledger = std::move(has_steps(list) ? ledger.steps.back() : ledger);
   return explanation;
+}
+
+Explanation explain(const Job& job, const RunOptions& options, const ExplainSpec& spec) {
+  return explain(as_steps(job), options, spec);
 }
 
 }  // namespace tenon

@@ -6,6 +6,9 @@
 
 #include "core/base/names.hpp"
 #include "core/flow/samples.hpp"
+#include "core/flow/scan.hpp"
+#include "core/mapping/binder.hpp"
+#include "parallel/runtime/footprint.hpp"
 #include "parallel/store/stores.hpp"
 #include "tenon/arrow.hpp"
 #include "tenon/error.hpp"
@@ -48,6 +51,15 @@ uint64_t count_line_ends(std::string_view text) {
   return count;
 }
 
+MainRow row_at(const Chunk& chunk, size_t row) {
+  MainRow found{chunk.part, chunk.first_line + chunk.lines_before(row), chunk.first_row + row - 1,
+                std::string(chunk.rows.row(row)) + '\n', std::string(chunk.first_text(row))};
+  if (const auto fault = std::ranges::find(chunk.malformed, row); fault != chunk.malformed.end()) {
+    found.fault = chunk.explain(chunk, static_cast<size_t>(fault - chunk.malformed.begin()));
+  }
+  return found;
+}
+
 /// The row of a chunk that is on `line`, unless that line is blank or comes before the chunk's rows.
 std::optional<MainRow> row_on_line(const Chunk& chunk, uint64_t line) {
   size_t row = chunk.rows.size();
@@ -55,12 +67,7 @@ std::optional<MainRow> row_on_line(const Chunk& chunk, uint64_t line) {
   if (row-- == 0) return std::nullopt;
   const uint64_t start = chunk.first_line + chunk.lines_before(row);
   if (line > start + count_line_ends(chunk.raw_row(row))) return std::nullopt;
-  MainRow found{chunk.part, start, chunk.first_row + row - 1, std::string(chunk.rows.row(row)) + '\n',
-                std::string(chunk.first_text(row))};
-  if (const auto fault = std::ranges::find(chunk.malformed, row); fault != chunk.malformed.end()) {
-    found.fault = chunk.explain(chunk, static_cast<size_t>(fault - chunk.malformed.begin()));
-  }
-  return found;
+  return row_at(chunk, row);
 }
 
 MainRow find_row(Engine& engine, Feed& feed, uint32_t part, uint64_t line, bool again) {
@@ -82,6 +89,57 @@ MainRow find_row(Engine& engine, Feed& feed, uint32_t part, uint64_t line, bool 
     throw JobError(fmt::format("--line: the rows of {} start at line {}; a header counts as a line", file, first));
   }
   throw JobError(fmt::format("--line: {} line {} is blank, so it is not a row", file, line));
+}
+
+/// The main flow alone, with `--where` for its own test. A row with a bad value can pass it, so no type is checked.
+Mapping bind_search(Execution& execution, const std::string& where) {
+  const BoundSource& main = execution.mapping.main;
+  Mapping search{.main = {.name = main.name, .schema = main.schema, .used = main.used, .evaluated = main.evaluated}};
+  const Job job{.params = execution.job.params};
+  search.main.where = Binder(job, search, execution.engine.now()).compile_test(where, {.alone = true}, "--where");
+  search.main.typed.clear();
+  return search;
+}
+
+/// The first row that passes `--where`. If others do too, the ledger gets a warning.
+MainRow search_row(Execution& execution, const ExplainSpec& spec, bool again) {
+  struct Finder {
+    std::unique_ptr<Scan> scan;
+    std::optional<MainRow> first{};
+    uint64_t count = 0;
+  };
+  Engine& engine = execution.engine;
+  Feed& feed = *execution.main;
+  const std::vector<Part>& parts = feed.reader().parts();
+  const std::optional<uint32_t> part = spec.file.empty() ? std::nullopt : std::optional(find_part(parts, spec.file));
+  const Mapping search = bind_search(execution, spec.where);
+  feed.reader().use_columns(search.main.used);
+  Lease lease(engine.budget);
+  lease_regexes(lease, engine.budget, search.state_bytes());
+
+  Finder all;
+  const auto find = [&](Finder& finder, const Chunk& chunk) {
+    if (part && chunk.part != *part) return;
+    finder.scan->start(chunk, feed.file_of(chunk));
+    while (const Batch* const batch = finder.scan->next(true)) {
+      for (const Batch::State& state : batch->states) {
+        if (state.fate == Fate::delivered && finder.count++ == 0) finder.first = row_at(chunk, state.source_row);
+      }
+    }
+  };
+  const auto add = [&](Finder& finder, Deferred& /*deferred*/) {
+    if (!all.first) all.first = finder.first;
+    all.count += std::exchange(finder.count, 0);
+    finder.first.reset();
+  };
+  const auto make = [&] { return Finder{std::make_unique<Scan>(search, search.main, engine.batch_limits(search))}; };
+  scan_chunks<Finder>(engine, feed, {.again = again}, {.make = make, .each = find, .commit = add});
+  if (!all.first) throw JobError(fmt::format("--where: {} is true of no row of the main flow", quote(spec.where)));
+  if (all.count > 1) {
+    engine.ledger.warnings.push_back(
+        fmt::format("--where is true of {} rows, and this is the first. Narrow it to see another.", all.count));
+  }
+  return std::move(*all.first);
 }
 
 /// Stands in for the main flow. It gives the rows before the one to explain, if those are needed, and then that row as
@@ -154,13 +212,14 @@ class RowReader final : public Reader {
 
 }  // namespace
 
-void narrow_main_flow(Execution& execution, const std::string& file, uint64_t line, bool with_earlier,
-                      Explanation& explanation) {
+void narrow_main_flow(Execution& execution, const ExplainSpec& spec, bool with_earlier, Explanation& explanation) {
   Engine& engine = execution.engine;
   std::unique_ptr<Feed>& feed = execution.main;
   put_in_file_order(engine, feed);
   engine.begin_phase("find the row");
-  MainRow row = find_row(engine, *feed, find_part(feed->reader().parts(), file), line, with_earlier);
+  MainRow row = spec.where.empty()
+                    ? find_row(engine, *feed, find_part(feed->reader().parts(), spec.file), spec.line, with_earlier)
+                    : search_row(execution, spec, with_earlier);
   execution.lease.add(row.text.size() + row.raw.size(), "this row");
 
   explanation.file = feed->reader().parts()[row.part].name;

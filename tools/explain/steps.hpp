@@ -10,12 +10,11 @@
 
 namespace tenon {
 
-/// Finds the main row that is on `line` of `file`, describes it in `explanation`, and ends the main flow with it.
+/// Finds the main row that `spec` means, describes it in `explanation`, and ends the main flow with it.
 ///
-/// Only if `with_earlier` do the rows before it stay. `file` may be empty where the flow has only one.
+/// Only if `with_earlier` do the rows before it stay.
 /// Throws JobError where there is no such file or row.
-void narrow_main_flow(Execution& execution, const std::string& file, uint64_t line, bool with_earlier,
-                      Explanation& explanation);
+void narrow_main_flow(Execution& execution, const ExplainSpec& spec, bool with_earlier, Explanation& explanation);
 
 /// Whether a chunk of that flow is the last, which holds the row and no other.
 [[nodiscard]] bool holds_main_row(const Execution& execution, const Chunk& chunk);

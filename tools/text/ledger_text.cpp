@@ -1,5 +1,6 @@
 #include "tools/text/ledger_text.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <vector>
@@ -88,6 +89,17 @@ std::string merge_lines(const MergeLedger& merge) {
   return text + fmt::format("{0} was not updated; to update it, pass -o {0}\n", merge.dimension);
 }
 
+std::string step_lines(const Ledger& ledger) {
+  std::string text;
+  for (Ledger step : ledger.steps) {
+    step.error = ledger.error;
+    std::string lines = absl::StrReplaceAll("\n" + counts_text(step), {{"\n", "\n  "}});
+    lines.resize(lines.size() - 2);
+    text += fmt::format("step {}{}", step.step, lines);
+  }
+  return ledger.steps.back().error.empty() ? text : text + "nothing was published\n";
+}
+
 }  // namespace
 
 std::string cost_line(const Ledger& ledger) {
@@ -98,6 +110,8 @@ std::string cost_line(const Ledger& ledger) {
 }
 
 std::string counts_text(const Ledger& ledger) {
+  if (!ledger.steps.empty()) return step_lines(ledger);
+  if (ledger.sql) return fmt::format("sql: {}\n", to_string(*ledger.sql));
   if (ledger.merge) return merge_lines(*ledger.merge);
   std::string text = main_line(ledger.main);
   for (const LookupLedger& lookup : ledger.lookups) text += lookup_lines(lookup);

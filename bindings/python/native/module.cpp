@@ -15,6 +15,7 @@
 #include "bindings/python/native/task.hpp"
 #include "cli/output/terminal.hpp"
 #include "core/base/names.hpp"
+#include "core/steps/steps.hpp"
 #include "tools/check/audit_text.hpp"
 #include "tools/explain/explanation_text.hpp"
 #include "tools/text/ledger_text.hpp"
@@ -141,22 +142,24 @@ struct BatchPuller {
 };
 
 /// `streamed` names an output without a path, whose batches are to be taken one by one. It is empty for the only one.
-Started start_run(Job job, const Keywords& options, const std::optional<std::string>& streamed) {
+Started start_run(StepList list, const Keywords& options, const std::optional<std::string>& streamed) {
+  std::vector<OutputSpec> none;
+  std::vector<OutputSpec>& outputs = has_steps(list) ? none : std::get<Job>(list.steps.front().work).outputs;
   std::shared_ptr<BatchQueue> queue;
   if (streamed) {
     const auto is_meant = [&](const OutputSpec& output) {
       return output.sink && (streamed->empty() || output.name == *streamed);
     };
-    if (std::ranges::count_if(job.outputs, is_meant) != 1) {
+    if (std::ranges::count_if(outputs, is_meant) != 1) {
       throw JobError("say which output to stream, with `output`. It must be one of the job's that has no path.");
     }
-    std::ranges::find_if(job.outputs, is_meant)->sink = queue = std::make_shared<BatchQueue>();
+    std::ranges::find_if(outputs, is_meant)->sink = queue = std::make_shared<BatchQueue>();
   }
-  const auto work = [job](const RunOptions& given, Outcome& outcome) {
-    run(job, given, outcome.ledger);
+  const auto work = [list](const RunOptions& given, Outcome& outcome) {
+    run(list, given, outcome.ledger);
     outcome.text = ledger_text(outcome.ledger);
   };
-  return {std::make_shared<Task>(options_of(options), work, queue), job.outputs, queue};
+  return {std::make_shared<Task>(options_of(options), work, queue), outputs, queue};
 }
 
 Started start_merge(const Keywords& keywords, const Sources& sources, const Keywords& options) {
@@ -167,7 +170,7 @@ Started start_merge(const Keywords& keywords, const Sources& sources, const Keyw
   return {std::make_shared<Task>(options_of(options), work)};
 }
 
-Started start_check(const Job& job, const Keywords& options) {
+Started start_check(const StepList& job, const Keywords& options) {
   const auto work = [job](const RunOptions& given, Outcome& outcome) {
     const Audit audit = check(job, given);
     outcome = {.ledger = audit.ledger, .text = audit_text(audit, false), .json = audit_json(audit)};
@@ -175,10 +178,13 @@ Started start_check(const Job& job, const Keywords& options) {
   return {std::make_shared<Task>(options_of(options), work)};
 }
 
-Started start_explain(const Job& job, const Keywords& options, uint64_t line, const std::string& file, size_t limit) {
-  const auto work = [job, spec = ExplainSpec{line, file, limit}](const RunOptions& given, Outcome& outcome) {
+Started start_explain(const StepList& job, const Keywords& options, uint64_t line, const std::string& file,
+                      size_t limit, const std::string& where, const std::string& step) {
+  const auto work = [job, spec = ExplainSpec{line, file, limit, where, step}](const RunOptions& given,
+                                                                              Outcome& outcome) {
     const Explanation explanation = explain(job, given, spec);
-    outcome = {.ledger = explanation.ledger, .text = explanation_text(job, explanation)};
+    outcome = {.ledger = explanation.ledger,
+               .text = explanation_text(std::get<Job>(find_job_step(job, spec.step).work), explanation)};
   };
   return {std::make_shared<Task>(options_of(options), work)};
 }
@@ -225,7 +231,7 @@ void bind_data(nb::module_& module) {
         job.outputs = {{.name = "answers",
                         .columns = {"_row", "store._miss as _miss", "store.*"},
                         .sink = std::make_shared<ArrowTable>()}};
-        return job;
+        return as_steps(std::move(job));
       });
 }
 
@@ -243,16 +249,16 @@ void bind_jobs(nb::module_& module) {
       .value("table", Shape::table);
   nb::class_<Setting>(module, "Setting")
       .def(nb::init<std::string, std::string, Shape, std::string, std::vector<Setting>>());
-  nb::class_<Job>(module, "Job")
+  nb::class_<StepList>(module, "Job")
       .def_static("of_join", join_of, WithoutLock())
       .def_static(
           "read",
           [](std::string file, std::optional<Setting> document, std::string text, Sources inline_data, Sources data,
              std::vector<Setting> params) {
             std::vector<std::string> warnings;
-            Job job = job_of({std::move(file), std::move(document), std::move(text), std::move(inline_data),
-                              std::move(data), std::move(params)},
-                             warnings);
+            StepList job = job_of({std::move(file), std::move(document), std::move(text), std::move(inline_data),
+                                   std::move(data), std::move(params)},
+                                  warnings);
             return std::pair(std::move(job), std::move(warnings));
           },
           nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());

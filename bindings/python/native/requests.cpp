@@ -12,6 +12,7 @@
 #include "core/job/job.hpp"
 #include "core/job/parse.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/steps/steps.hpp"
 #include "parallel/merge/merge.hpp"
 #include "storage/file/format.hpp"
 #include "storage/file/job_text.hpp"
@@ -55,22 +56,7 @@ void forget_origin(SourceSpec& source) {
       .name = source.name, .types = source.types, .where = source.where, .dialect = spelling_of_values(source.dialect)};
 }
 
-}  // namespace
-
-Job job_of(const JobRequest& request, std::vector<std::string>& warnings) {
-  const std::string text = request.document ? request.text : read_job_text(request.file);
-  const Setting document = request.document ? *request.document : parse_toml(text, request.file);
-  JobContext context{.file = request.file, .environment = process_environment};
-  for (const Setting& param : request.params) context.params.emplace_back(param.name, read_param(param).text);
-  Job job = read_job(document, text, context);
-
-  const Setting* const declared = Section(document).find("params");
-  for (const Setting& param : request.params) {
-    if (declared == nullptr || Section(*declared).find(param.name) == nullptr)
-      job.params[param.name] = read_param(param);
-    if (uses_param(text, param.name)) continue;
-    warnings.push_back(fmt::format("`params` gives {}, which the job never uses", quote(param.name)));
-  }
+void give_frames(const JobRequest& request, Job& job) {
   for (const auto& [name, source] : request.inline_data) give(source_named(job, name), source);
   for (const auto& [name, source] : request.data) {
     forget_origin(source_named(job, name));
@@ -79,11 +65,34 @@ Job job_of(const JobRequest& request, std::vector<std::string>& warnings) {
   for (OutputSpec& output : job.outputs) {
     if (output.path.empty() && output.database.empty()) output.sink = std::make_shared<ArrowTable>();
   }
-  validate(job);
-  return job;
 }
 
-Job join_of(const Keywords& keywords, const Sources& sources) {
+}  // namespace
+
+StepList job_of(const JobRequest& request, std::vector<std::string>& warnings) {
+  const auto read_text = [](const std::string& path) { return read_job_text(path); };
+  std::string text = request.document ? request.text : read_text(request.file);
+  const Setting document = request.document ? *request.document : parse_toml(text, request.file);
+  JobContext context{.file = request.file, .environment = process_environment};
+  Params given;
+  for (const Setting& param : request.params)
+    context.params.emplace_back(param.name, (given[param.name] = read_param(param)).text);
+  StepList list = read_steps(document, text, context, read_text, given);
+  if (request.document) list.file.clear();
+  for (const Setting& param : request.params) {
+    if (uses_param(text, param.name)) continue;
+    warnings.push_back(fmt::format("`params` gives {}, which the job never uses", quote(param.name)));
+  }
+  if (!has_steps(list)) {
+    give_frames(request, std::get<Job>(list.steps.front().work));
+  } else if (!request.data.empty()) {
+    throw JobError("`data` is for one job, and this is a list of steps. Save the frame to a file first.");
+  }
+  validate(list);
+  return list;
+}
+
+StepList join_of(const Keywords& keywords, const Sources& sources) {
   static const KeywordFlags kFlags = keywords_for(join_command().flags);
   Job job = read_join(read_keywords(kFlags, keywords, sources));
   for (OutputSpec& output : job.outputs) {
@@ -91,7 +100,7 @@ Job join_of(const Keywords& keywords, const Sources& sources) {
     output.path.clear();
     output.sink = std::make_shared<ArrowTable>();
   }
-  return job;
+  return as_steps(std::move(job));
 }
 
 MergeSpec merge_of(const Keywords& keywords, const Sources& sources) {

@@ -27,10 +27,10 @@ struct JobRequest {
   std::vector<Setting> params;
 };
 
-/// Each output that has no path gets an ArrowTable. Appends to `warnings`.
-[[nodiscard]] Job job_of(const JobRequest& request, std::vector<std::string>& warnings);
+/// In a job with no steps, each output that has no path gets an ArrowTable. Appends to `warnings`.
+[[nodiscard]] StepList job_of(const JobRequest& request, std::vector<std::string>& warnings);
 /// Each output that the command would write to standard output gets an ArrowTable.
-[[nodiscard]] Job join_of(const Keywords& keywords, const Sources& sources);
+[[nodiscard]] StepList join_of(const Keywords& keywords, const Sources& sources);
 [[nodiscard]] MergeSpec merge_of(const Keywords& keywords, const Sources& sources);
 /// Reads `memory`, `threads`, `temp` and `now`.
 [[nodiscard]] RunOptions options_of(const Keywords& keywords);

@@ -74,7 +74,7 @@ def run(job: AnyJob, *, params: Params = None, data: Data = None, **options: Unp
 
     In a dict, a source may have a frame as `data` instead of a `path`. The argument `data` gives frames by the names
     of sources, in place of wherever the job reads those from. `params` override or add params, as `--set` does.
-    An output that has no `path` comes back in the result's `outputs`.
+    An output that has no `path` comes back in the result's `outputs`. A job that is a list of steps has no frames.
 
     The options are `memory`, `threads`, `temp`, `now` and `progress`. It raises DataError, JobError or SystemError.
     After those, as after Ctrl-C, the output files are as they were.
@@ -131,8 +131,10 @@ def check(job: AnyJob, *, params: Params = None, data: Data = None, **options: U
 
 def explain(
     job: AnyJob,
-    line: int,
+    line: int | None = None,
     *,
+    where: str = "",
+    step: str = "",
     file: FilePath = "",
     limit: int = 10,
     params: Params = None,
@@ -142,10 +144,14 @@ def explain(
     """Shows why one main row matched what it did, and where it went. It writes nothing.
 
     `line` counts from 1: in a frame the rows, and in a file the lines with the header. `file` says which file, where
-    the main flow has several. `limit` is how many rows of each kind to list.
+    the main flow has several. `limit` is how many rows of each kind to list. Instead of `line`, `where` is a test on
+    the main flow's columns, and the first row to pass it is meant. `step` says which, where several steps are jobs.
     """
-    if line < 1 or limit < 1:
+    if (line is None) == (not where):
+        raise ValueError("give either `line` or `where`")
+    if (line is not None and line < 1) or limit < 1:
         raise ValueError("`line` and `limit` are 1 or more")
-    task = Task.explain(read_job(job, params, data), keywords_of(options), line, os.fsdecode(file), limit)
+    parsed = read_job(job, params, data)
+    task = Task.explain(parsed, keywords_of(options), line or 0, os.fsdecode(file), limit, where, step)
     ledger, text, _ = finish(task, options.get("progress"))
     return Explanation(ledger, text)

@@ -9,6 +9,7 @@
 #include "core/base/names.hpp"
 #include "storage/file/transcoder.hpp"
 #include "storage/formats/database/sql_text.hpp"
+#include "storage/formats/database/transactions.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -150,6 +151,7 @@ void DatabaseTable::create(Connection& connection, std::span<const TableColumn> 
   if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", list(key)));
   const std::string sql = fmt::format("CREATE TABLE IF NOT EXISTS {} ({})", sql_, fmt::join(parts, ", "));
   if (product_ != Product::mysql) return connection.run(request_.with(sql));
+  request_.limits.transactions->refuse_if_rehearsing(request_.name, sql);
   module_for(request_)
       .connect(request_, Access::write)
       ->run(request_.with(sql + " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"));

@@ -133,6 +133,9 @@ void Transactions::execute(std::string_view name, std::string_view database, std
         throw JobError(
             fmt::format("{}: tenon begins and ends the transaction itself. Remove {}.", name, quote(statement.text)));
       }
+      if (commits || (connection.product() == Product::other && commits_implicitly(statement))) {
+        refuse_if_rehearsing(name, statement.text);
+      }
       if (commits && transaction.has_changes_) {
         throw JobError(fmt::format(
             "{}: this database would commit all that has been written so far when it runs {}. Put that before anything "
@@ -149,7 +152,15 @@ void Transactions::execute(std::string_view name, std::string_view database, std
   });
 }
 
-void Transactions::commit() {
+void Transactions::refuse_if_rehearsing(std::string_view name, std::string_view sql) const {
+  if (!rehearsing_) return;
+  throw JobError(
+      fmt::format("{}: this database may commit {} at once, and check and explain must change nothing. Do that "
+                  "apart from the steps, or check their job files one by one.",
+                  name, quote(sql)));
+}
+
+bool Transactions::commit() {
   const std::lock_guard lock(mutex_);
   for (Transaction& transaction : transactions_) {
     if (!transaction.connection_) continue;
@@ -180,6 +191,7 @@ void Transactions::commit() {
     transaction.connection_.reset();
     transaction.has_changes_ = false;
   }
+  return !committed.empty();
 }
 
 Request Transactions::request(std::string_view name, std::string_view database, const Job& job) {

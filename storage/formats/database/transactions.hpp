@@ -52,7 +52,13 @@ class Transactions {
   void execute(std::string_view name, std::string_view database, std::string_view sql, const Job& job);
 
   /// Commits each in turn, once all have shown that they are alive and have no deferred constraint that fails.
-  void commit();
+  /// Returns whether there was any.
+  bool commit();
+
+  /// Says that all will be rolled back. From then on, `refuse_if_rehearsing` throws.
+  void forbid_commits() { rehearsing_ = true; }
+  /// For SQL that a database would commit by itself. Throws JobError.
+  void refuse_if_rehearsing(std::string_view name, std::string_view sql) const;
 
   /// A request, as yet with no SQL, for tenon's own statements on behalf of `name`. Throws JobError.
   [[nodiscard]] Request request(std::string_view name, std::string_view database, const Job& job);
@@ -66,6 +72,7 @@ class Transactions {
   [[nodiscard]] Transaction* find(const Address& address);
 
   std::stop_token stop_;
+  bool rehearsing_ = false;
   std::mutex mutex_;
   std::deque<Transaction> transactions_;
 };
