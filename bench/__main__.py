@@ -3,6 +3,7 @@
 Exits 1 where tenon fails, its output is wrong, or its peak memory is over the cap.
 With --micro as the first argument, it runs the micro-benchmarks instead, and passes the rest to Google Benchmark.
 With --growth, it measures how the time grows with the size, for every kind of lookup.
+With --load, it times a join into PostgreSQL beside psql.
 With --frames, it times the Python package on tables in memory.
 """
 

@@ -100,7 +100,8 @@ def join(main: FilePath | Frame | Snapshot, lookup: FilePath | Frame | Snapshot,
         tenon.join(labels, features, key="entity", at="seen_at", from_="known_at")
 
     Write `_` for `-`, a list for a flag that is repeated, and a dict for one that takes NAME=VALUE. The rows come
-    back as the output `joined`, unless `output` names a file. `rejects` is a file, or True for the output `rejects`.
+    back as the output `joined`, unless `output` names a file, or a table in `output_database`. `rejects` is a file,
+    or True for the output `rejects`.
     """
     if isinstance(flags.get("rejects"), bool):
         flags["rejects"] = "-" if flags["rejects"] else None

@@ -23,6 +23,7 @@ namespace {
 using Holds = ColumnRule::Holds;
 
 constexpr int kPostgresSecondPlaces = 6;
+constexpr size_t kYearDigits = 4;           // MySQL guesses the century of fewer
 constexpr int64_t kMostIntegerDigits = 20;  // of MySQL's unsigned BIGINT
 constexpr size_t kSafeIntegerDigits = std::numeric_limits<int64_t>::digits10;
 constexpr size_t kSafeFloatDigits = std::numeric_limits<double>::digits10;
@@ -83,6 +84,11 @@ bool is_plain_integer(std::string_view text) {
   return !text.empty() && text.size() <= kSafeIntegerDigits && std::ranges::all_of(text, ascii::is_digit);
 }
 
+/// Whether it is the way in which its own value would be written.
+bool is_spelt_as_integer(std::string_view text) {
+  return text == "0" || (is_plain_integer(text) && !text.starts_with('0') && !text.starts_with("-0"));
+}
+
 /// Whether it is one of the words that PostgreSQL has for a number or a time beyond all others.
 bool is_special(std::string_view text) {
   if (!ascii::consume(text, '-')) ascii::consume(text, '+');
@@ -122,12 +128,16 @@ void ColumnRule::read_declared_type(std::string_view declared) {
     if (holds_ == Holds::decimal && sizes.size() > 1) places_ = sizes[1];
     return;
   }
-  // The server reads money by its locale, and rounds the members of such an array.
-  is_unusable_ = word == "money" || (declared.ends_with("[]") && !sizes.empty() && holds_ != Holds::text);
+  // The server reads money by its locale, cuts an interval to its last field, and rounds the members of such an array.
+  const bool cuts_interval = declared.starts_with("interval ") && declared.find("second") == std::string_view::npos;
+  is_unusable_ =
+      word == "money" || cuts_interval || (declared.ends_with("[]") && !sizes.empty() && holds_ != Holds::text);
   if (declared.ends_with("[]")) holds_ = Holds::other;
   if (mysql && word == "bit") holds_ = declared == "bit(1)" ? Holds::boolean : Holds::binary;
   if (word == "timestamp" && (mysql || declared.ends_with("with time zone"))) holds_ = Holds::instant;
   is_flag_ = declared == "tinyint(1)";
+  is_year_ = word == "year";
+  if (mysql && (word == "enum" || word == "set")) choices_ = declared;
 
   if (holds_ == Holds::text) {
     most_bytes_ = mysql && word == "text" ? kMysqlTextBytes : known->most_bytes;
@@ -213,9 +223,7 @@ std::optional<std::string_view> ColumnRule::spell_value(std::string_view text, A
       check_fraction(text);
       break;
     case Holds::numeric:
-      if (!Numeral::read(ascii::trim(text)) ||
-          (is_plain_integer(text) && !text.starts_with('0') && !text.starts_with("-0")) || text == "0")
-        break;
+      if (!Numeral::read(ascii::trim(text)) || is_spelt_as_integer(text)) break;
       throw Misfit{"which SQLite would turn into a number. Declare the column as TEXT, or as a type of number."};
     case Holds::text:
     case Holds::other:
@@ -231,6 +239,9 @@ std::string_view ColumnRule::spell_text(std::string_view text) const {
   }
   if (product_ != Product::mysql && text.find('\0') != std::string_view::npos) {
     throw Misfit{"since text there cannot hold a NUL byte. Replace that in `columns`."};
+  }
+  if (!choices_.empty() && is_plain_integer(text) && choices_.find(fmt::format("'{}'", text)) == std::string::npos) {
+    throw Misfit{"which it would take for the position of a choice. Give the choice itself."};
   }
   return text;
 }
@@ -251,6 +262,8 @@ std::string_view ColumnRule::spell_binary(std::string_view text, Arena& arena) c
 }
 
 std::string_view ColumnRule::spell_number(std::string_view text, Arena& arena) const {
+  if (is_year_ && (text.size() != kYearDigits || !is_plain_integer(text) || text.starts_with('0')))
+    refuse_as_not("a year of four digits");
   if (holds_ == Holds::integer && is_plain_integer(text)) return text;
   const std::optional<Numeral> numeral = Numeral::read(text);
   if (!numeral) {

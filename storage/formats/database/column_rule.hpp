@@ -64,7 +64,9 @@ class ColumnRule {
   std::optional<int> places_;  ///< The most that it keeps, of a number or of a second.
   size_t most_characters_ = SIZE_MAX;
   size_t most_bytes_ = SIZE_MAX;
-  bool is_flag_ = false;        ///< An integer that stands for a bool, as MySQL's BOOLEAN does.
+  std::string choices_;   ///< The declared type, if that is an ENUM or a SET.
+  bool is_flag_ = false;  ///< An integer that stands for a bool, as MySQL's BOOLEAN does.
+  bool is_year_ = false;
   bool is_unusable_ = false;    ///< Whether the database reads every value in a way that cannot be foreseen.
   bool replaces_null_ = false;  ///< Whether the database would put something else in the place of a null.
 };

@@ -18,6 +18,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -78,6 +79,9 @@ bool read_fails() { return fails("read", EIO); }
 bool sync_fails() { return fails("sync", EIO); }
 bool naming_fails() { return fails("name", EIO); }
 bool allocation_fails(size_t size) { return size >= kLargeBytes && fails("allocation", ENOMEM); }
+
+/// A client that cannot send waits to hear why, so its connection must really end.
+bool sending_fails(int socket) { return fails("send", ECONNRESET) && shutdown(socket, SHUT_RDWR) == 0; }
 
 bool lacks(std::string_view feature, int error = EOPNOTSUPP) {
   if (std::string_view(plan.lacks).find(feature) == std::string_view::npos) return false;
@@ -144,6 +148,8 @@ INJECT(ssize_t, sendfile, (int f, int in, off_t* at, size_t n), (f, in, at, n), 
 INJECT(ssize_t, copy_file_range, (int in, off_t* from, int f, off_t* to, size_t n, unsigned how),
        (in, from, f, to, n, how), write_fails(f, n), -1)
 INJECT(int, ftruncate, (int f, off_t n), (f, n), write_fails(f, 0), -1)
+
+INJECT(ssize_t, send, (int f, const void* p, size_t n, int how), (f, p, n, how), sending_fails(f), -1)
 
 INJECT(int, fsync, (int f), (f), sync_fails(), -1)
 INJECT(int, fdatasync, (int f), (f), sync_fails(), -1)

@@ -129,6 +129,11 @@ class BatchLoader final : public Loader {
       for (ParamArray& array : arrays_) bind(++position, array, row);
     }
     statement_->execute_sets(count / listed);
+    if (session_.quirks().product != Product::mysql) return;  // elsewhere a trigger may rightly take a row away
+    SQLLEN inserted = 0;
+    statement_->check(SQLRowCount(statement_->get(), &inserted));
+    if (inserted != static_cast<SQLLEN>(count))
+      request_.fail(kRefusedRow, "the ODBC driver left out a row, and gave no reason.");
   }
 
   /// Prepares an INSERT with markers for so many rows.

@@ -146,6 +146,17 @@ Diagnostic read_diagnostic(Call call, SQLSMALLINT type, SQLHANDLE handle) {
   return {to_utf8(state), code, to_utf8(message)};
 }
 
+Diagnostic first_diagnostic(const Handle& handle, SQLSMALLINT type) {
+  return handle.is_wide() ? read_diagnostic<SQLWCHAR>(SQLGetDiagRecW, type, handle.get())
+                          : read_diagnostic<SQLCHAR>(SQLGetDiagRec, type, handle.get());
+}
+
+bool is_refusal(SQLINTEGER code, std::string_view text) {
+  if (text.starts_with("[SQLite]")) return std::ranges::count(kSqliteRefusals, code) != 0;
+  const bool of_mysql = text.find("[mysqld-") != std::string_view::npos || text.starts_with("[ma-");
+  return of_mysql && std::ranges::count(kMysqlRefusals, code) != 0;
+}
+
 }  // namespace
 
 std::string to_utf8(std::span<const SQLCHAR> text) { return {text.begin(), std::ranges::find(text, 0)}; }
@@ -174,8 +185,7 @@ Handle::~Handle() {
 }
 
 void Handle::fail() const {
-  const auto [state, code, text] = wide_ ? read_diagnostic<SQLWCHAR>(SQLGetDiagRecW, type_, handle_)
-                                         : read_diagnostic<SQLCHAR>(SQLGetDiagRec, type_, handle_);
+  const auto [state, code, text] = first_diagnostic(*this, type_);
   if (state.empty()) request_.fail(kNoConnection, "the ODBC driver failed, and gave no reason.");
   if (state == "IM002" || text.find("Can't open lib") != std::string::npos) {
     request_.fail(kWrongQuery, text + ". Install the database's ODBC driver, and set DRIVER to its full path.");
@@ -183,10 +193,7 @@ void Handle::fail() const {
   if (text.find("Current position is") != std::string::npos) {  // all that MariaDB's driver says of a broken stream
     request_.fail(kNoConnection, "the result broke off: the connection was lost, or the query failed or was killed.");
   }
-  const bool of_mysql = text.find("[mysqld-") != std::string::npos || text.starts_with("[ma-");
-  const bool refused = (of_mysql && std::ranges::count(kMysqlRefusals, code) != 0) ||
-                       (text.starts_with("[SQLite]") && std::ranges::count(kSqliteRefusals, code) != 0);
-  request_.fail(refused ? kRefusedRow : state, text);
+  request_.fail(is_refusal(code, text) ? kRefusedRow : state, text);
 }
 
 Session::Session(Request request, Access access)
@@ -288,7 +295,16 @@ Statement::Statement(const Session& session, const Request& request, std::string
 void Statement::run(std::string_view sql) {
   const SQLRETURN result =
       session_.wait(*this, [&] { return send(request(), *this, std::string(sql), SQLExecDirect, SQLExecDirectW); });
-  if (result != SQL_NO_DATA) check(result);
+  check_executed(result);
+}
+
+void Statement::check_executed(SQLRETURN result) const {
+  if (result == SQL_NO_DATA) return;
+  check(result);
+  if (result != SQL_SUCCESS_WITH_INFO || !session_.writes()) return;
+  // A strict server refuses some values with the SQLSTATE of a warning, which MariaDB's driver takes for a success.
+  const Diagnostic diagnostic = first_diagnostic(*this, SQL_HANDLE_STMT);
+  if (is_refusal(diagnostic.code, diagnostic.text)) fail();
 }
 
 SQLSMALLINT Statement::count_columns() const {
@@ -324,8 +340,7 @@ void Statement::execute_with_params() {
 }
 
 void Statement::execute() {
-  if (const SQLRETURN result = session_.wait(*this, [&] { return SQLExecute(get()); }); result != SQL_NO_DATA)
-    check(result);
+  check_executed(session_.wait(*this, [&] { return SQLExecute(get()); }));
 }
 
 void Statement::execute_sets(size_t count) {

@@ -74,6 +74,7 @@ class Session {
 
   void commit();
 
+  [[nodiscard]] bool writes() const { return access_ == Access::write; }
   [[nodiscard]] const Quirks& quirks() const { return *quirks_; }
   [[nodiscard]] const Handle& connection() const { return *connection_; }
 
@@ -132,6 +133,8 @@ class Statement : public Handle {
     int64_t number = 0;
     SQLLEN size = 0;
   };
+
+  void check_executed(SQLRETURN result) const;
 
   const Session& session_;
   std::deque<Bound> bound_;  ///< The driver keeps their addresses.
