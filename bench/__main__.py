@@ -5,6 +5,7 @@ With --micro as the first argument, it runs the micro-benchmarks instead, and pa
 With --growth, it measures how the time grows with the size, for every kind of lookup.
 With --load, it times a join into PostgreSQL beside psql.
 With --frames, it times the Python package on tables in memory.
+With --keys, it times a lookup that asks PostgreSQL for the main flow's keys.
 """
 
 import argparse

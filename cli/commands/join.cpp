@@ -37,8 +37,8 @@ Examples:
 
 std::vector<Flag> join_flags() {
   return {
-      {"MAIN", "FILE", "The rows to look up; - for standard input"},
-      {"LOOKUP", "FILE", "The rows to find"},
+      {"MAIN", "FILE|QUERY", "The rows to look up; - for standard input"},
+      {"LOOKUP", "FILE|QUERY", "The rows to find"},
       {"--key", "COLUMN[=LOOKUP_COLUMN]", "A column that must be equal; may be repeated", Arity::many, "-k"},
       {"--join", "KIND", "left (the default), inner, right, full or cross"},
       {"--match", "MODEL", "Of several candidates: one (the default: stop), first, last or all"},
@@ -176,6 +176,8 @@ Command join_command() {
                   .footer = kJoinFooter,
                   .flags = join_flags(),
                   .run = join};
+  add_database_flag(command.flags, kMain, "MAIN is a query on this database");
+  add_database_flag(command.flags, kLookup, "LOOKUP is a query on this one, and may have IN (${keys.COLUMN})");
   add_dialect_flags(command.flags, std::array{kMain, kLookup});
   add_report_flag(command.flags);
   add_execute_flags(command.flags);

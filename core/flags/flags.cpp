@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/names.hpp"
 #include "core/job/job.hpp"
@@ -52,7 +53,8 @@ std::string setting_flag(std::string_view owner, std::string_view setting) {
 void Arguments::add(const Flag& flag, const std::vector<std::string>& values) {
   Setting list{.name = flag.name, .place = flag.name, .shape = Setting::Shape::list};
   for (const std::string& value : values) list.items.push_back({.name = flag.name, .place = flag.name, .text = value});
-  if (flag.value_name.starts_with("FILE") || flag.value_name == "DIR") {
+  const bool may_be_sql = flag.value_name.find('|') != std::string::npos;  // `read_source` then checks it
+  if ((flag.value_name.starts_with("FILE") && !may_be_sql) || flag.value_name == "DIR") {
     for (const Setting& path : list.items) static_cast<void>(path.as_path());
   }
   if (!values.empty()) settings_.push_back(flag.arity == Arity::many ? list : list.items.back());
@@ -123,15 +125,32 @@ void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_vie
   for (const std::string_view source : sources) add_path_flags(flags, source);
 }
 
+void add_database_flag(std::vector<Flag>& flags, std::string_view source, std::string help) {
+  flags.push_back({.name = setting_flag(source, "database"),
+                   .value_name = "ADDRESS",
+                   .help = std::move(help),
+                   .group = "Databases"});
+}
+
 SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument) {
   const SourceSpec* const given = arguments.source(argument);
   SourceSpec source = given != nullptr ? *given : SourceSpec{.paths = {arguments.text(argument)}};
   source.name = name;
+  // Unlike any other flag it may be empty, so that one script serves for files and for a database.
+  if (const Setting* database = arguments.find(setting_flag(name, "database"))) source.database = database->text;
+  if (const Setting* named = given == nullptr ? arguments.find(argument) : nullptr) {
+    if (source.database.empty()) {
+      source.paths = {named->as_path()};
+    } else {
+      source.query = std::exchange(source.paths, {}).front();
+    }
+  }
   read_flags(arguments, kEveryInput, source.dialect);
   // Of the flags for every input, those on the spelling of a file are for the other one.
-  if (given != nullptr) source.dialect = spelling_of_values(source.dialect);
+  const bool is_file = given == nullptr && source.database.empty();
+  if (!is_file) source.dialect = spelling_of_values(source.dialect);
   read_flags(arguments, name, source.dialect);
-  if (given == nullptr) read_path_flags(arguments, kEveryInput, source);
+  if (is_file) read_path_flags(arguments, kEveryInput, source);
   read_path_flags(arguments, name, source);
   return source;
 }

@@ -79,7 +79,11 @@ class KeywordFlags {
 /// of `sources`, and `--output-delimiter`. Help lists only the first.
 void add_dialect_flags(std::vector<Flag>& flags, std::span<const std::string_view> sources);
 
-/// The source called `name`, with its dialect, whose path is the positional `argument`. Throws JobError.
+/// Adds `--SOURCE-database`.
+void add_database_flag(std::vector<Flag>& flags, std::string_view source, std::string help);
+
+/// The source called `name`, with its dialect. The positional `argument` is its path, or its query if it has a
+/// database. Throws JobError.
 [[nodiscard]] SourceSpec read_source(const Arguments& arguments, std::string_view name, std::string_view argument);
 
 /// Throws JobError.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/job/job.hpp"
 
@@ -15,8 +16,8 @@ constexpr std::string_view kChanges = "changes";
 
 std::vector<Flag> merge_flags() {
   std::vector<Flag> flags{
-      {"DIMENSION", "FILE|STORE", "The versions so far: a file, rewritten to -o, or a store, updated in place"},
-      {"CHANGES", "FILE", "New facts about keys; - for standard input"},
+      {"DIMENSION", "FILE|STORE|TABLE", "The versions so far; a file is rewritten to -o, the others in place"},
+      {"CHANGES", "FILE|QUERY", "New facts about keys; - for standard input"},
       {"--key", "COLUMN[=THEIRS]", "A column of the natural key, and its name in CHANGES; may be repeated", Arity::many,
        "-k"},
       {"--output", "FILE", "Where a file goes, which may be DIMENSION; by default standard output", Arity::one, "-o"},
@@ -57,6 +58,8 @@ std::vector<Flag> merge_flags() {
              {"--current-flag", "COLUMN", "Whether a version is open"},
              {"--inferred", "COLUMN", "Whether it is a stub, which the real row will fill in"},
              {"--changed-at", "COLUMN|none", "The time of a key's newest overwrite; by default changed_at"}});
+  add_database_flag(flags, kDimension, "DIMENSION is the name of a table in this database");
+  add_database_flag(flags, kChanges, "CHANGES is a query on this database");
   add_dialect_flags(flags, std::array{kDimension, kChanges});
   return flags;
 }
@@ -89,6 +92,7 @@ MergeSpec read_merge(const Arguments& arguments) {
                  .infer = arguments.has("--infer"),
                  .late = arguments.has("--late"),
                  .snapshot = arguments.has("--snapshot")};
+  if (!spec.dimension.query.empty()) spec.dimension.paths = {std::exchange(spec.dimension.query, {})};
   spec.changes.where = arguments.text("--where");
   spec.from = arguments.text("--from", spec.from);
   for (const Setting& argument : arguments.list("--previous")) {

@@ -49,6 +49,16 @@ const Param* sole_param(std::string_view text, const Params& params) {
   return found == params.end() ? nullptr : &found->second;
 }
 
+std::vector<std::string> key_placeholders(std::string_view query) {
+  std::vector<std::string> columns;
+  // An unclosed placeholder is reported, with its place, when the query is read.
+  static_cast<void>(fill_placeholders(query.substr(0, query.rfind('}') + 1), [&](const std::string& name) {
+    if (name.starts_with(kKeysPrefix)) columns.push_back(name.substr(kKeysPrefix.size()));
+    return std::string();
+  }));
+  return columns;
+}
+
 bool uses_param(std::string_view job_text, const std::string& name) {
   const RE2 use(fmt::format(R"(\$\{{{0}\}}|params`?\s*\.\s*`?{0}([^\w\x80-\xff]|$))", RE2::QuoteMeta(name)),
                 RE2::Latin1);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tenon/job_file.hpp"
 
@@ -24,6 +25,12 @@ inline constexpr std::string_view kTempFolder = "${temp}";
 
 /// The param whose placeholder is the whole of `text`, or else null.
 [[nodiscard]] const Param* sole_param(std::string_view text, const Params& params);
+
+/// In the query of a lookup, `${keys.COLUMN}` stands for a list of the values that the main flow asks of COLUMN.
+inline constexpr std::string_view kKeysPrefix = "keys.";
+
+/// The COLUMN of each such placeholder.
+[[nodiscard]] std::vector<std::string> key_placeholders(std::string_view query);
 
 /// Whether the text of a job has `${name}` or `params.name` anywhere.
 [[nodiscard]] bool uses_param(std::string_view job_text, const std::string& name);

@@ -7,6 +7,7 @@
 #include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
 #include "core/job/job.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/job/table_name.hpp"
 #include "core/value/parse.hpp"
 #include "tenon/error.hpp"
@@ -160,6 +161,22 @@ bool is_valid(const MissLimit& limit) {
   return limit.amount >= 0 && (limit.percent ? limit.amount <= 100 : limit.amount == std::floor(limit.amount));
 }
 
+void refuse_keys(const Subject& subject, const SourceSpec& source) {
+  subject.refuse_if(!key_placeholders(source.query).empty(), "only the query of a job's lookup can have ${keys...}");
+}
+
+void check_keyed_query(const Subject& subject, const LookupSpec& lookup) {
+  if (key_placeholders(lookup.source.query).empty()) return;
+  const auto refuse_if = [&](bool broken, std::string_view need) {
+    subject.refuse_if(broken, fmt::format("{}, and ${{keys...}} fetches only those of the main flow's keys. Take that "
+                                          "test out of the query.",
+                                          need));
+  };
+  refuse_if(lookup.join == Join::right || lookup.join == Join::full, "a right or full join needs every row");
+  refuse_if(!lookup.source.store.empty(), "a store needs every row");
+  refuse_if(lookup.nulls_match, "nulls_match needs the rows with a null key");
+}
+
 void check_lookup(const Subject& subject, const LookupSpec& lookup) {
   if (lookup.join == Join::cross) {
     subject.refuse_if(!lookup.key.empty(), "a cross join has no key. Remove it, or set join to \"inner\".");
@@ -268,6 +285,7 @@ void validate(const Job& job) {
   const Subject main("main flow", job.main.name);
   claim_identifier(main, tables);
   check_source(main, job.main);
+  refuse_keys(main, job.main);
   main.refuse_if(!job.main.store.empty() && !(job.main.paths.empty() && job.main.database.empty() && !job.main.rows),
                  "only a lookup is kept as a store");
   for (const LookupSpec& lookup : job.lookups) {
@@ -275,6 +293,7 @@ void validate(const Job& job) {
     claim_identifier(subject, tables);
     check_source(subject, lookup.source);
     check_lookup(subject, lookup);
+    check_keyed_query(subject, lookup);
   }
   check_standard_input(job);
 
@@ -296,15 +315,22 @@ void check_local_path(std::string place, std::string path) {
   static_cast<void>(Setting{.place = std::move(place), .text = std::move(path)}.as_path());
 }
 
-void validate(const SourceSpec& source) { check_source({"source", source.name}, source); }
+void validate(const SourceSpec& source) {
+  check_source({"source", source.name}, source);
+  refuse_keys({"source", source.name}, source);
+}
 
 void validate(const MergeSpec& spec) {
   if (spec.dimension.paths.size() != 1 || spec.dimension.rows)
-    throw JobError("give the dimension one path: a file or a store");
-  if (spec.changes.paths.empty() == !spec.changes.rows) throw JobError("give the changes either `paths` or `rows`");
-  for (const SourceSpec* const source : {&spec.dimension, &spec.changes}) {
-    if (source->database.empty() && source->store.empty()) continue;
-    throw JobError("a merge reads its `paths` or `rows`; leave out `database` and `store`");
+    throw JobError("give the dimension one path: a file, a store or a table's name");
+  if (spec.changes.database.empty() && spec.changes.paths.empty() == !spec.changes.rows) {
+    throw JobError("give the changes either `paths` or `rows`, or a `database` and a `query`");
+  }
+  if (!spec.dimension.store.empty() || !spec.changes.store.empty() || !spec.dimension.query.empty()) {
+    throw JobError("a merge finds a store or a table by its `paths`; leave out `store`, and the dimension's `query`");
+  }
+  if (!spec.dimension.database.empty() && (!spec.output.empty() || spec.output_dialect)) {
+    throw JobError("a table is updated in place; leave out -o and its dialect");
   }
   if (!spec.dimension.where.empty()) throw JobError("a merge keeps every row of the dimension; leave out its `where`");
   validate(spec.changes);

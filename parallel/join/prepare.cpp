@@ -57,6 +57,11 @@ std::unique_ptr<Partitioner> load_from_store(Execution& execution, size_t lookup
 }
 
 std::unique_ptr<Partitioner> load_rows(Execution& execution, size_t lookup) {
+  if (ask_for_keys(execution, lookup)) {
+    std::unique_ptr<Partitioner> rows = load_lookup(execution, lookup, {});
+    execution.engine.ledger.lookups[lookup].plan = Plan::direct;
+    return rows;
+  }
   const std::shared_ptr<const Store> store = execution.store_of(lookup);
   if (!store || execution.lookups[lookup].as_file) return load_from_file(execution, lookup);
   std::unique_ptr<Partitioner> rows = load_from_store(execution, lookup, store);

@@ -31,6 +31,10 @@ struct DirectPlan {
 [[nodiscard]] DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64_t> lookup_bytes,
                                      Narrowed narrowed, Lease& lease);
 
+/// The direct plan of a lookup whose query has `${keys.COLUMN}`; returns false for any other. One pass over the main
+/// flow sorts its keys, however many. The query then runs for them, and the lookup's feed keeps the rows.
+[[nodiscard]] bool ask_for_keys(Execution& execution, size_t lookup);
+
 /// Reads a lookup's feed into partitioned records, less those that `direct` rules out, and enters its plan in the
 /// ledger.
 ///

@@ -126,7 +126,7 @@ void merge_file(Engine& engine, const MergeSpec& spec, bool is_new) {
   std::vector<const Reader*> readers;
   std::vector<std::span<const Part>> inputs;
   const auto open_feed = [&](const SourceSpec& source) {
-    auto feed = std::make_unique<Feed>(engine, open_reader(source, {}, engine.read_limits()));
+    auto feed = std::make_unique<Feed>(engine, open_reader(source, {.params = spec.params}, engine.read_limits()));
     put_in_file_order(engine, feed);
     readers.push_back(&feed->reader());
     inputs.emplace_back(feed->reader().parts());

@@ -46,7 +46,8 @@ std::string output_path(const MergeSpec& spec) {
 
 Job files_of(const MergeSpec& spec) {
   Job job{.main = spec.changes, .lookups = {{.source = spec.dimension}}};
-  if (!is_for_store(spec, type_of_dimension(spec))) job.outputs.push_back({.name = "-o", .path = output_path(spec)});
+  const bool is_file = spec.dimension.database.empty() && !is_for_store(spec, type_of_dimension(spec));
+  if (is_file) job.outputs.push_back({.name = "-o", .path = output_path(spec)});
   if (!spec.delta.empty()) job.outputs.push_back({.name = "--delta", .path = spec.delta});
   return job;
 }
@@ -75,6 +76,7 @@ void merge_under(Engine& engine, MergeSpec spec) {
   MergeLedger& account = engine.ledger.merge.emplace();
   account.dimension = spec.dimension.paths.front();
   engine.begin_phase("open");
+  if (!spec.dimension.database.empty()) return merge_table(engine, spec);
   if (engine.is_step() && spec.output.empty() && !is_for_store(spec, type_of_dimension(spec, engine.publication))) {
     spec.output = account.dimension;
   }

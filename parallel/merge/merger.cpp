@@ -247,7 +247,7 @@ MergeOutcome Merger::write_patches() {
   return outcome;
 }
 
-void Merger::apply(bool doubts_ends) {
+void Merger::apply(bool doubts_ends, Feed* whole) {
   engine_.begin_phase("merge");
   keys_.reset();
   keys_lease_.reset();
@@ -257,7 +257,7 @@ void Merger::apply(bool doubts_ends) {
   MergeCounts& counts = engine_.ledger.merge.value().counts = outcome.counts;
   counts.effects += summary_.effects;
 
-  if (doubts_ends && survey_.has_ends) check_ends(outcome);
+  if (doubts_ends && survey_.has_ends) check_ends(outcome, whole);
   if (outcome.refusal) refuse(*outcome.refusal);
   check_closed_keys(counts);
   survey_.add(outcome.survey);
@@ -265,15 +265,17 @@ void Merger::apply(bool doubts_ends) {
 }
 
 // One exact hand-over settles it, and the changed keys usually have one. Otherwise every key must be looked at.
-void Merger::check_ends(MergeOutcome seen) {
+void Merger::check_ends(MergeOutcome seen, Feed* whole) {
   if (!seen.has_other_hand_over && !spec_.snapshot) {
     engine_.begin_phase("check the ends");
     summary_.earliest = kHighestPoint;
     run_memory_ = engine_.budget.for_runs();
+    Feed* const merged = std::exchange(versions_.feed, whole != nullptr ? whole : versions_.feed);
     read(versions_, choose_partitions(engine_, run_memory_, versions_.feed->reader().size_hint(), kSliceCost));
     seen = merge(cut({versions_.facts.get()}), [](const SliceMerger& /*merger*/) {});
     versions_.facts.reset();
     versions_.held.reset();
+    versions_.feed = merged;
   }
   if (seen.has_stepped_hand_over && !seen.has_other_hand_over) throw DataError(explain_hand_overs(spec_));
 }

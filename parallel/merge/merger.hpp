@@ -28,8 +28,8 @@ class Merger {
   /// `feed` must outlast this. A new dimension needs no call.
   void read_versions(Feed& feed);
   /// Enters the counts in the ledger. Throws DataError where the rules refuse the merge. With `doubts_ends` it also
-  /// refuses ends that look inclusive, which takes a feed of the whole dimension.
-  void apply(bool doubts_ends);
+  /// refuses ends that look inclusive, which may take the whole dimension: `whole`, or else the feed that was read.
+  void apply(bool doubts_ends, Feed* whole = nullptr);
 
   [[nodiscard]] const MergePlan& plan() const { return plan_; }
   /// Null for as long as no row has had a time.
@@ -59,7 +59,7 @@ class Merger {
   [[nodiscard]] Slices cut(const std::vector<const Partitioner*>& sides);
   [[nodiscard]] MergeOutcome merge(const Slices& slices, const SliceTask& after);
   [[nodiscard]] MergeOutcome write_patches();
-  void check_ends(MergeOutcome seen);
+  void check_ends(MergeOutcome seen, Feed* whole);
   [[noreturn]] void refuse(const Refusal& refusal);
   void check_closed_keys(const MergeCounts& counts) const;
   void number_additions();

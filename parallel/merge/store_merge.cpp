@@ -159,7 +159,7 @@ void merge_store(Engine& engine, const MergeSpec& spec) {
   if (!spec.delta.empty() && resolve_links(spec.delta).parent_path() == resolve_links(spec.dimension.paths.front())) {
     throw JobError(fmt::format("--delta is inside the store {}. Give it another path.", spec.dimension.paths.front()));
   }
-  auto feed = std::make_unique<Feed>(engine, open_reader(spec.changes, {}, engine.read_limits()));
+  auto feed = std::make_unique<Feed>(engine, open_reader(spec.changes, {.params = spec.params}, engine.read_limits()));
   put_in_file_order(engine, feed);
   Feed& changes = *feed;
   Lease lease(engine.budget);

@@ -117,6 +117,7 @@ def merge(dimension: FilePath, changes: FilePath | Frame, **flags: object) -> Re
         tenon.merge("customers.store", export, key="id", at=day, snapshot=True, create=True)
 
     A store is updated in place. A file is written to `output`, which may be its own path.
+    With `dimension_database`, `dimension` is a table's name. With `changes_database`, `changes` is a query.
     """
     keywords, sources = read_command({"DIMENSION": os.fsdecode(dimension), "CHANGES": changes}, flags)
     return result_of(Task.merge(keywords, sources, options_among(keywords)), cast(Watcher, flags.get("progress")))

@@ -30,6 +30,7 @@ struct Request {
   std::vector<std::string> pieces{};  ///< The SQL before, between and after `params`.
   std::vector<Param> params{};
   ReadLimits limits;
+  bool varies = false;  ///< Whether a cursor from `open_cursor` runs it many times, each with other SQL and params.
 
   /// Takes SQL as a job gives it, with a param for each `${...}`. Throws JobError, which begins with `place`.
   void set_sql(std::string_view text, const Job& job, std::string_view place);

@@ -13,11 +13,13 @@
 #include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
 #include "core/job/job.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/rows/cell.hpp"
 #include "core/rows/chunk.hpp"
 #include "core/value/format.hpp"
 #include "core/value/parse.hpp"
 #include "storage/file/transcoder.hpp"
+#include "storage/formats/database/key_batches.hpp"
 #include "storage/formats/database/transactions.hpp"
 #include "tenon/error.hpp"
 
@@ -119,16 +121,19 @@ Request read_request(const SourceSpec& source, const Job& job, const ReadLimits&
   }
   Request request =
       make_request(fmt::format("the query of {}", source.name), source.name, source.database, job, limits);
-  request.set_sql(source.query, job, fmt::format("the `query` of {}", source.name));
+  Job with_keys{.params = job.params};
+  for (const std::string& column : key_placeholders(source.query)) {
+    with_keys.params[std::string(kKeysPrefix) + column] = {column, std::string(kKeyList)};
+  }
+  request.set_sql(source.query, with_keys, fmt::format("the `query` of {}", source.name));
   return request;
 }
 
-class DatabaseReader final : public Reader {
+class DatabaseReader final : public Reader, public KeyedQuery {
  public:
   DatabaseReader(const SourceSpec& source, Request request)
       : request_(std::move(request)), nulls_(source.dialect.nulls), columns_(open_cursor(request_)->columns()) {
     parts_ = {{.name = request_.name}};
-    can_rewind_ = false;  // a second run of a query need not give the same rows
     sizes_.memory_bytes = module_for(request_).memory_bytes(request_.limits);
     if (columns_.empty()) throw JobError(fmt::format("{} returns no columns. Make it a SELECT.", request_.name));
     for (ResultColumn& column : columns_) add_column(column);
@@ -136,6 +141,17 @@ class DatabaseReader final : public Reader {
     for (size_t column = 0; column < columns_.size(); ++column) {
       if (is_number(columns_[column].type.kind)) schema_.types[column].decimal_mark = '.';
     }
+    key_columns_ = find_key_columns(request_, columns_, schema_);
+    if (!key_columns_.empty()) sizes_.memory_bytes += kKeyBatchBytes;
+    can_rewind_ = lacks_keys();  // a second run of a query need not give the same rows
+  }
+
+  [[nodiscard]] std::span<const KeyColumn> key_columns() const override { return key_columns_; }
+
+  void ask_for(KeyStream keys, Compare compare) override {
+    keys_ = std::move(keys);
+    compare_ = compare;
+    can_rewind_ = false;
   }
 
   void start_pass(const ReadScope& /*scope*/) override {
@@ -143,6 +159,7 @@ class DatabaseReader final : public Reader {
   }
 
   bool next(Chunk& chunk) override {
+    if (lacks_keys()) return false;
     if (!std::exchange(started_, true)) start();
     chunk.part = 0;
     chunk.raw.clear();
@@ -155,6 +172,8 @@ class DatabaseReader final : public Reader {
   void decode(Chunk& chunk) const override { decode_fetched(columns_, nulls_, chunk); }
 
  private:
+  [[nodiscard]] bool lacks_keys() const { return !key_columns_.empty() && !keys_; }
+
   void add_column(ResultColumn& column) {
     if (std::ranges::find(schema_.names, column.name) != schema_.names.end()) {
       throw JobError(
@@ -168,6 +187,7 @@ class DatabaseReader final : public Reader {
   void start() {
     cursor_ = open_cursor(request_);
     request_.check_same_columns(cursor_->columns(), columns_);
+    if (keys_) cursor_ = in_batches(std::move(cursor_), request_, key_columns_, keys_, compare_);
     cursor_->execute();
   }
 
@@ -186,6 +206,9 @@ class DatabaseReader final : public Reader {
   Request request_;
   std::vector<std::string> nulls_;
   std::vector<ResultColumn> columns_;
+  std::vector<KeyColumn> key_columns_;
+  KeyStream keys_;
+  Compare compare_ = Compare::standard;
 
   bool started_ = false;
   std::unique_ptr<Cursor> cursor_;

@@ -33,7 +33,8 @@ void append_for_copy(Bytes& rows, std::optional<std::string_view> value, char en
   rows.end_at(out);
 }
 
-TableLoad plan_load(const Request& request, const OutputSpec& output, const Job& job, const Schema& schema) {
+TableLoad plan_load(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits) {
+  const Request request = limits.transactions->request("output " + output.name, output.database, job);
   std::optional<TableLoad> load;
   inspect(request, [&](Connection& connection) { load.emplace(connection, request, output, job, schema); });
   return std::move(load).value();  // NOLINT(bugprone-unchecked-optional-access): inspect calls the function
@@ -42,9 +43,7 @@ TableLoad plan_load(const Request& request, const OutputSpec& output, const Job&
 /// Spells and checks rows, and writes none.
 class TableChecker : public Sink {
  public:
-  TableChecker(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits)
-      : request_(limits.transactions->request("output " + output.name, output.database, job)),
-        load_(plan_load(request_, output, job, schema)) {
+  TableChecker(TableLoad load, const Schema& schema) : request_(load.request()), load_(std::move(load)) {
     for (size_t column = 0; column < schema.size(); ++column) {
       const Type& type = schema.types[column];
       if (!rules_.emplace_back(type, load_.columns()[column], load_.table().product()).takes_type()) {
@@ -122,8 +121,8 @@ class TableChecker : public Sink {
 
 class TableSink final : public TableChecker {
  public:
-  TableSink(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits)
-      : TableChecker(output, job, schema, limits), transaction_(limits.transactions->of(request_)) {
+  TableSink(TableLoad load, const Schema& schema, const WriteLimits& limits)
+      : TableChecker(std::move(load), schema), transaction_(limits.transactions->of(request_)) {
     // In SQLite a query on another connection would block the writes. Once this one has begun, queries use it.
     if (load_.table().product() == Product::sqlite) transaction_.use([](Connection& /*connection*/) {});
     if (!transaction_.claim_stream()) waiting_.emplace(limits.temp);
@@ -181,12 +180,16 @@ class TableSink final : public TableChecker {
 
 std::unique_ptr<Sink> open_database_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                          const WriteLimits& limits) {
-  return std::make_unique<TableSink>(output, job, schema, limits);
+  return open_database_sink(plan_load(output, job, schema, limits), schema, limits);
+}
+
+std::unique_ptr<Sink> open_database_sink(TableLoad load, const Schema& schema, const WriteLimits& limits) {
+  return std::make_unique<TableSink>(std::move(load), schema, limits);
 }
 
 std::unique_ptr<Sink> open_dry_database_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                              const WriteLimits& limits) {
-  return std::make_unique<TableChecker>(output, job, schema, limits);
+  return std::make_unique<TableChecker>(plan_load(output, job, schema, limits), schema);
 }
 
 }  // namespace tenon

@@ -6,6 +6,8 @@
 
 namespace tenon {
 
+class TableLoad;
+
 /// Writes an output's `table` in the transaction that `limits.transactions` has for its database. Others see the rows
 /// once that commits, and the sink's own `commit` does nothing. Throws JobError if the output does not suit the table.
 ///
@@ -14,6 +16,8 @@ namespace tenon {
 /// `prepare`, so they load whole and in turn.
 [[nodiscard]] std::unique_ptr<Sink> open_database_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                                        const WriteLimits& limits);
+/// The same, for a load that its caller has planned.
+[[nodiscard]] std::unique_ptr<Sink> open_database_sink(TableLoad load, const Schema& schema, const WriteLimits& limits);
 
 /// Checks the output and its values in the same way, but only reads from the database.
 [[nodiscard]] std::unique_ptr<Sink> open_dry_database_sink(const OutputSpec& output, const Job& job,

@@ -142,19 +142,29 @@ TableColumn DatabaseTable::column_for(const std::string& name, const Type& type,
 }
 
 void DatabaseTable::create(Connection& connection, std::span<const TableColumn> columns,
-                           std::span<const std::string> key) const {
+                           std::span<const std::string> key, std::span<const std::string> indexed) const {
   std::vector<std::string> parts;
   for (const TableColumn& column : columns) {
     parts.push_back(fmt::format("{} {} {}", quote_sql_name(column.name, product_), column.declared,
                                 column.not_null ? "NOT NULL" : "NULL"));
   }
   if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", list(key)));
+  if (!indexed.empty() && product_ == Product::mysql) parts.push_back(fmt::format("INDEX ({})", list(indexed)));
   const std::string sql = fmt::format("CREATE TABLE IF NOT EXISTS {} ({})", sql_, fmt::join(parts, ", "));
-  if (product_ != Product::mysql) return connection.run(request_.with(sql));
-  request_.limits.transactions->refuse_if_rehearsing(request_.name, sql);
-  module_for(request_)
-      .connect(request_, Access::write)
-      ->run(request_.with(sql + " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"));
+  if (product_ == Product::mysql) {
+    request_.limits.transactions->refuse_if_rehearsing(request_.name, sql);
+    return module_for(request_)
+        .connect(request_, Access::write)
+        ->run(request_.with(sql + " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"));
+  }
+  connection.run(request_.with(sql));
+  if (indexed.empty()) return;
+  // SQLite needs a name for the index, and puts the schema before that.
+  const std::string own = quote_sql_name(name_.back().text, product_);
+  const std::string name = sql_.substr(0, sql_.size() - 1) + "_by_key" + sql_.back();
+  connection.run(request_.with(product_ == Product::sqlite
+                                   ? fmt::format("CREATE INDEX {} ON {} ({})", name, own, list(indexed))
+                                   : fmt::format("CREATE INDEX ON {} ({})", sql_, list(indexed))));
 }
 
 void DatabaseTable::take_turn(Connection& connection) const {

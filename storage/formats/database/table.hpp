@@ -33,9 +33,10 @@ class DatabaseTable {
 
   /// The column that a new table gets for values of `type`.
   [[nodiscard]] TableColumn column_for(const std::string& name, const Type& type, bool is_key) const;
-  /// Creates it, with `key` as its primary key if there is one. MySQL does that on another connection, since it would
-  /// commit this one.
-  void create(Connection& connection, std::span<const TableColumn> columns, std::span<const std::string> key) const;
+  /// Creates it, with any `key` as its primary key, and an index on any `indexed`. MySQL does that on another
+  /// connection, since it would commit this one.
+  void create(Connection& connection, std::span<const TableColumn> columns, std::span<const std::string> key,
+              std::span<const std::string> indexed = {}) const;
 
   /// Waits for any other transaction that has called this for the table, and makes later ones wait for this one.
   void take_turn(Connection& connection) const;

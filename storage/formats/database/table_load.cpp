@@ -29,7 +29,7 @@ TableLoad::TableLoad(Connection& connection, Request request, const OutputSpec& 
     : request_(std::move(request)),
       table_(connection, request_, output.table),
       mode_(output.mode),
-      staging_(new_staging_name()) {
+      staging_(mode_ == WriteMode::upsert ? new_staging_name() : "") {
   std::vector<size_t> key;
   for (const std::string& name : output.key) {
     const std::optional<size_t> column = find_name(name, schema.names);
@@ -63,6 +63,15 @@ TableLoad::TableLoad(Connection& connection, Request request, const OutputSpec& 
   }
   if (exists) static_cast<void>(connection.prepare(trial));
 }
+
+TableLoad::TableLoad(Request request, DatabaseTable table, std::string temporary, std::vector<std::string> names,
+                     std::vector<TableColumn> columns)
+    : request_(std::move(request)),
+      table_(std::move(table)),
+      mode_(WriteMode::append),
+      columns_(std::move(columns)),
+      names_(std::move(names)),
+      staging_(std::move(temporary)) {}
 
 void TableLoad::match_columns(const Schema& schema) {
   const auto refuse = [&](const std::string& problem) {
@@ -110,7 +119,7 @@ std::unique_ptr<Loader> TableLoad::begin(Connection& connection, std::vector<Bin
                                              table_.product() == Product::mysql ? "(tenon_order SERIAL)" : "", list,
                                              table_.sql())));
   }
-  const std::string& target = mode_ == WriteMode::upsert ? staging_ : table_.sql();
+  const std::string& target = staging_.empty() ? table_.sql() : staging_;
   return connection.load(request_, {fmt::format("{} ({})", target, list), std::move(bindings)});
 }
 

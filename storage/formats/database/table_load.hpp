@@ -21,7 +21,11 @@ class TableLoad {
  public:
   /// Checks the output against the table, and changes nothing. Throws JobError.
   TableLoad(Connection& connection, Request request, const OutputSpec& output, const Job& job, const Schema& schema);
+  /// Appends to the columns `names` of a temporary table, which are like `columns` of `table`.
+  TableLoad(Request request, DatabaseTable table, std::string temporary, std::vector<std::string> names,
+            std::vector<TableColumn> columns);
 
+  [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] const DatabaseTable& table() const { return table_; }
   /// For each column of the output, the table's.
   [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
@@ -45,7 +49,7 @@ class TableLoad {
   std::vector<TableColumn> columns_;
   std::vector<std::string> names_;  ///< Of `columns_`.
   std::vector<std::string> key_;    ///< As the table spells them.
-  std::string staging_;             ///< The temporary table of an upsert.
+  std::string staging_;             ///< The temporary table that takes the rows, if one does.
 };
 
 }  // namespace tenon

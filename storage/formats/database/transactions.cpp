@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "core/base/names.hpp"
 #include "storage/formats/database/row_spool.hpp"
@@ -48,13 +49,25 @@ bool commits_implicitly(const SqlStatement& statement) {
 class OwnCursor final : public Cursor {
  public:
   explicit OwnCursor(const Request& request)
-      : connection_(module_for(request).connect(request, Access::read)), cursor_(connection_->prepare(request)) {}
+      : request_(request),
+        connection_(module_for(request).connect(request, Access::read)),
+        cursor_(connection_->prepare(request)) {}
 
   [[nodiscard]] const std::vector<ResultColumn>& columns() const override { return cursor_->columns(); }
-  void execute() override { cursor_->execute(); }
+
+  void execute() override {
+    if (request_.varies) {
+      const std::vector<ResultColumn> before = std::exchange(cursor_, nullptr)->columns();
+      cursor_ = connection_->prepare(request_);
+      request_.check_same_columns(cursor_->columns(), before);
+    }
+    cursor_->execute();
+  }
+
   bool fetch(Bytes& rows) override { return cursor_->fetch(rows); }
 
  private:
+  const Request& request_;
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<Cursor> cursor_;
 };
@@ -70,6 +83,7 @@ class SpooledCursor final : public Cursor {
   [[nodiscard]] const std::vector<ResultColumn>& columns() const override { return columns_; }
 
   void execute() override {
+    spool_ = RowSpool(request_.limits.temp);
     transaction_.use([&](Connection& connection) {
       const std::unique_ptr<Cursor> cursor = connection.prepare(request_);
       request_.check_same_columns(cursor->columns(), columns_);
