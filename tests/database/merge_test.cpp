@@ -136,7 +136,7 @@ void check_existing_table(const Warehouse& db) {
 
 void check_query_as_changes(const Warehouse& db) {
   db.sql("DROP TABLE IF EXISTS dim");
-  db.make("feed", "id int, price decimal(6,2), day date");
+  db.make("feed", "id int, price numeric(6,2), day date");
   db.sql("INSERT INTO feed VALUES (1, 1.5, '2027-01-01'), (1, 2.25, '2027-02-01')");
   const std::string flags = fmt::format("--changes-database '{}' --key id --at-column day --create", db.database());
   for (const char* summary : {"2 rows added", "2 unchanged"}) {
