@@ -21,6 +21,7 @@ constexpr Term kInputs[] = {
 
 /// The settings that are not those of a dialect, or that read badly word for word.
 constexpr Term kPhrases[] = {
+    {"a type in `types`", "a type with --type COLUMN=TYPE"},
     {"in `types`", "with --type"},
     {"its entry in `types`", "its --type"},
     {"the pattern in `types`", "the pattern of its --type"},
@@ -50,7 +51,7 @@ size_t quoted_size(std::string_view text) {
 
 /// Where `message` first names a file of `path`, which may be a glob or a folder.
 size_t find_file(std::string_view message, std::string_view path) {
-  if (path == kStandardStream) return message.find("standard input");
+  if (path == kStandardStream) return message.starts_with("- line ") ? 0 : message.find("standard input");
   const size_t wildcard = path.find_first_of("*?[");
   const std::string_view head = path.substr(0, wildcard);
   for (size_t at = message.find(head); at != std::string_view::npos; at = message.find(head, at + 1)) {

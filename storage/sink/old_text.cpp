@@ -25,9 +25,9 @@ bool ends_in_padding(const File& file, uint64_t size) {
 }  // namespace
 
 std::optional<fs::path> file_to_append_to(const OutputSpec& output, const Job& job) {
-  if (output.mode != WriteMode::append || output.path.empty() || output.path == kStandardStream) return std::nullopt;
-  const std::optional<FileStamp> stamp = stamp_of(job.folder / output.path);
-  if (stamp && !stamp->regular) return std::nullopt;
+  if (output.mode != WriteMode::append || output.path.empty() || is_stream(output.path, job.folder)) {
+    return std::nullopt;
+  }
   return resolve_links(job.folder / output.path);
 }
 

@@ -12,7 +12,7 @@ TextSink::TextSink(const OutputSpec& output, const Job& job, const WriteLimits& 
     : FileSink(output, job, limits), continues_(limits.continues || old != nullptr) {
   const Compression compression = format_of(output.path).compression;
   if (compression != Compression::none) compressor_.emplace(compression, *this, limits);
-  if (old == nullptr || is_stream() || old->copy_to(*this)) return;
+  if (old == nullptr || old->copy_to(*this)) return;
   Parcel end;
   end.text.append(line_end);
   Deferred deferred;
