@@ -45,6 +45,16 @@ TEST_CASE("typed columns survive Parquet") {
   CHECK(folder.read("b.csv") == csv);
 }
 
+TEST_CASE("Parquet files may differ in a column if it is null where it is missing") {
+  const Folder folder;
+  write_parquet(folder, "id,a\n1,x\n");
+  folder.write("b.csv", "id,b,a\n2,\"1,234\",y\n");
+  REQUIRE(copy(folder, "b.csv", "b.parquet", "types = { b = 'int' }\nthousands_mark = ','").status == 0);
+  CHECK(says(copy(folder, "?.parquet", "-"), "b.parquet has a column \"b\" that a.parquet lacks"));
+  CHECK(copy(folder, "?.parquet", "-", "missing_columns = 'null'").out == "id,a,b\n1,x,\n2,y,1234\n");
+  CHECK(shell(folder, "tenon join '?.parquet' a.csv -k id --select main.a").out == "a\nx\ny\n");
+}
+
 TEST_CASE("a Parquet source refuses `names`") {
   const Folder folder;
   write_parquet(folder, "a\n1\n");

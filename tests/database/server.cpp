@@ -106,8 +106,9 @@ void Server::start_postgresql() {
 }
 
 void Server::start_mysql() {
-  const std::string options = fmt::format("--no-defaults --datadir='{0}/data' --tmpdir='{0}' {1}",
-                                          folder_.path().string(), ::geteuid() == 0 ? "--user=root" : "");
+  const std::string options =
+      fmt::format("--no-defaults --datadir='{0}/data' --tmpdir='{0}' --secure-file-priv='{0}' {1}",
+                  folder_.path().string(), ::geteuid() == 0 ? "--user=root" : "");
   std::string server;
   if (is_mariadb()) {
     must(folder_,

@@ -25,6 +25,8 @@ class Server {
   /// A shell command that runs SQL from its standard input as the administrator, and prints bare values.
   [[nodiscard]] const std::string& client() const { return client_; }
   void run(std::string_view sql) const;
+  /// Where the server may read and write files.
+  [[nodiscard]] const Folder& folder() const { return folder_; }
 
   /// Values for `database`, which take the password from `${env.PASSWORD}`.
   [[nodiscard]] std::string uri() const;

@@ -115,6 +115,11 @@ Recipe recipe_of(std::string_view name) {
         "cp changes.csv out/queue.csv && echo old > out/joined.csv",
         "run night.toml", std::string(kJoinBoth)};
   }
+  if (name == "append") {
+    return {"printf 'id,note\\n0,old' > out/log.csv && gzip -k out/log.csv", "run join.toml",
+            "[main]\npath = 'main.csv'\n[[output]]\nname = 'plain'\npath = 'out/log.csv'\nmode = 'append'\n"
+            "[[output]]\nname = 'packed'\npath = 'out/log.csv.gz'\nmode = 'append'\n"};
+  }
   if (name == "direct") {
     return join_recipe("main.csv", "store = 'kept'\nplan = 'direct'", "joined.csv", "rejects.csv",
                        "tenon store build lookup.csv kept --key id");

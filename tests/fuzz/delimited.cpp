@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/rows/cell.hpp"
 #include "storage/formats/csv/cutter.hpp"
 #include "storage/formats/csv/layout.hpp"
 #include "storage/source/reader.hpp"
@@ -52,9 +53,25 @@ class Trickle final : public Stream {
   size_t step_;
 };
 
+/// Whatever a file held can be written for it again.
+void check_reads_back(const std::string& value, const Grammar& syntax) {
+  if (!syntax.quote && !syntax.escape) return;
+  std::string field = value;
+  if (needs_protection(value, syntax)) {
+    field.resize(max_cell_bytes(value.size()));
+    field.resize(static_cast<size_t>(write_protected(field.data(), value, syntax) - field.data()));
+  }
+  const std::string line = field + std::string(syntax.whole_delimiter()) + field + '\n';
+  SplitRow row;
+  split_row(line, syntax, row);
+  HOLDS(row.fault == QuoteFault::none && row.width == 2 && row.size == line.size());
+  for (const Field& found : row.fields) HOLDS(field_text(found, syntax) == value);
+}
+
 std::string plain_cell(const Field& field, const Layout& layout) {
   if (std::ranges::count(layout.nulls, field.text) > 0) return {};
   std::string text = field_text(field, layout.syntax);
+  check_reads_back(text, layout.syntax);
   if (text.empty() && field.quoted && layout.keeps_empty_text) return R"("")";
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string cell = "\"";
@@ -76,9 +93,9 @@ Table read_plainly(std::string whole, const Layout& layout) {
   SplitRow split;
   for (std::string_view text = whole; !text.empty(); text.remove_prefix(split.size)) {
     split_row(text, layout.syntax, split);
-    table.ends_early = split.fault != QuoteFault::none && hides_rows(text, layout);
+    table.ends_early = layout.syntax.quote && split.fault != QuoteFault::none && hides_rows(text, layout);
     if (table.ends_early) break;
-    if (starts_blank(split.text, layout.syntax.delimiter)) {
+    if (starts_blank(split.text, layout.syntax)) {
       ++table.blank_lines;
     } else {
       Row row{.line = table.lines, .raw = std::string(split.text)};
@@ -86,7 +103,7 @@ Table read_plainly(std::string whole, const Layout& layout) {
       for (size_t column = 0; column < cells; ++column) row.cells.push_back(plain_cell(split.fields[column], layout));
       table.rows.push_back(std::move(row));
     }
-    table.lines += count_line_ends(text.substr(0, split.size));
+    table.lines += count_line_ends(text.substr(0, split.size), layout.syntax);
   }
   return table;
 }
@@ -136,6 +153,14 @@ Dialect pick_dialect(Input& input) {
   dialect.header = dialect.names.size() < 2;
   dialect.nulls.resize(input.pick<size_t>({0, 1}), "N");
   dialect.encoding = input.pick<const char*>({"", "", "", "windows-1252"});
+  dialect.footer = input.pick<size_t>({0, 0, 1, 2});
+  if (input.pick({false, true})) dialect.escape = '\\';
+  dialect.long_delimiter = input.pick<const char*>({"", "", "", "", "::", "\u00a6", " | ", "-+-"});
+  if (!dialect.long_delimiter.empty()) dialect.delimiter.reset();
+  if (input.pick({false, false, false, true})) {
+    dialect = {.header = dialect.header, .names = dialect.names, .nulls = dialect.nulls, .widths = {2, 1, 11}};
+    if (!dialect.names.empty()) dialect.widths.resize(dialect.names.size());
+  }
   return dialect;
 }
 

@@ -23,6 +23,9 @@ namespace tenon::fuzz {
 namespace {
 
 void check_number(std::string text, const Value& value, const Type& type) {
+  if (type.thousands_mark != 0) std::erase(text, type.thousands_mark);
+  if (const std::string_view minus = "\u2212"; text.starts_with(minus)) text.replace(0, minus.size(), "-");
+  if (text.ends_with('-')) std::ranges::rotate(text, text.end() - 1);
   std::ranges::replace(text, type.decimal_mark, '.');
   char* end = nullptr;
   const double expected = std::strtod(text.c_str(), &end);
@@ -43,6 +46,10 @@ void check_ip(const std::string& text, const std::optional<Value>& value) {
 void check_time(const std::string& text, const Value& value, const Type& type) {
   if (type.kind == Kind::instant) return;
   if (!type.pattern) {
+    if (!read_iso_time(text)) {
+      HOLDS(text.find(std::to_string(calendar::date_of(value.seconds()).year)) != std::string::npos);
+      return;
+    }
     absl::CivilDay day;
     HOLDS(absl::ParseCivilTime(text.substr(0, kIsoDateBytes), &day));
     HOLDS(absl::CivilDay(absl::CivilSecond(1970) + value.seconds()) == day);
@@ -112,6 +119,7 @@ void try_input(Input input) {
   }
   HOLDS(to_string(parse_type(to_string(type))) == to_string(type));
   type.decimal_mark = mark;
+  type.thousands_mark = mark == ',' ? '.' : '\0';
   type.zone = zone;
 
   Arena arena;

@@ -66,6 +66,20 @@ TEST_CASE("the cap holds for a piped lookup of unknown size, on many threads", "
        .lookup_path = "-"});
 }
 
+TEST_CASE("the cap holds for a piped lookup with a footer, in any grammar", "[memory]") {
+  const auto [header, row, settings] = GENERATE(Catch::Generators::table<std::string, std::string, std::string>({
+      {"k       v", R"(printf "%-8d%s\n", i, pad)", "widths = [8, 90]"},
+      {"k::v", R"(print i "::" pad)", "delimiter = '::'"},
+      {"k,v", R"(print i, "\\." substr(pad, 2))", "quote = false\nescape = '\\'"},
+  }));
+  check_under_cap({.main = table("k", kRows / 2, "print i * 2"),
+                   .lookup = "(" + table(header, kRows, row) + "; echo the end)",
+                   .settings = "key = { k = 'm.k' }\nfooter = 1\n" + settings,
+                   .output = "columns = ['m.k', 'length(l.v) as size']",
+                   .expected = table("k,size", kRows / 2, "print i * 2, 90"),
+                   .lookup_path = "-"});
+}
+
 TEST_CASE("the cap holds for a key with more rows than fit", "[memory]") {
   const std::string lookup = table("k,v", kRows, R"(print "hot", pad i)");
   check_under_cap({.main = table("k", 1000, R"(print "hot")"),

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "core/base/ascii.hpp"
+#include "core/base/unicode.hpp"
 #include "core/job/job.hpp"
 #include "core/rows/cell.hpp"
 #include "core/value/format.hpp"
@@ -33,13 +35,46 @@ std::string encode(std::string text, const std::string& encoding) {
   return encoded;
 }
 
+/// Such a file cannot hold a line end, and loses the spaces around a value. So the table is changed to suit.
+void respell_in_fixed_widths(Table& table, Dialect& dialect) {
+  constexpr size_t kWidth = 330;  // holds the longest note
+  if (std::ranges::any_of(table.rows, &TableRow::malformed)) return;
+  const auto padded = [](const std::string& text) {
+    return text +
+           std::string(kWidth - text.size() + static_cast<size_t>(std::ranges::count_if(text, is_continuation)), ' ');
+  };
+  dialect = {.widths = std::vector(table.columns.size(), kWidth)};
+  table.file.clear();
+  table.blank_lines = 0;
+  for (const std::string& column : table.columns) table.file += padded(column);
+  uint64_t line = 1;
+  for (TableRow& row : table.rows) {
+    row.line = ++line;
+    row.raw.clear();
+    for (const std::string& column : table.columns) {
+      std::string& cell = row.cells[column];
+      cell = std::string(ascii::trim(cell));
+      std::ranges::replace_if(cell, is_line_end, '_');
+      row.cells[copy_of(column)] = csv_field(cell);
+      row.raw += padded(cell);
+    }
+    table.file += '\n' + row.raw;
+  }
+  table.file += '\n';
+}
+
 void write_delimited(Table& table, SourceSpec& source, const Folder& folder, Random& random) {
+  if (random.chance(10)) respell_in_fixed_widths(table, source.dialect);
   if (random.chance(10)) {
     table.file.insert(0, "A \"title, of sorts\n\n");
     source.dialect.skip = 2;
     for (TableRow& row : table.rows) row.line += 2;
   }
   std::string bytes = table.file;
+  if (bytes.ends_with('\n') && random.chance(10)) {
+    bytes += "Total, \"all told\n\n(some rows)\n\n";
+    source.dialect.footer = 2;
+  }
   if (random.chance(15)) {
     bytes = encode("\ufeff" + bytes, random.pick({"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE"}));
   } else if (random.chance(10)) {

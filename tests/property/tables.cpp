@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 namespace tenon::test {
 namespace {
@@ -10,9 +11,12 @@ namespace {
 constexpr size_t kNullPercent = 10;
 constexpr size_t kAxisLength = 9;  // short, so that bounds often meet
 
-std::string enclosed(const std::string& text, char quote) {
+std::string enclosed(const std::string& text, char quote, std::optional<char> escape = {}) {
   std::string field(1, quote);
-  for (const char byte : text) field.append(byte == quote ? 2 : 1, byte);
+  for (const char byte : text) {
+    if (byte == quote || byte == escape) field += escape.value_or(quote);
+    field += byte;
+  }
   return field + quote;
 }
 
@@ -45,8 +49,8 @@ Record generate_cells(Random& random, const SourceSpec& source, Axis axis, size_
   cells["n"] = spell_number(random, static_cast<int>(random.below(key_count)), type_of(source, "n"));
   cells["v"] = std::to_string(random.below(5));
   for (const char* column : {"t", "lo", "hi"}) cells[column] = spell_place(random, axis, type_of(source, column));
-  cells["note"] = random.pick(
-      {"plain", "a,b", "a;b", "a|b\tc", "'tis", "say \"hi\"", "two\nlines", "two\r\nlines", "\"", "K\u00f6ln"});
+  cells["note"] = random.pick({"plain", "a,b", "a;b", "a|b\tc", "'tis", "say \"hi\"", "two\nlines", "two\r\nlines",
+                               "\"", "K\u00f6ln", "a\\n:b\\"});
   if (random.chance(5)) cells["note"] += std::string(random.below(300), 'w');
   for (auto& [column, text] : cells) {
     if (random.chance(kNullPercent)) text.clear();
@@ -60,8 +64,11 @@ class FileWriter {
   FileWriter(Random& random, Table& table, const Dialect& dialect)
       : random_(random),
         table_(table),
-        delimiter_(random.pick({',', ',', ',', ';', '\t', '|'})),
-        quote_(*dialect.quote),
+        delimiter_(dialect.long_delimiter.empty() ? random.pick({",", ",", ",", ";", "\t", "|"})
+                                                  : dialect.long_delimiter),
+        quote_(dialect.quote.value_or('"')),
+        escape_(dialect.escape),
+        has_quotes_(dialect.quote.has_value()),
         null_(dialect.nulls.empty() ? "" : dialect.nulls[0]),
         line_end_(random.pick({"\n", "\n", "\r\n"})),
         needless_quote_percent_(random.pick({0, 0, 0, 20, 20, 100})),
@@ -104,22 +111,38 @@ class FileWriter {
   std::vector<std::string> spell(std::vector<std::string> fields) {
     for (std::string& field : fields) {
       if (field.empty() && random_.chance(70)) field = null_;
-      field = random_.chance(needless_quote_percent_) ? enclosed(field, quote_) : csv_field(field, delimiter_, quote_);
+      if (field != null_ || !escape_) field = protect(field);
     }
     return fields;
+  }
+
+  std::string protect(const std::string& text) {
+    const std::string special{'\r', '\n', delimiter_[0], has_quotes_ ? quote_ : '\n', escape_.value_or('\n')};
+    if (has_quotes_) {
+      const bool quoted = text.find_first_of(special) != std::string::npos || random_.chance(needless_quote_percent_);
+      return quoted ? enclosed(text, quote_, escape_) : text;
+    }
+    std::string field;
+    for (const char byte : text) {
+      if (special.find(byte) != std::string::npos) field += escape_.value_or(0);
+      field += byte == '\r' ? 'r' : byte;
+    }
+    return field;
   }
 
   [[nodiscard]] std::string join(const std::vector<std::string>& fields) const {
     std::string line;
     for (const std::string& field : fields) (line += field) += delimiter_;
-    line.pop_back();
+    line.resize(line.size() - delimiter_.size());
     return line;
   }
 
   Random& random_;
   Table& table_;
-  char delimiter_;
+  std::string delimiter_;
   char quote_;
+  std::optional<char> escape_;
+  bool has_quotes_;
   std::string null_;
   std::string line_end_;
   size_t needless_quote_percent_;
@@ -148,6 +171,9 @@ Table generate_table(Random& random, SourceSpec& source, Axis axis, size_t rows,
   if (with_malformed) source.dialect.skip = 0;
   if (random.chance(15)) source.dialect.quote = '\'';
   if (random.chance(15)) source.dialect.nulls = {random.pick({"NA", "\\N"})};
+  if (random.chance(10)) source.dialect.long_delimiter = random.pick({"::", "\u00a6"});
+  if (random.chance(20)) source.dialect.escape = '\\';
+  if (source.dialect.escape && random.chance(50)) source.dialect.quote.reset();
 
   const std::string id = source.name + "id";
   Table table{.columns = {id, "k", "j", "n", "v", "t", "lo", "hi", "note"}};

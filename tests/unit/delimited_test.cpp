@@ -133,20 +133,93 @@ TEST_CASE("a header with two possible delimiters is settled by the rows, or refu
   CHECK_THAT(refusal("a,b;c\n1,2;3\n"), ContainsSubstring("in.csv, line 1") && ContainsSubstring("`delimiter`"));
 }
 
-TEST_CASE("a title is refused with the skip that mends it") {
-  const auto [title, skip] = GENERATE(table<std::string, size_t>({{"Sales\n", 1},
-                                                                  {"Sales, March\n\n", 2},
-                                                                  {"Sales;;\nby Ada;;\n;;\n", 3},
-                                                                  {"\nSales\nMarch\n", 3},
-                                                                  {"a,b;c\n", 1}}));
+TEST_CASE("a title or comments are passed over") {
+  std::string comments;
+  for (int line = 0; line < 50; ++line) comments += "# a remark; and more of it\n";
+  const auto [title, skip] = GENERATE_COPY(table<std::string, size_t>({{"Sales\n", 1},
+                                                                       {"Sales, March\n\n", 2},
+                                                                       {"Sales;;\nby Ada;;\n;;\n", 3},
+                                                                       {"\nSales\nMarch\n", 3},
+                                                                       {"Printed;2026-01-15\n\n", 2},
+                                                                       {"# made by hand\n", 1},
+                                                                       {comments, 50}}));
   const std::string bytes = title + "k;p;q\n1;12,50;\n2;3;4\n";
-  CHECK_THAT(refusal(bytes), ContainsSubstring("`skip = " + std::to_string(skip) + "`"));
-  CHECK(read(bytes, {.skip = skip}).lines == Lines{skip + 2, skip + 3});
+  INFO(bytes);
+  CHECK(read(bytes).lines == Lines{skip + 2, skip + 3});
+  CHECK(read(bytes) == read(bytes, {.skip = skip}));
+}
+
+TEST_CASE("a line that could be the header is refused with the skip that mends it") {
+  for (const char* bytes : {"a,b\nr1,1,2\nr2,3,4\n", "name\nSmith, John\nDoe, Jane\n", "tags\na;b\nc;d\n",
+                            "#id\n1,2\n3,4\n", "a,b;c\nk;p;q\n1;2;3\n"}) {
+    CHECK_THAT(refusal(bytes), ContainsSubstring("`skip = 1`"));
+  }
+  CHECK(clean("#name;place\nAnn;Paris, France\nBo;Rome, Italy\n").starts_with("#name,place\n"));
+  CHECK(clean("# id,name\nx,Ann\n") == "# id,name\nx,Ann\n");
 }
 
 TEST_CASE("a footer does not hide a title") {
-  CHECK_THAT(refusal("Sales\nk;p\n1;2\n3;4\n(2 rows)\n"), ContainsSubstring("`skip = 1`"));
+  CHECK(read("Sales\nk;p\n1;2\n3;4\n(2 rows)\n").lines == Lines{3, 4, 5});
   CHECK(read("tags\na;b\nc;d\ne\n").text == "tags\na;b\nc;d\ne\n");
+}
+
+TEST_CASE("a footer is the last lines that are not blank, in a plain file or a converted one") {
+  const Dialect dialect{.encoding = GENERATE("", "latin1"), .footer = 2};
+  CHECK(clean("a,b\r\n1,2\r\n\"Total,2\r\n\r\n(1 row)\r\n,\r\n", dialect) == "a,b\n1,2\n");
+  CHECK(clean("a,b\nx\ny", dialect) == "a,b\n");
+  CHECK_THAT(refusal("a,b\n1,2\n", dialect), ContainsSubstring("empty"));
+  CHECK_THAT(only_fault("a,b\n1,2\n(1 row)\n"), ContainsSubstring("`footer`"));
+
+  std::string rows = "a,b\n";
+  while (rows.size() < 200 * kKiB) rows += std::to_string(rows.size()) + "," + std::string(500, 'x') + "\n";
+  CHECK((clean(rows + "one\ntwo\n", dialect) == rows));
+  CHECK_THAT(refusal(rows + rows, {.footer = 500}), ContainsSubstring("longer than 64 KiB"));
+}
+
+TEST_CASE("with quotes, an escape counts only inside them") {
+  const Dialect spark{.escape = '\\'};
+  CHECK(clean(R"(a,b
+"5\" nail",CORP\ann\
+"x,\\","C:\new\0"
+"\"",""""
+)",
+              spark) == "a,b\n\"5\"\" nail\",CORP\\ann\\\n\"x,\\\",C:\\new\0\n\"\"\"\",\"\"\"\"\n"s);
+  for (const char* value : {R"("5\" nail")", R"("5\"")", R"("a\",b")"}) {
+    const Pass pass = read("a,b\n1,"s + value + "\n2,x\n", {.skip = 0});
+    CHECK_THAT(pass.faults.empty() ? pass.error : pass.faults[0],
+               ContainsSubstring(R"(`escape = '\'`)") && !ContainsSubstring("quote = false"));
+  }
+  CHECK_THAT(only_fault("a\tb\n1\tx\\\\y\n", spark), ContainsSubstring("`quote = false` if this is PostgreSQL's"));
+  CHECK(clean("a\tb\n1\tx\\\\y\n", {.quote_is_set = true, .escape = '\\'}) == "a,b\n1,x\\\\y\n");
+}
+
+TEST_CASE("without quotes, an escape counts anywhere, and only the file's own line end ends a row") {
+  const Dialect dump{.quote = std::nullopt, .header = false, .names = {"a", "b"}, .escape = '\\'};
+  CHECK(clean("\\\\N\t\\N\n\"q\"\t\\t\\\t\\n\\r\n", dump) == "a,b\n\\N,\n\"\"\"q\"\"\",\"\t\t\n\r\"\n");
+  CHECK(clean("1\tone\r\\\ntwo\n2\tend\r\n", dump) == "a,b\n1,\"one\r\ntwo\"\n2,\"end\r\"\n");
+  CHECK(read("1\tone\r\\\ntwo\n2\tend\r\n", dump).lines == Lines{1, 3});
+  CHECK(clean("1\tone\\\r\ntwo\r\n2\tend\r\n", dump) == "a,b\n1,\"one\r\ntwo\"\n2,end\n");
+  CHECK_THAT(only_fault("1\tx\n2\tcut\\\noff\\", dump), ContainsSubstring("the file ends in the middle"));
+  CHECK_THAT(only_fault("a\tb\n1\tx\n2\tx\\\ty\n"), ContainsSubstring("MySQL's"));
+}
+
+TEST_CASE("a delimiter may have several bytes") {
+  CHECK(clean("a::b\n1:::\"x\n\"y::\nz\"::B:b\n::\n", {.long_delimiter = "::"}) ==
+        "a,b\n1,\":\"\"x\"\n\"y::\nz\",B:b\n");
+  CHECK(clean("a¦b\n°¦\"¦\"\n", {.long_delimiter = "¦"}) == "a,b\n°,¦\n");
+  CHECK(clean("a | b\n\"x\" | y|z\n", {.long_delimiter = " | "}) == "a,b\nx,y|z\n");
+}
+
+TEST_CASE("fixed widths count characters, and drop the spaces that pad them") {
+  const Dialect fixed{.nulls = {"-"}, .widths = {3, 12, 2}};
+  CHECK(clean("id name        n\r\nÅX Åland, Mar 12\r\n\r\n  1\"a\"  b       -\r\n2  short   \r\n3", fixed) ==
+        "id,name,n\nÅX,\"Åland, Mar 1\",2\n1,\"\"\"a\"\"  b\",\n2,short,\n3,,\n");
+  CHECK_THAT(only_fault("a b\n1 2 3\n", {.widths = {2, 2}}), ContainsSubstring("with \"3\". Check `widths`"));
+  CHECK_THAT(refusal("a b c\n", {.widths = {2, 2}}), ContainsSubstring("`widths`"));
+}
+
+TEST_CASE("a value on the first line may hold a zero byte") {
+  CHECK(clean("1,a\0b\n"s, {.header = false, .names = {"k", "v"}}) == "k,v\n1,a\0b\n"s);
 }
 
 TEST_CASE("ragged rows are not taken for a table under a title") {
