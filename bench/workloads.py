@@ -9,6 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from bench.dimensions import DIMENSION_WORKLOADS
+from bench.exports import EXPORTS
 from bench.parquet import PARQUET_WORKLOADS
 from bench.workload import Plan, Scan, Source, Workload
 
@@ -94,6 +95,13 @@ def from_form(name: str, form: str, about: str) -> Workload:
         for alias, source in work.sources.items()
     }
     return replace(work, about=about, sources=sources, same_answer_as=name)
+
+
+def from_export(form: str, about: str) -> Workload:
+    """`notes` with its main flow in another form. It is held against `notes`, and has no peers."""
+    work = WORKLOADS["notes"]
+    sources = work.sources | {"o": Source(f"notes_main.{form}", EXPORTS[form].settings)}
+    return replace(work, about=about, sources=sources, joins={}, polars=None, same_answer_as="notes")
 
 
 WORKLOADS = {
@@ -379,6 +387,13 @@ WORKLOADS |= (
     }
     | PARQUET_WORKLOADS
 )
+
+WORKLOADS["notes"] = shape("notes", "`plain` with a column of free text")
+WORKLOADS |= {
+    "spark_csv": from_export("spark.csv", "`notes` from CSV with backslashes, as Spark writes it"),
+    "escaped": from_export("escaped.tsv", "`notes` from PostgreSQL's text"),
+    "fixed": from_export("fixed.txt", "`notes` from fixed widths"),
+}
 
 WORKLOADS |= {
     "many_ranges": replace(
