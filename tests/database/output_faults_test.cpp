@@ -95,7 +95,7 @@ void check_among(const std::set<std::string>& seen, const std::set<std::string>&
 }
 
 void check_interruptions(Route route) {
-  const std::string mode = GENERATE("append", "replace", "upsert");
+  const std::string mode = GENERATE(as<std::string>{}, "append", "replace", "upsert");
   INFO(mode);
   const NightlyLoad night(route, mode);
   const bool has_server = route != Route::sqlite;

@@ -64,7 +64,7 @@ TEST_CASE("The settings of a table are printed as they are read, and must agree"
       {table + "mode = 'append'\nreplace_where = 'a'", "replace_where is only for"},
       {table + "mode = 'append'\npath = 'a'", "not both"},
       {table + "mode = 'append'\nnull = ['NA']", "no format or dialect"},
-      {table + "mode = 'append'\npartition_by = 'a'", "partition_by needs a folder"},
+      {table + "mode = 'replace'\npartition_by = 'a'", "partition_by needs a folder"},
       {table + "mode = 'append'\n[[output]]\nname = 'p'\n" + table + "mode = 'replace'", "would delete the rows"},
       {"database = 'd'\nmode = 'append'", "needs a table"},
       {"database = 'd'\nmode = 'append'\ntable = 't; DROP TABLE t'", "is not a table's name"},

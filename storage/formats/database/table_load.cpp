@@ -148,6 +148,7 @@ void TableLoad::refuse_repeated_key(Connection& connection) const {
                                             table_.list(key_), staging_)));
   if (repeated.empty()) return;
   std::vector<std::string> parts;
+  parts.reserve(key_.size());
   for (size_t part = 0; part < key_.size(); ++part) {
     parts.push_back(fmt::format("{} = {}", key_[part], quote(repeated.front()[part])));
   }
@@ -161,15 +162,16 @@ void TableLoad::upsert(Connection& connection) const {
   const bool postgresql = table_.product() == Product::postgresql;
   const bool mysql = table_.product() == Product::mysql;
   const auto run = [&](const std::string& sql) { connection.run(request_.with(sql)); };
-  std::vector<std::string> equalities;
-  std::vector<std::string> assignments;
+  std::string same_key;
+  std::string set;
   for (size_t column = 0; column < names_.size(); ++column) {
-    (is_key(column) ? equalities : assignments)
-        .push_back(fmt::format("{0}{1} = s.{1}", is_key(column) || mysql ? "t." : "",
-                               quote_sql_name(names_[column], table_.product())));
+    const std::string equality = fmt::format("{0} = s.{0}", quote_sql_name(names_[column], table_.product()));
+    if (is_key(column)) {
+      same_key += fmt::format("{}t.{}", same_key.empty() ? "" : " AND ", equality);
+    } else {
+      set += fmt::format("{}{}{}", set.empty() ? "" : ", ", mysql ? "t." : "", equality);
+    }
   }
-  const std::string same_key = fmt::to_string(fmt::join(equalities, " AND "));
-  const std::string set = fmt::to_string(fmt::join(assignments, ", "));
 
   if (postgresql) run("ANALYZE " + staging_);
   refuse_repeated_key(connection);
@@ -177,15 +179,14 @@ void TableLoad::upsert(Connection& connection) const {
     run(mysql ? fmt::format("UPDATE {} AS t JOIN {} AS s ON {} SET {}", table_.sql(), staging_, same_key, set)
               : fmt::format("UPDATE {} AS t SET {} FROM {} AS s WHERE {}", table_.sql(), set, staging_, same_key));
   }
-  // In the output's order, so that a counter gives the same numbers on every run.
-  run(
-      fmt::format("INSERT INTO {0} ({1}) {2} SELECT {3} FROM {4} AS s "
-                  "WHERE NOT EXISTS (SELECT 1 FROM {0} AS t WHERE {5}) ORDER BY s.{6}",
-                  table_.sql(), table_.list(names_), postgresql ? "OVERRIDING SYSTEM VALUE" : "",
-                  table_.list(names_, "s."), staging_, same_key,
-                  postgresql ? "ctid"
-                  : mysql    ? "tenon_order"
-                             : "_rowid_"));
+  // In the output's order, so that a counter gives the same numbers on every run. For NOT EXISTS, SQLite would scan
+  // a table with no index once for each row.
+  const char* const order = postgresql ? "ctid" : mysql ? "tenon_order" : "_rowid_";
+  run(fmt::format(
+      "INSERT INTO {0} ({1}) {2} SELECT {3} FROM {4} AS s LEFT JOIN {0} AS t ON {5} "
+      "WHERE t.{6} IS NULL ORDER BY s.{7}",
+      table_.sql(), table_.list(names_), postgresql ? "OVERRIDING SYSTEM VALUE" : "", table_.list(names_, "s."),
+      staging_, same_key, quote_sql_name(key_.front(), table_.product()), order));
   run(fmt::format("DROP {} TABLE {}", mysql ? "TEMPORARY" : "", staging_));
 }
 
