@@ -64,7 +64,10 @@ class Runs(InFolder):
             'columns = ["name", "year(params.day) as year"]\n'
         )
         merge = {"dimension": "${temp}/d.csv", "changes": self.folder / "changes.csv", "key": "id", "at": "${day}"}
-        steps = [{"name": "keep", "merge": merge | {"create": True}}, {"name": "copy", "job": self.folder / "copy.toml"}]
+        steps = [
+            {"name": "keep", "merge": merge | {"create": True}},
+            {"name": "copy", "job": self.folder / "copy.toml"},
+        ]
         night, params = {"step": steps}, {"day": dt.date(2027, 1, 2)}
         self.assertTrue(tenon.check(night, params=params).ok)
         self.assertIn("line 2", tenon.explain(night, where='name == "Ann"', step="copy", params=params).text)
