@@ -78,6 +78,60 @@ TEST_CASE("the warehouse example loads three nights into files", "[steps][exampl
   StarSchema("", "tail -qn +2 out/customers.csv out/products.csv out/sales/*").check_three_nights();
 }
 
+TEST_CASE("the warehouse example loads three nights into PostgreSQL", "[steps][database]") {
+  if (!has_module("postgres")) skip("this build has no libpq");
+  const Server server(Server::Product::postgresql);
+  const auto query = [&](std::string_view sql) {
+    return fmt::format(R"({} -F, -c "SET datestyle = iso" -c "{}")", server.client(), sql);
+  };
+  const std::string address = server.uri();
+  const StarSchema star(
+      fmt::format("--set warehouse=postgresql://admin{} --set customers=customers --set products=products",
+                  address.substr(address.find('@'))),
+      query("SELECT customer_key, customer_id, city, email, valid_from, valid_to, inferred::text, changed_at FROM "
+            "customers ORDER BY 1; "
+            "TABLE products ORDER BY 1; TABLE sales ORDER BY 1"));
+  const auto start_over = [&] {
+    server.run("DROP TABLE IF EXISTS daily_totals, sales, products, customers;" + star.read("schema.sql").value());
+    REQUIRE(shell(star, "rm -r out && cp -r start out").status == 0);
+  };
+
+  start_over();
+  star.check_three_nights();
+  CHECK(shell(star, query("TABLE daily_totals ORDER BY 1")).out ==
+        "2027-03-01,206.50,2027-03-03\n2027-03-02,17.00,2027-03-03\n2027-03-03,42.00,2027-03-03\n");
+
+  // The first night is killed, or fails, at each of its links, renames and syncs in turn.
+  start_over();
+  star.must(1);
+  const std::string after = star.rows();
+  std::set<std::string> states;
+  for (const std::string fault : {"name {} shell", "sync {} shell", "name {} once"}) {
+    for (size_t nth = 1;; ++nth) {
+      start_over();
+      const Outcome outcome = star.night(
+          1, "run",
+          fmt::format("TENON_FAULT='{}' TENON_FAULT_SHELL='kill -KILL $PPID' TENON_FAULT_MARK=reached "
+                      "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$(command -v tenon)_faults.so",
+                      fmt::format(fmt::runtime(fault), nth)));
+      if (!std::filesystem::remove(star.path() / "reached")) break;
+      const std::string counts = shell(star, query("SELECT (SELECT count(*) FROM customers), count(*) FROM sales")).out;
+      states.insert(counts + (star.read("out/rejects/2027-03-01.csv") ? "new file" : "no file"));
+      star.must(1);
+      REQUIRE(star.rows() == after);
+    }
+  }
+  CHECK(states == std::set<std::string>{"1,0\nno file", "4,3\nno file", "4,3\nnew file"});
+
+  start_over();
+  const Outcome late =
+      star.night(1, "run",
+                 "TENON_FAULT='sync 3 from' "
+                 "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$(command -v tenon)_faults.so");
+  CHECK(late.status == 3);
+  CHECK_THAT(late.err, ContainsSubstring("The databases have committed, but the files were not replaced"));
+}
+
 TEST_CASE("check runs no SQL that MySQL would commit, through ODBC", "[steps][database]") {
   if (!has_module("odbc")) skip("this build has no ODBC");
   const Server server(Server::Product::mysql);
