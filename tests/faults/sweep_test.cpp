@@ -15,7 +15,8 @@ void sweep_all(Fault fault) {
   if (std::getenv("TENON_LONG_SWEEP") != nullptr) names.insert(names.end(), {"build", "merge", "compressed", "direct"});
   const std::string name = GENERATE_COPY(from_range(names));
   INFO(name);
-  const Workload work(name);
+  constexpr size_t kStepRows = 200;  // steps read every row many times, and each read is a trial
+  const Workload work = name == "steps" ? Workload(name, kStepRows) : Workload(name);
   int refusals = 0;
   work.sweep(fault, [&](const Outcome& outcome) {
     work.require_done_or_refused(outcome);
