@@ -25,6 +25,7 @@ std::string staged_name(size_t place) { return fmt::format("tenon_{}", place); }
 
 std::vector<uint32_t> key_of(const MergePlan& plan) {
   std::vector<uint32_t> columns;
+  columns.reserve(plan.dimension.key.size());
   for (const Operand& part : plan.dimension.key) columns.push_back(plan.dimension.column(part.slot));
   return columns;
 }
@@ -101,6 +102,7 @@ std::string DimensionTable::selected(uint32_t column) const {
 
 std::string DimensionTable::select_all() const {
   std::vector<std::string> columns;
+  columns.reserve(table_->columns().size());
   for (uint32_t column = 0; column < table_->columns().size(); ++column) columns.push_back(selected(column));
   return fmt::format("SELECT {} FROM {}", fmt::join(columns, ", "), table_->sql());
 }
