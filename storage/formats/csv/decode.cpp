@@ -26,8 +26,9 @@ bool adopt(const Layout& layout, Chunk& chunk) {
   // As many line ends as rows, each at the end of one, leaves none to be anywhere else.
   for (size_t cell = 0; cell + 1 < rows.starts.size(); cell += rows.width) {
     const size_t end = rows.starts[cell + rows.width];
-    if (text[end - 1] != '\n' || starts_blank({&text[rows.starts[cell]], end - rows.starts[cell]}, layout.syntax))
-      return false;
+    const std::string_view row(&text[rows.starts[cell]], end - rows.starts[cell]);
+    const bool may_be_blank = static_cast<uint8_t>(row.front()) <= ',';  // as every byte of a blank line is
+    if (row.back() != '\n' || (may_be_blank && starts_blank(row, layout.syntax))) return false;
   }
   if (!scan->ascii && !is_valid_utf8(text)) return false;
   rows.text.swap(chunk.raw);
