@@ -129,9 +129,8 @@ class JobReader {
   [[nodiscard]] Job read_job(const Setting& document, const Params& shared) && {
     for (const Setting& entry : document.as_table()) {
       if (entry.name == "step") throw entry.error("this is a list of steps, which load_steps reads");
-      if (entry.name != "untranslated") continue;
-      throw entry.error("the import left parts out. Mend those that the comments above list, and delete this line");
     }
+    refuse_untranslated(document);
     Section section(document);
     const Setting* const params = section.find("params");
     const Setting* const main = section.find("main");
@@ -259,6 +258,13 @@ Param read_param(const Setting& setting) {
     if (setting.shape == shape) return {setting.text, type};
   }
   return {setting.as_text()};
+}
+
+void refuse_untranslated(const Setting& document) {
+  for (const Setting& entry : document.as_table()) {
+    if (entry.name != "untranslated") continue;
+    throw entry.error("the import left parts out. Mend those that the comments above list, and delete this line");
+  }
 }
 
 std::span<const Setting> repeated(const Setting* setting) {

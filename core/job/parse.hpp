@@ -22,6 +22,9 @@ namespace tenon {
 /// Throws JobError if the context gives a param that `text` never uses, and whose name is nearly one of `declared`.
 void refuse_near_misses(const Params& declared, std::string_view text, const JobContext& context);
 
+/// Throws JobError for a file in which an import has marked parts that it could not translate.
+void refuse_untranslated(const Setting& document);
+
 /// The tables of `[[name]]`, which may be null.
 [[nodiscard]] std::span<const Setting> repeated(const Setting* setting);
 

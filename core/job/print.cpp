@@ -6,6 +6,7 @@
 #include "core/base/names.hpp"
 #include "core/job/job.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/job/step_outline.hpp"
 #include "core/job/words.hpp"
 
 namespace tenon {
@@ -55,6 +56,14 @@ class Document {
 
   void text(std::string_view name, std::string_view value) {
     if (!value.empty()) raw(name, toml_text(value));
+  }
+  /// SQL keeps its lines where TOML can spell them as they are.
+  void sql(std::string_view name, std::string_view value) {
+    const auto needs_escape = [](char byte) { return is_control(byte) && byte != '\n' && byte != '\t'; };
+    if (value.find('\n') == value.npos || value.find("'''") != value.npos || std::ranges::any_of(value, needs_escape)) {
+      return text(name, value);
+    }
+    raw(name, fmt::format("'''\n{}'''", value));
   }
   void list(std::string_view name, const std::vector<std::string>& items) {
     if (!items.empty()) raw(name, toml_list(items));
@@ -107,7 +116,7 @@ void print_source(Document& out, const SourceSpec& source) {
   out.text_or_list("path", paths);
   out.word("format", source.format);
   out.text("database", source.database);
-  out.text("query", source.query);
+  out.sql("query", source.query);
   out.text("store", out.path(source.store));
   if (source.optional) out.raw("optional", "true");
   if (source.null_missing_columns) out.text("missing_columns", "null");
@@ -167,12 +176,16 @@ void print_output(Document& out, const OutputSpec& output) {
   if (output.max_rows) out.raw("max_rows", std::to_string(*output.max_rows));
 }
 
+void print_params(Document& out, const Params& params) {
+  if (!params.empty()) out.section("[params]");
+  for (const auto& [name, param] : params) out.raw(name, param.type == "text" ? toml_text(param.text) : param.text);
+}
+
 }  // namespace
 
 std::string to_toml(const Job& job, PathsHold paths) {
   Document out(paths);
-  if (!job.params.empty()) out.section("[params]");
-  for (const auto& [name, param] : job.params) out.raw(name, param.type == "text" ? toml_text(param.text) : param.text);
+  print_params(out, job.params);
   out.section("[main]");
   print_source(out, job.main);
   for (const LookupSpec& lookup : job.lookups) print_lookup(out, lookup);
@@ -183,5 +196,20 @@ std::string to_toml(const Job& job, PathsHold paths) {
 }
 
 std::string to_toml(const Job& job) { return to_toml(job, PathsHold::text); }
+
+std::string to_toml(const Params& params, std::span<const StepOutline> steps) {
+  Document out(PathsHold::placeholders);
+  print_params(out, params);
+  for (const StepOutline& step : steps) {
+    out.section("[[step]]");
+    out.text("name", step.name);
+    out.text("job", step.job);
+    out.text("database", step.database);
+    out.sql("sql", step.sql);
+    if (!step.merge.empty()) out.section("[step.merge]");
+    for (const auto& [flag, values] : step.merge) out.text_or_list(flag, values);
+  }
+  return out.str();
+}
 
 }  // namespace tenon

@@ -146,6 +146,7 @@ class StepReader {
 
 StepList read_steps(const Setting& document, std::string& text, const JobContext& context, const ReadText& read_text,
                     const Params& shared) {
+  refuse_untranslated(document);
   if (Section(document).find("step") == nullptr) return as_steps(read_job(document, text, context, shared));
   return StepReader(text, context, read_text).read(document, shared);
 }

@@ -18,7 +18,7 @@ struct Studio : Folder, ItemBuilder {
   }
 
   [[nodiscard]] Outcome run_job(const std::string& flags = "") const {
-    return shell(*this, "tenon run job.*.toml " + flags);
+    return shell(*this, "tenon run job.toml " + flags);
   }
 
   /// The file `out.csv`, after an import and a run that must both succeed.
@@ -111,6 +111,20 @@ TEST_CASE("imported expressions give what Java gives", "[talend]") {
       {R"(TalendDate.diffDate(r.day, TalendDate.parseDate("yyyyMMdd", "20231231"), "yyyy"))", "Long", "1"},
       {"TalendDate.compareDate(r.never, r.day) * 10 + TalendDate.compareDate(r.day, r.never)", "Integer", "-9"},
       {R"(TalendDate.formatDate("yyyy HH", TalendDate.getCurrentDate()) + context.label)", "String", "2027 03x"},
+      {R"(new java.text.SimpleDateFormat("yyyy-MM").format(r.day);)", "String", "2024-03"},
+      {R"(TalendDate.getDate("CCYY-MM-DD hh:mm"))", "String", "2027-01-02 03:00"},
+      {"TalendDate.getLastDayOfMonth(TalendDate.getFirstDayOfMonth(r.day))", "Date", "31/03/2024"},
+      {R"(TalendDate.diffDateFloor(r.day, TalendDate.parseDate("yyyyMMdd", "20200304"), "yyyy"))", "Integer", "3"},
+      {"r.day.getYear() * 100 + r.day.getMonth() * 10 + r.day.getDay()", "Integer", "12420"},
+      {R"(r.s.compareTo("B") < 0 && r.empty.compareTo(r.s) < 0 && r.s.compareTo("Ab-cd") == 0)", "Boolean", "true"},
+      {R"(StringUtils.isBlank(l.s) && org.apache.commons.lang3.StringUtils.isNotEmpty(r.s))", "Boolean", "true"},
+      {R"(StringUtils.leftPad(r.empty, 2, "0") + StringUtils.rightPad(r.s, 6, '.') + StringUtils.leftPad(l.s, 2, "0"))",
+       "String", "00Ab-cd.null"},
+      {R"(StringUtils.substringAfter(r.s, "-") + StringUtils.substringBefore(r.s, "-") + StringUtils.trimToNull(" "))",
+       "String", "cdAbnull"},
+      {R"(StringUtils.capitalize(StringUtils.defaultIfEmpty(r.empty, "none")))", "String", "None"},
+      {R"(StringHandling.LPAD(r.s, 6, "*") + StringHandling.LPAD(r.empty, 2) + StringHandling.COUNT(r.s, "-"))",
+       "String", "*Ab-cdnull1"},
       {R"(Numeric.sequence("s", (Integer) globalMap.get("top") + 1, 5))", "Integer", "42"},
   };
   for (const Example& example : examples) {
@@ -124,10 +138,10 @@ TEST_CASE("imported expressions give what Java gives", "[talend]") {
 
 TEST_CASE("every rule of the Java library gives a job that type-checks", "[talend]") {
   const std::map<std::string, std::string> samples{
-      {"String", "r.s"}, {"char", "r.c"},    {"int", "r.i"},         {"long", "r.n"},
-      {"float", "r.f"},  {"double", "r.x"},  {"BigDecimal", "r.d"},  {"boolean", "r.yes"},
-      {"Date", "r.day"}, {"epoch", "r.day"}, {"any", "r.x"},         {"same", "r.x"},
-      {"text", "r.x"},   {"regex", "\"a\""}, {"separator", "\"a\""}, {"pattern", "\"yyyy\""}};
+      {"String", "r.s"},      {"char", "r.c"},        {"int", "r.i"},       {"long", "r.n"},   {"float", "r.f"},
+      {"double", "r.x"},      {"BigDecimal", "r.d"},  {"boolean", "r.yes"}, {"Date", "r.day"}, {"epoch", "r.day"},
+      {"any", "r.x"},         {"same", "r.x"},        {"text", "r.x"},      {"letter", "r.c"}, {"regex", "\"a\""},
+      {"separator", "\"a\""}, {"pattern", "\"yyyy\""}};
   OneRow job;
   job.outputs = {{"out"}};
   for (const talend::Rule& rule : talend::library()) {
@@ -178,18 +192,19 @@ TEST_CASE("Java that has no translation is listed, and its job refuses to run", 
     OneRow job;
     job.outputs = {{"out", {{"v", "String", java}}}};
     job.check_lists("output out, column v: " + reason);
-    CHECK(shell(job, "sed -i '/^untranslated =/d' *.toml && tenon run *.toml").status == 2);
+    CHECK(shell(job, "sed -i '/^untranslated =/d' *.toml && tenon run job.toml").status == 2);
     CHECK_FALSE(job.read("out.csv"));
   }
 }
 
 TEST_CASE("settings that have no translation are listed", "[talend]") {
   OneRow job;
-  job.inputs[0].settings = {{"FOOTER", "1"}, {"FIELDSEPARATOR", "\"\""}};
+  job.inputs[0].settings = {{"RANDOM", "true"}, {"FIELDSEPARATOR", "\"\""}};
   job.inputs[1].attributes = {{"lookupMode", "RELOAD"}};
+  job.inputs[1].settings = {{"FILENAME", R"("out.csv")"}};
   job.vars = {{"total", "Integer", "Var.total + 1"}};
-  job.outputs = {{.name = "out", .columns = {{"v", "String", "r.s"}}, .settings = {{"APPEND", "true"}}}};
-  for (const char* place : {"r_end, FOOTER", "r_end, FIELDSEPARATOR", "lookup l", "Var total", "out_end, APPEND"}) {
+  job.outputs = {{.name = "out", .columns = {{"v", "String", "r.s"}}, .settings = {{"SPLIT", "true"}}}};
+  for (const char* place : {"r_end, RANDOM", "r_end, FIELDSEPARATOR", "lookup l", "Var total", "out_end, SPLIT"}) {
     job.check_lists(place);
   }
 }
@@ -279,11 +294,13 @@ TEST_CASE("a tJoin copies main columns by position", "[talend]") {
 
 TEST_CASE("other neighbours become path params with their schemas", "[talend]") {
   Studio job;
-  job.inputs = {{.name = "in", .columns = {{"day", "Date"}, {"n", "Integer"}}, .kind = "tMysqlInput"}};
+  job.inputs = {{.name = "in", .columns = {{"day", "Date"}, {"n", "Integer"}}, .kind = "tFileInputXML"}};
   job.outputs = {
       {.name = "out", .columns = {{"day", "Date", "in.day"}, {"half", "Integer", "in.n / 2"}}, .kind = "tSortRow"}};
   job.write("dump.csv", "n,day\n5,2024-03-01 12:30:00\n");
-  CHECK(job.result("--set in_path=dump.csv --set out_path=out.csv") == "day,half\n2024-03-01 12:30:00,2\n");
+  CHECK(job.import_job().status == 1);
+  CHECK(shell(job, "tenon run job.tMap_1.toml --set in_path=dump.csv --set out_path=out.csv").status == 0);
+  CHECK(job.read("out.csv").value() == "day,half\n2024-03-01 12:30:00,2\n");
 }
 
 TEST_CASE("a delimited file keeps its path, dialect and defaults", "[talend]") {
@@ -321,7 +338,7 @@ TEST_CASE("names from Talend stay names", "[talend]") {
                   .kind = "tSortRow\n[x]"}};
   job.write("job.item", job.xml());
   const Outcome outcome =
-      shell(job, "tenon import job.item -o in && cp *.csv in && tenon run in/*.toml && ls in && cat in/job*HOME*");
+      shell(job, "tenon import job.item -o in; cp *.csv in && tenon run in/job.*.toml && ls in && cat in/job*HOME*");
   INFO(outcome.err);
   CHECK_THAT(outcome.out, ContainsSubstring("job.___up__main_.toml\n"));
   CHECK_THAT(outcome.out, ContainsSubstring("a` as `b\n\"\"\" + r.s + '\nAb-cd\"\n"));
@@ -333,8 +350,10 @@ TEST_CASE("an import refuses other files, and replaces none", "[talend]") {
   job.write("routine.item", "package routines;\n");
   job.write("empty.item", "<ProcessType/>");
   job.write("job.tMap_1.toml", "mended");
-  const std::pair<std::string, std::string> refusals[] = {
-      {"job", "exists already"}, {"routine", "is not XML"}, {"empty", "no active tMap"}, {"absent", "cannot read"}};
+  const std::pair<std::string, std::string> refusals[] = {{"job", "exists already"},
+                                                          {"routine", "is not XML"},
+                                                          {"empty", "no active component"},
+                                                          {"absent", "cannot read"}};
   for (const auto& [name, message] : refusals) {
     const Outcome outcome = shell(job, "tenon import " + name + ".item");
     CHECK(outcome.status == 2);

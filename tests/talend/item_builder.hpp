@@ -51,14 +51,18 @@ class ItemBuilder {
       tables += mapper_table("outputTables", table);
       schemas += schema(table);
     }
-    std::string variables;
-    for (const Column& column : context) {
-      variables += element("contextParameter",
-                           {{"name", column.name}, {"type", "id_" + column.type}, {"value", column.expression}});
-    }
     const std::string data = mapper == "tMap" ? element("nodeData", {}, tables) : "";
     nodes +=
         element("node", {{"componentName", mapper}}, setting("UNIQUE_NAME", mapper_name) + mapper_xml + schemas + data);
+    return process(context, nodes);
+  }
+
+  static std::string process(const std::vector<Column>& values, const std::string& nodes) {
+    std::string variables;
+    for (const Column& column : values) {
+      variables += element("contextParameter",
+                           {{"name", column.name}, {"type", "id_" + column.type}, {"value", column.expression}});
+    }
     return element("talendfile:ProcessType", {{"xmlns:talendfile", "talend"}, {"defaultContext", "Default"}},
                    element("context", {{"name", "Default"}}, variables) + nodes);
   }
@@ -69,7 +73,6 @@ class ItemBuilder {
     return element("elementParameter", {{"name", name}, {"value", value}}, body);
   }
 
- private:
   static std::string element(const std::string& tag, const Settings& attributes, const std::string& body = "") {
     std::string text = "<" + tag;
     for (const auto& [name, value] : attributes) {
@@ -111,6 +114,7 @@ class ItemBuilder {
     return element(tag, attributes, fields("mapperTableEntries", table.columns));
   }
 
+ private:
   static std::string neighbour(const Table& table, const std::string& usual_kind) {
     std::string body = setting("UNIQUE_NAME", table.name + "_end") + setting("FILENAME", '"' + table.name + ".csv\"");
     for (const auto& [name, value] : table.settings) body += setting(name, value);

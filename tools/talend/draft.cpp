@@ -46,9 +46,9 @@ void Draft::note(std::string_view place, std::string_view difference) { add_once
 
 void Draft::fail(std::string_view place, std::string_view reason) { add_once(failures, place, reason); }
 
-bool Draft::attempt(std::string_view place, const std::function<void()>& step) {
+bool Draft::attempt(std::string_view place, const std::function<void()>& work) {
   try {
-    step();
+    work();
     return true;
   } catch (const JobError& error) {
     fail(place, error.what());
@@ -56,18 +56,32 @@ bool Draft::attempt(std::string_view place, const std::function<void()>& step) {
   }
 }
 
-std::string Draft::param_name(const std::string& origin, std::string_view preferred) {
+std::string Names::claim(const std::string& origin, std::string_view preferred) {
   std::string name = safe_name(preferred);
-  while (origins_.try_emplace(name, origin).first->second != origin) name += '_';
+  for (size_t count = 2; origins_.try_emplace(name, origin).first->second != origin; ++count) {
+    name = fmt::format("{}_{}", safe_name(preferred), count);
+  }
   return name;
 }
 
-std::string Draft::context_param(std::string_view variable) {
+std::string Names::claim_new(std::string_view preferred) {
+  return claim(fmt::format("number {}", origins_.size()), preferred);
+}
+
+void Draft::use(const Component& component) { progress.homes[&component].insert(step); }
+
+const ContextValue& Draft::context_value(std::string_view variable) const {
   const auto found = item.context.find(variable);
   if (found == item.context.end()) throw JobError("the default context has no variable " + quote(variable));
-  const std::string origin = "the context variable " + quote(variable);
-  std::string name = param_name(origin, variable);
-  if (const std::optional<Param> param = param_of(found->second)) {
+  return found->second;
+}
+
+std::string Draft::context_param(std::string_view variable) {
+  const ContextValue& value = context_value(variable);
+  const std::string origin = "the context variable " + quote(value.name);
+  // Jobs that call each other share a param only where they agree on its value.
+  std::string name = progress.params.claim(origin + value.type + (value.text ? "=" + *value.text : ""), value.name);
+  if (const std::optional<Param> param = param_of(value)) {
     job.params[name] = *param;
   } else {
     wanted[name] = origin + ", which is a secret or has no usable value";
@@ -77,25 +91,49 @@ std::string Draft::context_param(std::string_view variable) {
 
 std::string Draft::global_param(const std::string& key) {
   const std::string origin = fmt::format("globalMap.get({})", quote(key));
-  std::string name = param_name(origin, key);
+  for (const Trigger& trigger : item.triggers) {
+    if (trigger.when == Trigger::When::each && key.starts_with(item.components[trigger.source].name + "_")) {
+      throw JobError(origin + " changes with each turn of a loop");
+    }
+  }
+  std::string name = progress.params.claim(origin, key);
   wanted[name] = origin + ", which must be the same for every row";
   return name;
 }
 
 std::string Draft::zone_param() {
-  std::string name = param_name("the zone", "time_zone");
+  std::string name = progress.params.claim("the zone", "time_zone");
   job.params[name] = {"UTC"};
   note("param " + name, "the current date is the start of the run, in this zone; Talend used its machine's");
   return name;
 }
 
-std::string Draft::path_param(const std::string& flow, const std::string& path) {
-  const std::string name = param_name(fmt::format("path {}", origins_.size()), flow + "_path");
-  // Underscores that made the param's name unique do the same for the file's.
-  const std::string file =
-      fmt::format("{}.{}{}.csv", stem_, safe_name(flow), name.substr(safe_name(flow + "_path").size()));
-  job.params[name] = {path.empty() ? file : path};
+std::string Draft::run_param(const std::string& variable) {
+  const std::string origin = "Talend's own variable " + variable;
+  std::string name = progress.params.claim(origin, variable);
+  wanted[name] = origin;
+  return name;
+}
+
+std::string Draft::text_param(const std::string& preferred, const std::string& text) {
+  const std::string name = progress.params.claim(fmt::format("{} = {}", preferred, text), preferred);
+  job.params[name] = {text};
   return "${" + name + "}";
+}
+
+std::string Draft::path_param(const std::string& flow, const std::string& path) {
+  const std::string preferred = safe_name(flow + "_path");
+  const std::string name =
+      path.empty() ? progress.params.claim_new(preferred) : progress.params.claim("the path " + path, preferred);
+  // The number that made the param's name unique does the same for the file's.
+  job.params[name] = {
+      path.empty() ? fmt::format("{}.{}{}.csv", progress.stem, safe_name(flow), name.substr(preferred.size())) : path};
+  return "${" + name + "}";
+}
+
+std::string Draft::temp_path(const std::string& flow) {
+  job.params[kTempParam] = {progress.stem + ".temp"};
+  return fmt::format("${{{}}}/{}.csv", kTempParam, progress.temps.claim_new(flow));
 }
 
 }  // namespace tenon::talend

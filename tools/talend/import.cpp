@@ -1,388 +1,174 @@
 #include "tools/talend/import.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
-#include <set>
 
 #include "core/base/names.hpp"
-#include "core/expr/expression.hpp"
-#include "core/job/job.hpp"
-#include "core/mapping/mapping.hpp"
 #include "tenon/error.hpp"
-#include "tools/talend/neighbours.hpp"
-#include "tools/talend/translate.hpp"
+#include "tools/talend/components.hpp"
+#include "tools/talend/job_files.hpp"
+#include "tools/talend/mapper.hpp"
+#include "tools/talend/order.hpp"
+#include "tools/talend/rewrite.hpp"
+#include "tools/talend/settings.hpp"
 
 namespace tenon::talend {
 namespace {
 
-/// Where in the tMap an expression stands.
-struct Site {
-  std::string place;
-  size_t tables = 0;          ///< How many of the input tables it sees.
-  bool last_present = false;  ///< Whether the last of them surely has a row, as in that table's own filter.
-  bool sees_rejects = false;  ///< Whether it is evaluated for rows that an inner join rejected.
-  std::string counter;        ///< What counts its evaluations, if anything does.
-};
+constexpr size_t kMostCalls = 500;  // a few jobs that each call the next twice would otherwise never end
+constexpr size_t kDeepestCall = 20;
 
-const Term* find_term(const std::vector<NamedTerm>& terms, std::string_view name) {
-  const auto found = std::ranges::find(terms, name, &NamedTerm::name);
-  return found == terms.end() ? nullptr : &found->term;
+/// Gives a called job the context that a tRunJob passes. Faults are recorded.
+void pass_context(Draft& draft, const Component& call, Item& child) {
+  const auto pass = [](ContextValue& to, const ContextValue& from) {
+    const bool is_secret = to.type == "id_Password" || names_secret(to.name);
+    to.text = is_secret ? std::nullopt : from.text;
+    to.name = from.name;
+  };
+  for (auto& [name, value] : child.context) {
+    const auto own = draft.item.context.find(name);
+    if (call.is_on("TRANSMIT_WHOLE_CONTEXT") && own != draft.item.context.end()) pass(value, own->second);
+  }
+  Settings settings(draft, call);
+  for (const auto& row : call.rows("CONTEXTPARAMS", "PARAM_NAME_COLUMN", "PARAM_VALUE_COLUMN")) {
+    const auto variable = child.context.find(row.first);
+    if (variable == child.context.end()) continue;
+    ContextValue& value = variable->second;
+    const std::string part = "context " + row.first;
+    if (names_secret(row.first)) continue;  // it has no value, so its param is asked for
+    const bool known = draft.attempt(settings.place(part), [&] {
+      const std::vector<Piece> pieces = settings.pieces(row.second);
+      const bool is_variable = pieces.size() == 1 && pieces[0].sort == Piece::Sort::context;
+      pass(value, is_variable ? draft.context_value(pieces[0].text)
+                              : ContextValue{value.name, value.type, settings.constant(row.second, part)});
+    });
+    if (!known) value.text.reset();
+  }
 }
 
-/// Fills a draft with the job that does what one tMap or tJoin does.
-///
-/// It is the Surroundings in which Java is translated, and the Scope in which tenon then checks the result.
-class MapperImport final : Surroundings, Scope {
+/// Turns a Talend job, and those that it calls, into one list of steps.
+class Importer {
  public:
-  MapperImport(const Component& mapper, Draft& draft) : mapper_(mapper), draft_(draft), job_(draft.job) {}
+  Importer(std::string stem, const FindJob& find_job) : stem_(std::move(stem)), find_job_(find_job) {
+    static_cast<void>(params_.claim_new(kTempParam));
+  }
 
-  void run() {
-    if (mapper_.inputs.empty()) throw JobError("it has no inputs. Connect them in Talend, and save the job again.");
-    for (const Table& table : mapper_.inputs) inputs_.push_back(import_input(draft_, mapper_, table));
-    import_main();
-    for (size_t i = 1; i < inputs_.size(); ++i) import_lookup(i);
-    import_vars();
-    for (const Table& table : mapper_.outputs) import_output(table);
-    if (job_.outputs.empty()) throw JobError("none of its outputs is connected");
-    if (inputs_[0].drops_bad_rows) add_catcher(Fate::malformed);
-    const bool catches_errors = std::ranges::any_of(
-        job_.outputs, [](const OutputSpec& output) { return std::ranges::count(output.catches, Fate::error) != 0; });
-    if (mapper_.setting("DIE_ON_ERROR") == "false" && !catches_errors) add_catcher(Fate::error);
+  [[nodiscard]] std::vector<ImportedFile> run(Item item, const std::string& name) && {
+    add_job(std::move(item), name);
+    files_.push_back(list_file(std::move(outline_), stem_ + ".toml", "the Talend job " + name, files_));
+    return std::move(files_);
   }
 
  private:
-  std::optional<Term> find(std::string_view owner, std::string_view member) override {
-    if (owner == "context") return context_term(member);
-    if (owner == "Var") {
-      if (const Term* const var = find_term(vars_, member)) return *var;
-      throw JobError(quote(member) + " is not an earlier Var, and tenon keeps nothing from the row before");
+  /// Gives the rows that the job left in its buffer.
+  std::vector<Held> add_job(Item item, const std::string& name) {
+    callers_.push_back(name);
+    const size_t own = item.components.size();
+    rewrite_as_maps(item);
+    Progress progress{item, stem_, params_, temps_};
+    const std::vector<const Component*> order = running_order(item);
+    for (const Component* const component : order) add_component(progress, *component);
+
+    const Account account = account_for(progress, std::span(item.components).first(own), order);
+    for (const auto list : {&Account::placed, &Account::harmless, &Account::lost})
+      add_lines(outline_.account.*list, account.*list);
+    std::erase_if(progress.held, [](const Held& held) { return held.holder->kind != "tBufferOutput"; });
+    if (callers_.size() == 1 && !progress.held.empty()) {
+      outline_.notes.emplace_back("tBufferOutput: its rows last only for the run, as no job calls this one");
     }
-    for (size_t table = 0; table < at_.tables; ++table) {
-      if (inputs_[table].source.name == owner) return column_term(table, member);
+    callers_.pop_back();
+    return std::move(progress.held);
+  }
+
+  void add_component(Progress& progress, const Component& component) {
+    const Translation& translation = translation_of(component);
+    const bool takes_rows = progress.item.link_into(component) != nullptr;
+    const bool has_rows = takes_rows || !progress.item.links_out_of(component).empty();
+    const bool is_job = component.maps && has_rows;
+    if (!is_job && !(translation.act != nullptr && !has_rows) && !(translation.calls && !takes_rows)) return;
+
+    Draft draft(progress, step_name(component.name));
+    if (is_job) return add_mapper(draft, component);
+    if (translation.calls) {
+      draft.attempt(component.name, [&] { add_call(draft, component); });
+    } else {
+      draft.use(component);
+      translation.act(draft, component);
+      outline_.steps.push_back(draft.steps.front());
     }
-    return std::nullopt;
+    add_lines(outline_.account.lost, draft.failures);
+    add_lines(outline_.notes, draft.notes);
+    add_params(draft);
   }
 
-  std::string global(const std::string& key) override { return "params." + spell_name(draft_.global_param(key)); }
-  std::string zone() override { return "params." + draft_.zone_param(); }
-  void note(std::string_view difference) override { draft_.note(at_.place, difference); }
-
-  std::string counter(const std::string& sequence) override {
-    if (draft_.item.uses_of_sequence(sequence) > 1) throw JobError("the sequence is also used elsewhere in the job");
-    if (at_.counter.empty())
-      throw JobError("tenon cannot count the rows that get here; use _seq in an output's columns");
-    if (at_.counter == "_row" && inputs_[0].drops_bad_rows) note("a malformed row leaves a gap in the sequence");
-    return at_.counter;
-  }
-
-  Symbol resolve(std::string_view table, std::string_view name) override {
-    if (table == "params") {
-      const auto param = job_.params.find(name);
-      return {parse_type(param == job_.params.end() ? "text" : param->second.type)};
-    }
-    const auto input = std::ranges::find(inputs_, table, [](const Input& each) { return each.source.name; });
-    if (const Term* const term = find_term(input == inputs_.end() ? vars_ : input->columns, name)) {
-      return {parse_type(tenon_type(term->type))};
-    }
-    if (name == "_miss") return {};
-    if (name == "_row" || name == "_seq") return {parse_type("int")};
-    throw JobError(quote(name) + " is not a value");
-  }
-
-  [[nodiscard]] Value now() const override { return {}; }
-
-  Term context_term(std::string_view variable) {
-    const std::string param = draft_.context_param(variable);
-    Term term{"params." + spell_name(param), java_type(draft_.item.context.find(variable)->second.type)};
-    const std::string type = tenon_type(term.type);
-    if (type != to_string(resolve("params", param).type)) term.code = fill(type + "({0})", {term.code});
-    return term;
-  }
-
-  /// A test for whether the row has nothing from `table`. A reject has nothing from the lookups after its miss.
-  [[nodiscard]] std::string absence_of(size_t table) const {
-    std::string test = Term::kNever;
-    if (at_.last_present && table + 1 == at_.tables) return test;
-    for (size_t i = 1; i <= table; ++i) {
-      if (mapper_.inputs[i].inner_join ? at_.sees_rejects : i == table) {
-        test = infix(test, "||", spell_name(mapper_.inputs[i].name) + "._miss != null");
-      }
-    }
-    return test;
-  }
-
-  Term column_term(size_t table, std::string_view name) {
-    const Term* const column = find_term(inputs_[table].columns, name);
-    const Fields& fields = mapper_.inputs[table].fields;
-    const auto field = std::ranges::find(fields, name, &Field::name);
-    if (column == nullptr || field == fields.end()) {
-      throw JobError(fmt::format("{} has no column {}", quote(mapper_.inputs[table].name), quote(name)));
-    }
-    Term term = *column;
-    const std::string absent = absence_of(table);
-    if (absent == Term::kNever) return term;
-    const Term unset = unset_term(*field);
-    if (!term.is_copy) {
-      term.code = choice(absent, unset.code, term.code);
-    } else if (unset.type != JavaType::null) {
-      term.code = fill("coalesce({0}, {1})", {term.code, unset.code});
-      term.is_copy = false;
-    }
-    if (unset.type == JavaType::null && !term.nullable()) term.is_null = absent;
-    return term;
-  }
-
-  /// What cannot be translated becomes a call that no job can run.
-  Term expression(const std::string& java, JavaType type, Site site) {
-    at_ = std::move(site);
-    Term term;
-    const bool translated = draft_.attempt(at_.place, [&] {
-      term = assign(translate(parse_java(java), *this), type);
-      static_cast<void>(Expression::compile(term.code, *this, "in tenon"));
-    });
-    if (!translated) return {fmt::format("untranslated({})", text_literal(java)), type};
-    if (type == JavaType::float32 && term.varies && !term.is_copy) {
-      draft_.note("Float", "tenon computes in 64 bits where Talend had 32, so the last digits can differ");
-    }
-    return term;
-  }
-
-  Term filter(const Table& table, Site site) {
-    if (table.filter.empty()) return {};
-    site.place += ", filter";
-    return expression(table.filter, JavaType::boolean, std::move(site));
-  }
-
-  Term value_of(const Field& field, std::string_view fallback, Site site) {
-    const JavaType type = java_type(field.type);
-    const std::string java(field.expression.empty() ? fallback : field.expression);
-    return java.empty() ? assign(unset_term(field), type) : expression(java, type, std::move(site));
-  }
-
-  void refuse_missing_columns(const Table& table, const std::string& place) {
-    for (const std::string& column : table.missing_columns) draft_.fail(place, "it has no column " + quote(column));
-  }
-
-  void import_main() {
-    const Table& table = mapper_.inputs[0];
-    job_.main = inputs_[0].source;
-    const Term test = filter(table, {.place = "input " + table.name, .tables = 1});
-    if (!test.code.empty()) job_.main.where = infix(job_.main.where, "&&", test.code);
-  }
-
-  void import_keys(size_t index, const std::string& place, LookupSpec& lookup) {
-    std::string exact_tests;
-    for (const Field& field : mapper_.inputs[index].fields) {
-      if (field.expression.empty()) continue;
-      const Term probe = value_of(field, "", {.place = place + ", key " + field.name, .tables = index});
-      lookup.key.emplace_back(field.name, probe.code);
-      const Term* const column = find_term(inputs_[index].columns, field.name);
-      if (column == nullptr) continue;
-      if (column->code.starts_with("coalesce(")) note("an empty key stays null, where Talend gave it its default");
-      if (column->type != JavaType::string) continue;
-      // A key is a column as it was read. For a trimmed one it finds the candidates, and a test decides.
-      if (column->code.find("trim(") != std::string::npos) lookup.compare = Compare::standard;
-      exact_tests = infix(exact_tests, "&&", infix(column->code, "==", probe.code));
-      if (probe.nullable() && !probe.blurred && !column->nullable()) {
-        lookup.condition = infix(lookup.condition, "&&", prefix("!", probe.is_null));  // null is not ""
-      }
-    }
-    if (lookup.compare == Compare::standard) lookup.condition = infix(lookup.condition, "&&", exact_tests);
-  }
-
-  /// The interval that a filter confines a value to. It lets the lookup be indexed, and the filter still decides.
-  [[nodiscard]] static std::optional<RangeSpec> range_of(const Term& test, const Input& input) {
-    const auto column = [&](const std::string& code) -> std::string {
-      const auto found = std::ranges::find_if(
-          input.columns, [&](const NamedTerm& each) { return each.term.is_copy && each.term.code == code; });
-      return found == input.columns.end() ? "" : found->name;
-    };
-    for (const Ordering& start : test.implies) {
-      for (const Ordering& end : test.implies) {
-        RangeSpec range{start.high, column(start.low), column(end.high), !end.strict};
-        const bool from_earlier_tables = range.at.find(spell_name(input.source.name) + ".") == std::string::npos;
-        if (range.at == end.low && from_earlier_tables && !range.from.empty() && !range.to.empty()) return range;
-      }
-    }
-    return std::nullopt;
-  }
-
-  void import_lookup(size_t index) {
-    const Table& table = mapper_.inputs[index];
-    const std::string place = "lookup " + table.name;
-    LookupSpec lookup{.source = inputs_[index].source,
-                      .join = table.inner_join ? Join::inner : Join::left,
-                      .match = Match::last,
-                      .compare = Compare::exact,
-                      .nulls_match = true,
-                      .skip_malformed = inputs_[index].drops_bad_rows};
-    import_keys(index, place, lookup);
-    if (table.matching_mode == "FIRST_MATCH") lookup.match = Match::first;
-    if (table.matching_mode == "ALL_MATCHES" || lookup.key.empty()) lookup.match = Match::all;
-    if (table.matching_mode == "ALL_ROWS" && !lookup.key.empty()) {
-      draft_.fail(place, "it takes all rows, yet has a key; choose its match");
-    }
-    if (const Term test = filter(table, {.place = place, .tables = index + 1, .last_present = true});
-        !test.code.empty()) {
-      lookup.condition = infix(lookup.condition, "&&", test.code);
-      lookup.range = range_of(test, inputs_[index]);
-      note(lookup.match == Match::all
-               ? "a row that no candidate passes for misses once; in Talend it missed once for each, or vanished"
-               : "tenon chooses among the rows that pass; Talend chose first, and then tested only that row");
-    }
-    if (lookup.key.empty()) {
-      lookup.compare = Compare::standard;
-      lookup.nulls_match = false;
-      if (lookup.condition.empty()) lookup.condition = "true";
-    }
-    if (table.reloads) {
-      draft_.fail(place, "Talend reloads it for each row, and tenon reads it once; give it all its rows, and a key");
-    }
-    refuse_missing_columns(table, place);
-    job_.lookups.push_back(std::move(lookup));
-  }
-
-  /// `_row`, if every main row is joined exactly once.
-  [[nodiscard]] std::string row_counter() const {
-    const auto keeps_count = [](const LookupSpec& lookup) {
-      return lookup.join == Join::left && lookup.match != Match::all;
-    };
-    return job_.main.where.empty() && std::ranges::all_of(job_.lookups, keeps_count) ? "_row" : "";
-  }
-
-  void import_vars() {
-    const bool sees_rejects = std::ranges::any_of(mapper_.outputs, &Table::catches_unmatched);
-    for (const Field& field : mapper_.vars) {
-      const Term value = value_of(field, "", {"Var " + field.name, inputs_.size(), false, sees_rejects, row_counter()});
-      job_.vars.emplace_back(field.name, value.code);
-      Term var{.code = spell_name(field.name), .type = value.type, .is_null = value.is_null, .blurred = value.blurred};
-      var.varies = true;
-      vars_.push_back({field.name, var});
+  void add_mapper(Draft& draft, const Component& mapper) {
+    import_mapper(draft, mapper);
+    const std::string origin = fmt::format("{} of the Talend job {}", mapper.name, callers_.back());
+    files_.push_back(job_file(draft, fmt::format("{}.{}.toml", stem_, draft.step), origin));
+    add_params(draft);
+    outline_.steps.push_back({.name = draft.step, .job = files_.back().name});
+    for (StepOutline& step : draft.steps) {
+      step.name = step_name(step.name);
+      outline_.steps.push_back(std::move(step));
     }
   }
 
-  void import_output(const Table& table) {
-    const std::string place = "output " + table.name;
-    const Link* const link = draft_.item.link_out_of(mapper_, table.name);
-    if (!table.joined_to.empty()) {
-      draft_.fail(place,
-                  fmt::format("Talend mixes its rows into {}; here they have a file of their own", table.joined_to));
-    } else if (link == nullptr) {
-      return draft_.note(place, "it is left out, since nothing is connected to it");
+  /// Throws JobError.
+  void add_call(Draft& draft, const Component& call) {
+    const std::string name = call.setting("PROCESS");
+    draft.progress.homes[&call] = {"those of " + name};
+    if (call.is_on("USE_DYNAMIC_JOB")) throw JobError("the job that it runs is chosen at run time");
+    if (std::ranges::count(callers_, name) != 0) throw JobError(fmt::format("the job {} runs itself", quote(name)));
+    if (++calls_ > kMostCalls || callers_.size() > kDeepestCall) {
+      throw JobError(fmt::format("an import follows at most {} calls, {} deep", kMostCalls, kDeepestCall));
     }
-    OutputSpec output{.name = table.name};
-    if (table.catches_unmatched) output.catches.push_back(Fate::unmatched);
-    if (table.catches_filtered) output.catches.push_back(Fate::filtered);
-    if (table.catches_errors) output.catches.push_back(Fate::error);
-    Site site{place, inputs_.size(), false, table.catches_unmatched, output.catches.empty() ? row_counter() : ""};
-    output.where = filter(table, site).code;
-
-    site.counter = "_seq";
-    const Fields& schema = link == nullptr ? table.fields : link->fields;
-    std::vector<NamedTerm> columns;
-    for (const Field& field : table.fields) {
-      site.place = place + ", column " + field.name;
-      const auto declared = std::ranges::find(schema, field.name, &Field::name);
-      const bool is_message = table.catches_errors && field.name == "errorMessage";
-      columns.push_back({field.name, is_message
-                                         ? Term{"_message", JavaType::string}
-                                         : value_of(field, declared == schema.end() ? "" : declared->fallback, site)});
+    if (call.setting("DIE_ON_CHILD_ERROR") == "false")
+      draft.note(call.name, "if its job fails the run stops; Talend went on");
+    const std::string version = call.setting("PROCESS:PROCESS_TYPE_VERSION");
+    Item child = find_job_(name, version == "Latest" ? "" : version, call.setting("PROCESS:PROCESS_TYPE_CONTEXT"));
+    pass_context(draft, call, child);
+    for (Held& held : add_job(std::move(child), name)) {
+      held.holder = &call;
+      draft.progress.held.push_back(std::move(held));
     }
-    refuse_missing_columns(table, place);
-    if (columns.empty()) draft_.fail(place, "it has no columns");
-    import_outputs(draft_, link, output, columns);
   }
 
-  /// Keeps the rows that Talend drops with a message.
-  void add_catcher(Fate fate) {
-    const std::string name = fmt::format("{}_{}", mapper_.name, to_string(fate));
-    job_.outputs.push_back({.name = name, .path = draft_.path_param(name), .catches = {fate}});
+  /// What comes from a called job has that job's name before it.
+  [[nodiscard]] std::string step_name(const std::string& component) {
+    return steps_.claim_new(callers_.size() == 1 ? component : callers_.back() + "_" + component);
   }
 
-  const Component& mapper_;
-  Draft& draft_;
-  Job& job_;
-  std::vector<Input> inputs_;
-  std::vector<NamedTerm> vars_;  ///< Those that have been translated so far.
-  Site at_;
+  void add_lines(std::vector<std::string>& to, const std::vector<std::string>& lines) const {
+    for (const std::string& line : lines) to.push_back(callers_.size() == 1 ? line : callers_.back() + ", " + line);
+  }
+
+  void add_params(Draft& draft) {
+    outline_.params.merge(draft.job.params);
+    outline_.wanted.merge(draft.wanted);
+  }
+
+  std::string stem_;
+  const FindJob& find_job_;
+  Names params_;
+  Names temps_;
+  Names steps_;
+  std::vector<std::string> callers_;  // the job at hand is the last
+  size_t calls_ = 0;
+  Outline outline_;
+  std::vector<ImportedFile> files_;
 };
-
-/// Talend ends a job's file name with its version, as in `orders_0.1`.
-std::string_view without_version(std::string_view name) {
-  const size_t end = name.find_last_not_of("0123456789.");
-  const bool versioned =
-      end != std::string_view::npos && end > 0 && name[end] == '_' && name.find('.', end) != name.npos;
-  return versioned ? name.substr(0, end) : name;
-}
-
-Schema schema_of(const SourceSpec& source) {
-  Schema schema;
-  for (const auto& [name, type] : source.types) {
-    schema.names.push_back(name);
-    schema.types.push_back(parse_type(type));
-  }
-  return schema;
-}
-
-/// Checks the job as a run would, given files with the schemas that Talend has. Throws JobError.
-void check(const Draft& draft, const std::string& toml, const std::string& file_name) {
-  JobContext context{.file = file_name};
-  // A space is a path, and is null in any type that it is converted to.
-  for (const auto& [name, meaning] : draft.wanted) context.params.emplace_back(name, " ");
-  const Job job = parse_job(toml, context);
-  std::vector<Schema> schemas{schema_of(job.main)};
-  for (const LookupSpec& lookup : job.lookups) schemas.push_back(schema_of(lookup.source));
-  static_cast<void>(bind_job(job, schemas, Value()));
-}
-
-/// A message on one line, which no name can end early. The lines that point into an expression are dropped.
-std::string one_line(std::string text) {
-  text.erase(std::min(text.find("\n  "), text.size()));
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
-  return text;
-}
-
-ImportedJob import_component(const Item& item, const Component& mapper, const std::string& stem,
-                             std::string file_name) {
-  Draft draft(item, stem);
-  draft.attempt(mapper.kind, [&] { MapperImport(mapper, draft).run(); });
-  const std::string body = to_toml(draft.job, PathsHold::placeholders);
-  if (draft.failures.empty()) draft.attempt("the job", [&] { check(draft, body, file_name); });
-
-  ImportedJob imported{.file_name = std::move(file_name), .untranslated = draft.failures.size()};
-  const auto remark = [&](std::string_view kind, std::string_view text) {
-    imported.remarks.push_back(one_line(fmt::format("{}: {}", kind, text)));
-  };
-  for (const std::string& failure : draft.failures) remark("untranslated", failure);
-  for (const auto& [name, meaning] : draft.wanted)
-    remark("needs", fmt::format("--set {}=VALUE, for {}", name, meaning));
-  for (const std::string& note : draft.notes) remark("note", note);
-
-  imported.toml = one_line(fmt::format("# Imported from {} of the Talend job {}.", mapper.name, stem)) + "\n";
-  for (const std::string& line : imported.remarks) imported.toml += fmt::format("# {}\n", line);
-  if (imported.untranslated != 0) {
-    imported.toml += fmt::format("\nuntranslated = {}  # Mend what is listed above, and then delete this line.\n",
-                                 imported.untranslated);
-  }
-  imported.toml += "\n" + body;
-  return imported;
-}
 
 }  // namespace
 
-std::vector<ImportedJob> import_item(const Item& item, std::string_view name) {
-  const std::string stem = safe_name(without_version(name));
-  std::vector<ImportedJob> jobs;
-  std::set<std::string> taken;
-  for (const Component& component : item.components) {
-    if (component.kind != "tMap" && component.kind != "tJoin") continue;
-    std::string unique = safe_name(component.name);
-    while (!taken.insert(unique).second) unique += '_';
-    jobs.push_back(import_component(item, component, stem, fmt::format("{}.{}.toml", stem, unique)));
-  }
-  return jobs;
+JobName::JobName(const std::string& stem) {
+  static const RE2 kVersioned(R"((.+)_(\d+)\.(\d+))", RE2::Latin1);
+  if (!RE2::FullMatch(stem, kVersioned, &job, &major_version, &minor_version)) job = stem;
+}
+
+std::vector<ImportedFile> import_item(Item item, const std::string& name, const FindJob& find_job) {
+  return Importer(safe_name(name), find_job).run(std::move(item), name);
 }
 
 }  // namespace tenon::talend

@@ -1,9 +1,11 @@
 #include "tools/talend/item.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/ascii.hpp"
 #include "core/base/unicode.hpp"
@@ -18,6 +20,8 @@ using Element = pugi::xml_node;
 constexpr int kMainLine = 0;
 constexpr int kLookupLine = 8;
 constexpr int kMergeLine = 10;
+
+constexpr size_t kMostParts = 5000;  // components and connections; flows are followed by recursion
 
 bool is_named(Element element, std::string_view name) {
   const std::string_view full = element.name();
@@ -61,28 +65,41 @@ Fields read_fields(Element parent, std::string_view tag) {
     const int precision = element.attribute("precision").as_int(-1);
     fields.push_back({text(element, "name"), text(element, "type"), flag(element, "nullable"),
                       precision < 0 ? std::nullopt : std::optional(precision), java(element, "pattern"),
-                      java(element, "defaultValue"), java(element, "expression")});
+                      java(element, "defaultValue"), java(element, "expression"), flag(element, "key"),
+                      text(element, "originalDbColumnName"), text(element, "sourceType")});
+    if (fields.back().db_name.empty()) fields.back().db_name = fields.back().name;
   }
   return fields;
 }
 
 Table read_table(Element element) {
+  Pairs globals;
+  for (const Element entry : children(element, "globalMapKeysValues")) {
+    globals.emplace_back(java(entry, "name"), java(entry, "expression"));
+  }
   return {.name = text(element, "name"),
           .fields = read_fields(element, "mapperTableEntries"),
           .filter = flag(element, "activateExpressionFilter") ? java(element, "expressionFilter") : "",
           .matching_mode = text(element, "matchingMode"),
           .inner_join = flag(element, "innerJoin"),
           .reloads = text(element, "lookupMode").find("RELOAD") != std::string::npos,
+          .globals = globals,
           .catches_filtered = flag(element, "reject"),
           .catches_unmatched = flag(element, "rejectInnerJoin"),
           .catches_errors = flag(element, "isErrorRejectTable"),
           .joined_to = text(element, "isJoinTableOf")};
 }
 
-Component read_component(Element node) {
+/// `secrets` gets the Java that gives each password.
+Component read_component(Element node, std::set<std::string>& secrets) {
   Component component{.kind = text(node, "componentName")};
+  component.maps = component.kind == "tMap";
   for (const Element setting : children(node, "elementParameter")) {
     const std::string name = text(setting, "name");
+    if (names_secret(name)) {
+      secrets.insert(java(setting, "value"));
+      continue;
+    }
     component.settings[name] = java(setting, "value");
     for (const Element cell : children(setting, "elementValue")) {
       component.cells[name + "." + text(cell, "elementRef")].push_back(text(cell, "value"));
@@ -108,73 +125,49 @@ Fields schema_of(const Component& source, std::string_view name, std::string_vie
   return best == source.schemas.end() ? Fields() : best->fields;
 }
 
-void read_link(Element connection, Item& item) {
-  const int style = connection.attribute("lineStyle").as_int(kMainLine);
-  if ((style != kMainLine && style != kLookupLine && style != kMergeLine) || is_switched_off(connection)) return;
+Trigger::When trigger_time(std::string_view connector) {
+  using When = Trigger::When;
+  if (connector.ends_with("ERROR")) return When::failure;
+  if (connector == "RUN_IF") return When::condition;
+  if (connector == "ITERATE") return When::each;
+  return connector == "COMPONENT_OK" ? When::component_done : When::subjob_done;
+}
+
+void read_connection(Element connection, Item& item) {
   const auto position = [&](const char* end) -> size_t {
     return std::ranges::find(item.components, text(connection, end), &Component::name) - item.components.begin();
   };
-  Link link{text(connection, "label"), text(connection, "connectorName"), style == kLookupLine, position("source"),
-            position("target")};
-  if (std::max(link.source, link.target) == item.components.size()) return;
-  link.fields = schema_of(item.components[link.source], text(connection, "metaname"), link.connector);
-  item.links.push_back(std::move(link));
+  const size_t source = position("source");
+  const size_t target = position("target");
+  if (std::max(source, target) == item.components.size() || is_switched_off(connection)) return;
+  const std::string connector = text(connection, "connectorName");
+  const int style = connection.attribute("lineStyle").as_int(kMainLine);
+  if (style != kMainLine && style != kLookupLine && style != kMergeLine) {
+    return item.triggers.push_back(
+        {trigger_time(connector), source, target, connection.attribute("outputId").as_int()});
+  }
+  const std::string name = text(connection, "label");
+  item.links.push_back({name, connector, style == kLookupLine, source, target,
+                        schema_of(item.components[source], text(connection, "metaname"), connector), name,
+                        connection.attribute("mergeOrder").as_int()});
 }
 
-/// People often keep a password in a plain string.
-bool is_secret(std::string name, std::string_view type) {
-  constexpr std::string_view kSigns[] = {"pass", "pwd", "secret", "token"};
-  for (char& letter : name) letter = ascii::to_lower(letter);
-  return type == "id_Password" || std::ranges::any_of(kSigns, [&](auto sign) { return name.find(sign) != name.npos; });
-}
-
-void read_context(Element context, Item& item) {
+void read_context(Element context, const std::set<std::string>& secrets, Item& item) {
   for (const Element parameter : children(context, "contextParameter")) {
     const std::string name = text(parameter, "name");
-    ContextValue& entry = item.context[name] = {text(parameter, "type")};
-    if (is_secret(name, entry.type)) continue;
     const std::string value = text(parameter, "value");
+    ContextValue& entry = item.context[name] = {name, text(parameter, "type")};
+    // People often keep a password in a plain string.
+    if (entry.type == "id_Password" || names_secret(name) || holds_secret(value) ||
+        secrets.contains("context." + name)) {
+      continue;
+    }
     const bool quoted = value.size() > 1 && value.starts_with('"') && value.ends_with('"');
     if (value != "null") entry.text = quoted ? value.substr(1, value.size() - 2) : value;
   }
 }
 
-void set_expression(Table& table, const std::string& column, const Table& from, const std::string& from_column) {
-  const auto bare = [](const std::string& name) { return name.substr(name.rfind('.') + 1); };
-  const auto field = std::ranges::find(table.fields, bare(column), &Field::name);
-  if (field == table.fields.end()) return table.missing_columns.push_back(column);
-  field->expression = from.name + "." + bare(from_column);
-}
-
-void add_join_tables(Component& join, const Item& item) {
-  std::optional<Table> main;
-  std::optional<Table> lookup;
-  for (const Link& link : item.links) {
-    if (&item.components[link.target] == &join) (link.is_lookup ? lookup : main) = Table{link.name, link.fields};
-  }
-  if (!main || !lookup) return;
-  lookup->inner_join = join.is_on("USE_INNER_JOIN");
-  for (const auto& [key, from] : join.rows("JOIN_KEY", "LOOKUP_COLUMN", "INPUT_COLUMN")) {
-    set_expression(*lookup, key, *main, from);
-  }
-  join.inputs = {*main, *lookup};
-
-  for (const Link& link : item.links) {
-    if (&item.components[link.source] != &join) continue;
-    Table output{.name = link.name, .fields = link.fields, .catches_unmatched = link.connector == "REJECT"};
-    for (size_t i = 0; i < std::min(output.fields.size(), main->fields.size()); ++i) {
-      output.fields[i].expression = main->name + "." + main->fields[i].name;
-    }
-    if (join.is_on("USE_LOOKUP_COLS") && !output.catches_unmatched) {
-      for (const auto& [column, from] : join.rows("LOOKUP_COLS", "OUTPUT_COLUMN", "LOOKUP_COLUMN")) {
-        set_expression(output, column, *lookup, from);
-      }
-    }
-    join.outputs.push_back(std::move(output));
-  }
-}
-
-Item read_item(std::string_view xml) {
+Item read_item(std::string_view xml, std::string_view context_name) {
   constexpr std::string_view kRemedy = "Give an .item file from the process folder of a Talend project.";
   pugi::xml_document document;
   if (const pugi::xml_parse_result result = document.load_buffer(xml.data(), xml.size()); !result) {
@@ -184,25 +177,24 @@ Item read_item(std::string_view xml) {
   const Element root = document.find_node([](Element element) { return is_named(element, "ProcessType"); });
   if (!root) throw JobError(fmt::format("this is not a Talend job. {}", kRemedy));
 
+  const std::vector<Element> nodes = children(root, "node");
+  const std::vector<Element> connections = children(root, "connection");
+  if (nodes.size() + connections.size() > kMostParts) {
+    throw JobError(fmt::format("it has more than {} components and connections. Split it in Talend.", kMostParts));
+  }
+
   Item item;
-  for (const Element node : children(root, "node")) {
-    if (!is_switched_off(node)) item.components.push_back(read_component(node));
+  std::set<std::string> secrets;
+  for (const Element node : nodes) {
+    if (!is_switched_off(node)) item.components.push_back(read_component(node, secrets));
   }
-  for (const Element connection : children(root, "connection")) read_link(connection, item);
-  for (const Element context : children(root, "context")) {
-    if (text(context, "name") == text(root, "defaultContext")) read_context(context, item);
-  }
-  for (Component& component : item.components) {
-    if (component.kind == "tJoin") add_join_tables(component, item);
+  for (const Element connection : connections) read_connection(connection, item);
+  for (const std::string& wanted : {text(root, "defaultContext"), std::string(context_name)}) {
+    for (const Element context : children(root, "context")) {
+      if (text(context, "name") == wanted) read_context(context, secrets, item);
+    }
   }
   return item;
-}
-
-const Link* find_link(const Item& item, size_t Link::*end, const Component& component, std::string_view name) {
-  const auto found = std::ranges::find_if(item.links, [&](const Link& link) {
-    return &item.components[link.*end] == &component && (name.empty() || link.name == name);
-  });
-  return found == item.links.end() ? nullptr : &*found;
 }
 
 }  // namespace
@@ -212,24 +204,37 @@ std::string Component::setting(std::string_view key) const {
   return found == settings.end() ? std::string() : found->second;
 }
 
-std::vector<std::pair<std::string, std::string>> Component::rows(const std::string& key, const std::string& left,
-                                                                 const std::string& right) const {
-  std::vector<std::pair<std::string, std::string>> pairs;
-  const auto lefts = cells.find(key + "." + left);
-  const auto rights = cells.find(key + "." + right);
-  if (lefts == cells.end() || rights == cells.end()) return pairs;
-  for (size_t i = 0; i < std::min(lefts->second.size(), rights->second.size()); ++i) {
-    pairs.emplace_back(lefts->second[i], rights->second[i]);
-  }
+std::vector<std::string> Component::column(const std::string& key, const std::string& heading) const {
+  const auto found = cells.find(key + "." + heading);
+  return found == cells.end() ? std::vector<std::string>() : found->second;
+}
+
+Pairs Component::rows(const std::string& key, const std::string& left, const std::string& right) const {
+  const std::vector<std::string> lefts = column(key, left);
+  const std::vector<std::string> rights = column(key, right);
+  Pairs pairs;
+  for (size_t i = 0; i < std::min(lefts.size(), rights.size()); ++i) pairs.emplace_back(lefts[i], rights[i]);
   return pairs;
 }
 
-const Link* Item::link_into(const Component& component, std::string_view name) const {
-  return find_link(*this, &Link::target, component, name);
+const Component* Item::find(std::string_view name) const {
+  const auto found = std::ranges::find(components, name, &Component::name);
+  return found == components.end() ? nullptr : &*found;
 }
 
-const Link* Item::link_out_of(const Component& component, std::string_view name) const {
-  return find_link(*this, &Link::source, component, name);
+const Link* Item::link_into(const Component& component, std::string_view name) const {
+  const auto found = std::ranges::find_if(links, [&](const Link& link) {
+    return &components[link.target] == &component && (name.empty() || link.name == name);
+  });
+  return found == links.end() ? nullptr : &*found;
+}
+
+std::vector<const Link*> Item::links_out_of(const Component& component) const {
+  std::vector<const Link*> found;
+  for (const Link& link : links) {
+    if (&components[link.source] == &component) found.push_back(&link);
+  }
+  return found;
 }
 
 size_t Item::uses_of_sequence(std::string_view name) const {
@@ -253,12 +258,24 @@ size_t Item::uses_of_sequence(std::string_view name) const {
   return uses;
 }
 
-Item parse_item(std::string_view xml, std::string_view file) {
+Item parse_item(std::string_view xml, std::string_view file, std::string_view context) {
   try {
-    return read_item(xml);
+    return read_item(xml, context);
   } catch (const JobError& error) {
     throw JobError(fmt::format("{}: {}", file, error.what()));
   }
+}
+
+bool names_secret(std::string_view name) {
+  static const RE2 kSigns("(?i)pass|pwd|secret|token", RE2::Latin1);
+  return RE2::PartialMatch(name, kSigns);
+}
+
+bool holds_secret(std::string_view text) {
+  static const RE2 kSigns(R"((?i)(password|pwd|secret\w*|credentials)[`"\\\]]*(\s*=\s*[^\s=]|[\s(]*'[^']))"
+                          R"(|identified\s+(by|with)\s|://[^/@\s]*:[^/@\s]*@|jdbc:oracle:\w+:\w+/)",
+                          RE2::Latin1);
+  return RE2::PartialMatch(text, kSigns);
 }
 
 }  // namespace tenon::talend

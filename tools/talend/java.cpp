@@ -57,8 +57,27 @@ class Parser {
 
   Java parse() {
     Java tree = expression();
+    accept(';');  // Talend pastes an expression at the end of a statement, where one more does no harm
     if (!rest_.empty()) refuse("an operator");
     return tree;
+  }
+
+  std::vector<Statement> statements() {
+    std::vector<Statement> all;
+    while (!rest_.empty()) {
+      if (accept(';')) continue;
+      Statement& statement = all.emplace_back();
+      std::string_view start = rest_;
+      statement.value = expression();
+      if (statement.value.form == Form::name && accept('=')) {
+        statement.target = statement.value.text;
+        start = rest_;
+        statement.value = expression();
+      }
+      statement.source = start.substr(0, start.size() - rest_.size());
+      expect(';');
+    }
+    return all;
   }
 
  private:
@@ -223,6 +242,8 @@ class Parser {
 }  // namespace
 
 Java parse_java(std::string_view source) { return Parser(source).parse(); }
+
+std::vector<Statement> parse_statements(std::string_view source) { return Parser(source).statements(); }
 
 int binding_of(std::string_view symbol) {
   const auto* const found = std::ranges::find(kOperators, symbol, &Operator::symbol);

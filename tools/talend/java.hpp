@@ -32,6 +32,16 @@ struct Java {
 /// Throws JobError, also for an expression so deep that it would be unsafe to walk.
 [[nodiscard]] Java parse_java(std::string_view source);
 
+/// An assignment, or an expression by itself.
+struct Statement {
+  std::string target;  ///< Empty where nothing is assigned.
+  std::string source;  ///< The expression, as it was written.
+  Java value;
+};
+
+/// Throws JobError for any other kind of statement.
+[[nodiscard]] std::vector<Statement> parse_statements(std::string_view source);
+
 /// How tightly a binary operator binds, from 1 for `||`; 0 for anything else. tenon's operators bind as Java's do.
 [[nodiscard]] int binding_of(std::string_view symbol);
 

@@ -1,294 +1,155 @@
 #include "tools/talend/neighbours.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "core/base/names.hpp"
 #include "core/expr/expression.hpp"
-#include "core/job/job.hpp"
-#include "core/job/placeholders.hpp"
-#include "core/value/time_pattern.hpp"
 #include "tenon/error.hpp"
-#include "tools/talend/translate.hpp"
+#include "tools/talend/components.hpp"
 
 namespace tenon::talend {
 namespace {
 
-using Form = Java::Form;
-
-/// A setting that changes what is read or written, in a way that tenon has no setting for.
-struct Unsupported {
-  std::string_view setting;
-  std::string_view reason;
-};
-
-constexpr Unsupported kUnsupported[] = {
-    {"ADVANCED_SEPARATOR", "set decimal_mark by hand, and on a source thousands_mark"},
-    {"APPEND", R"(set mode = "append" by hand; the header is then written only once)"},
-    {"COMPRESS", "tenon writes .gz and .zst, but not .zip"},
-    {"ENABLE_DECODE", "tenon reads no hexadecimal or octal numbers"},
-    {"FOOTER", "set footer by hand, to the number of those lines that are not blank"},
-    {"LIMIT", "tenon reads every row; for the main flow, test _row in its where"},
-    {"RANDOM", "tenon takes no samples"},
-    {"SPLIT", "tenon writes one file for each output"},
-    {"UNCOMPRESS", "tenon reads .gz and .zst, but not .zip"},
-    {"USESTREAM", "tenon writes to a path, not a Java stream"},
-};
-
-/// The surroundings of a constant, which may use no name of the job.
-class Nowhere final : public Surroundings {
- public:
-  std::optional<Term> find(std::string_view /*owner*/, std::string_view /*member*/) override { return std::nullopt; }
-  std::string global(const std::string& /*key*/) override { refuse(); }
-  std::string zone() override { refuse(); }
-  std::string counter(const std::string& /*sequence*/) override { refuse(); }
-  void note(std::string_view /*difference*/) override { refuse(); }
-
- private:
-  [[noreturn]] static void refuse() { throw JobError("only a constant is translated here"); }
-};
-
-/// The value of a literal such as a schema's default, as `type`. Throws JobError.
-Term constant_term(std::string_view java, JavaType type) {
-  Nowhere nowhere;
-  return assign(translate(parse_java(java), nowhere), type);
+/// Reads the files of the held rows that `is_wanted` picks. A holder's columns go by position, and a link's by name.
+Input held_input(Draft& draft, const Link& link, bool by_position, const std::function<bool(const Held&)>& is_wanted) {
+  std::vector<Held> parts;
+  std::ranges::copy_if(draft.progress.held, std::back_inserter(parts), is_wanted);
+  std::ranges::stable_sort(parts, {}, &Held::order);
+  Input input = plain_input(link.name, link.fields);
+  SourceSpec& source = input.source;
+  source.dialect = {.delimiter = ',', .skip = 0, .nulls = {kHeldNull}};
+  const std::string place = "input " + link.name;
+  for (const Held& part : parts) {
+    source.paths.push_back(part.path);
+    if (by_position && part.columns.size() != link.fields.size()) {
+      draft.fail(place,
+                 fmt::format("it has {} columns, and {} has {}", link.fields.size(), part.link, part.columns.size()));
+    }
+  }
+  if (parts.empty()) {
+    draft.fail(place, "no earlier step gives its rows");
+    source.paths = {draft.path_param(link.name)};
+  } else {
+    draft.job.params[kTempParam] = {draft.progress.stem + ".temp"};
+  }
+  for (size_t i = 0; i < input.columns.size(); ++i) {
+    NamedTerm& column = input.columns[i];
+    if (by_position) source.dialect.names.push_back(column.name);
+    // The file cannot tell null text from empty text, but the step that wrote it may have known.
+    const bool may_be_null = std::ranges::any_of(parts, [&](const Held& part) {
+      const size_t at =
+          by_position ? i : std::ranges::find(part.columns, column.name, &NamedTerm::name) - part.columns.begin();
+      return at >= part.columns.size() || part.columns[at].term.nullable();
+    });
+    if (may_be_null || column.term.type != JavaType::string) continue;
+    column.term.is_null = Term::kNever;
+    column.term.blurred = false;
+  }
+  return input;
 }
 
-/// Reads the settings of one neighbour. What it cannot read is a failure of the draft.
-class Settings {
+/// Follows the rows of one output table to everything that takes them.
+class Outlets {
  public:
-  Settings(Draft& draft, const Component& component) : draft_(draft), component_(component) {}
+  Outlets(Draft& draft, const OutputSpec& output, const Columns& columns)
+      : draft_(draft), output_(output), columns_(columns) {}
 
-  [[nodiscard]] std::string place(std::string_view part) const { return fmt::format("{}, {}", component_.name, part); }
-
-  /// The path of a delimited file.
-  std::string path(const std::string& flow) {
-    std::string placeheld;
-    std::string literal;
-    const bool known = draft_.attempt(place("FILENAME"), [&] {
-      add_to_path(parse_java(component_.setting("FILENAME")), placeheld, literal);
-      if (placeheld.empty() && literal.empty()) throw JobError("it names no file");
-    });
-    if (known && !placeheld.empty()) return placeheld + escape_placeholders(literal);
-    return draft_.path_param(flow, known ? literal : "");
-  }
-
-  /// The dialect of a delimited file, apart from its header.
-  Dialect dialect(bool is_output) {
-    for (const auto& [setting, reason] : kUnsupported) {
-      const std::string value = component_.setting(setting);
-      const bool off =
-          value.empty() || value == "false" || value == "\"\"" || value == (setting == "LIMIT" ? "-1" : "0");
-      if (!off) draft_.fail(place(setting), reason);
+  void follow(const Link& link) {
+    if (!seen_.insert(&link).second) return;
+    const Component& target = draft_.item.components[link.target];
+    const Translation& translation = translation_of(target);
+    if (target.maps || translation.holds) hold(link, target);
+    if (target.maps) return;
+    if (!translation.takes()) {
+      const std::string path = draft_.path_param(link.name);
+      add_plain(link.name, path);
+      return draft_.note("output " + link.name,
+                         fmt::format("the rows for {} go to the CSV file {}", target.name, path));
     }
-    const bool csv = component_.is_on("CSV_OPTION");
-    Dialect dialect{.delimiter = ';', .quote = csv ? Dialect{}.quote : std::nullopt, .encoding = "ISO-8859-15"};
-    read("FIELDSEPARATOR", "delimiter", dialect);
-    read("ENCODING", "encoding", dialect);
-    if (dialect.encoding == "UTF-8") dialect.encoding.clear();
-    read(csv ? "CSVROWSEPARATOR" : "ROWSEPARATOR", "line_end", dialect);
-    if (!is_output) dialect.line_end = Dialect{}.line_end;
-    if (csv) {
-      read("TEXT_ENCLOSURE", "quote", dialect);
-      Dialect escape = dialect;
-      read("ESCAPE_CHAR", "quote", escape);
-      if (escape.quote != dialect.quote) dialect.escape = escape.quote;
-      if (is_output) draft_.note(component_.name, "Talend quotes every field, and tenon only those that need it");
+    draft_.use(target);
+    const size_t outputs = draft_.job.outputs.size();
+    if (translation.write != nullptr) translation.write(draft_, target, {link, named(link.name), columns_});
+    for (const Link* const next : draft_.item.links_out_of(target)) {
+      if (carries_output(draft_.item, *next)) follow(*next);
     }
-    return dialect;
+    // Rows that end here still count as taken, so that no output catches them as filtered.
+    if (draft_.job.outputs.size() == outputs) hold(link, target);
   }
 
-  /// Sets `rule` of the dialect from the setting `key`, if the component has it.
-  void read(std::string_view key, std::string_view rule, Dialect& dialect) {
-    const std::string java = component_.setting(key);
-    if (java.empty()) return;
-    draft_.attempt(place(key), [&] {
-      const std::string name(rule);
-      const Setting setting{.name = name, .place = name, .text = java == R"(""")" ? "\"" : constant(java, key)};
-      std::ranges::find(dialect_rules(), rule, &DialectRule::name)->read(setting, dialect);
-    });
-  }
-
-  /// Throws JobError.
-  std::string date_pattern(const Field& field) {
-    std::string pattern = field.pattern.empty() ? "" : constant(field.pattern, "column " + field.name);
-    if (pattern.empty()) throw JobError("the date has no pattern");
-    check_date_pattern(pattern);
-    return pattern;
+  OutputSpec& add_plain(const std::string& name, const std::string& path) {
+    OutputSpec& output = draft_.job.outputs.emplace_back(named(name));
+    output.path = path;
+    for (const NamedTerm& column : columns_) output.columns.push_back(plain_entry(column));
+    return output;
   }
 
  private:
-  std::string constant(std::string_view source, std::string_view part) {
-    const Java java = parse_java(source);
-    if (java.form == Form::string || java.form == Form::character || java.form == Form::number) return java.text;
-    if (const auto variable = context_variable(java)) {
-      if (const auto found = draft_.item.context.find(*variable);
-          found != draft_.item.context.end() && found->second.text) {
-        draft_.note(place(part), "this is now fixed at the value of " + java.text);
-        return *found->second.text;
-      }
-    }
-    throw JobError("only a literal, or a context variable with a value, is translated here");
+  [[nodiscard]] OutputSpec named(const std::string& name) const {
+    OutputSpec output = output_;
+    output.name = name;
+    return output;
   }
 
-  static std::optional<std::string> context_variable(const Java& java) {
-    constexpr std::string_view kPrefix = "context.";
-    if (java.form != Form::name || !java.text.starts_with(kPrefix)) return std::nullopt;
-    return java.text.substr(kPrefix.size());
-  }
-
-  /// The path so far is `placeheld` and then `literal`, which is not escaped yet.
-  void add_to_path(const Java& java, std::string& placeheld, std::string& literal) {
-    const bool is_global = java.form == Form::call && java.text == ".get" && java.parts.size() == 2 &&
-                           java.parts[0].text == "globalMap" && java.parts[1].form == Form::string;
-    if (java.form == Form::string) {
-      literal += java.text;
-    } else if ((java.form == Form::cast && java.text == "String") || (java.form == Form::binary && java.text == "+")) {
-      for (const Java& part : java.parts) add_to_path(part, placeheld, literal);
-    } else if (const auto variable = context_variable(java); (variable || is_global) && !literal.ends_with('$')) {
-      const std::string param = variable ? draft_.context_param(*variable) : draft_.global_param(java.parts[1].text);
-      placeheld += escape_placeholders(std::exchange(literal, {})) + "${" + param + "}";
-    } else {
-      throw JobError("a path is translated only where it joins text, context variables and globalMap values");
+  void hold(const Link& link, const Component& holder) {
+    if (held_path_.empty()) {
+      held_path_ = draft_.temp_path(link.name);
+      add_plain(link.name, held_path_).dialect.nulls = {kHeldNull};
     }
+    if (held_.insert(&link).second)
+      draft_.progress.held.push_back({&holder, link.name, link.order, held_path_, columns_});
   }
 
   Draft& draft_;
-  const Component& component_;
+  const OutputSpec& output_;
+  const Columns& columns_;
+  std::set<const Link*> seen_;
+  std::set<const Link*> held_;
+  std::string held_path_;  // one file serves all who read these rows later
 };
 
-std::string date_type(const std::string& pattern) {
-  const TimePattern compiled(pattern);
-  compiled.check_reads(Kind::timestamp);
-  try {
-    compiled.check_reads(Kind::date);
-    return fmt::format("date({})", pattern);
-  } catch (const JobError&) {
-    return fmt::format("timestamp({})", pattern);
-  }
+}  // namespace
+
+const Fields& written_schema(const Item& item, const Link& link) {
+  const std::vector<Component::Metadata>& schemas = item.components[link.target].schemas;
+  const auto found = std::ranges::find_if(
+      schemas, [](const Component::Metadata& each) { return each.connector != "REJECT" && !each.fields.empty(); });
+  return found == schemas.end() ? link.fields : found->fields;
 }
 
-Input plain_input(const std::string& name, const Fields& fields) {
+const NamedTerm& Delivery::column(const std::string& name) const {
+  const auto found = std::ranges::find(columns, name, &NamedTerm::name);
+  if (found == columns.end()) throw JobError("the flow into it has no column " + quote(name));
+  return *found;
+}
+
+Input plain_input(const std::string& name, const Fields& fields, const std::vector<std::string>& names) {
   Input input{.source = {.name = name}};
   for (const Field& field : fields) {
-    Term term{.code = spell_name(name) + "." + spell_name(field.name), .type = java_type(field.type)};
+    const std::string& read_as = names.empty() ? field.name : names[input.columns.size()];
+    Term term{.code = spell_name(name) + "." + spell_name(read_as), .type = java_type(field.type)};
     // A String or a Date can be null whatever its schema says, but is taken at its word.
     if (field.nullable) term.is_null = infix(term.code, "==", "null");
     term.blurred = field.nullable && (term.type == JavaType::string || term.type == JavaType::object);
     term.is_copy = term.varies = true;
-    input.source.types.emplace_back(field.name, tenon_type(term.type));
-    input.columns.push_back({field.name, term});
+    input.source.types.emplace_back(read_as, tenon_type(term.type));
+    input.columns.push_back({field.name, term, read_as});
   }
   return input;
 }
 
-/// Makes a column of `plain_input` what tFileInputDelimited would make of the field.
-void read_as_delimited(const Field& field, bool trimmed, Term& term, SourceSpec& source) {
-  const std::string column = term.code;
-  if (term.type == JavaType::object) throw JobError("tenon has no type for " + quote(field.type));
-  if (term.type == JavaType::string && trimmed) term.code = fill("trim({0})", {term.code});
-  if (!field.fallback.empty()) {
-    term.code = fill("coalesce({0}, {1})", {term.code, constant_term(field.fallback, term.type).code});
-  } else if (unset_term(field).type != JavaType::null) {
-    source.where = infix(source.where, "&&", infix(column, "!=", "null"));  // Talend drops the row
+void trim_columns(const Component& reader, const std::string& all, const std::string& each, Input& input) {
+  const Pairs trims = reader.rows(each, "SCHEMA_COLUMN", "TRIM");
+  for (NamedTerm& column : input.columns) {
+    const bool is_asked = reader.is_on(all) || std::ranges::count(trims, Pairs::value_type(column.name, "true")) != 0;
+    if (!is_asked || column.term.type != JavaType::string) continue;
+    column.term.code = fill("trim({0})", {column.term.code});
+    column.term.is_copy = false;
   }
-  if (term.type == JavaType::string || !field.fallback.empty()) term.is_null = Term::kNever;
-  term.blurred = false;
-  term.is_copy = term.code == column;
 }
-
-Input delimited_input(Draft& draft, const Component& file, const std::string& name, const Fields& fields) {
-  Settings settings(draft, file);
-  Input input = plain_input(name, fields);
-  input.drops_bad_rows = !file.is_on("DIE_ON_ERROR");
-  SourceSpec& source = input.source;
-  source.paths = {settings.path(name)};
-  source.dialect = settings.dialect(false);
-  source.dialect.header = false;
-  settings.read("HEADER", "skip", source.dialect);
-  if (!file.is_on("CHECK_FIELDS_NUM")) {
-    draft.note(file.name, "a row with too few or too many fields is malformed; Talend padded or cut it");
-  }
-  draft.note(file.name, fmt::format("{} is only counted, as a blank line; Talend made a row of it",
-                                    file.is_on("REMOVE_EMPTY_ROW") ? "a line of nothing but delimiters"
-                                                                   : "a line that is empty or nothing but delimiters"));
-  const auto trims = file.rows("TRIMSELECT", "SCHEMA_COLUMN", "TRIM");
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const Field& field = fields[i];
-    source.dialect.names.push_back(field.name);
-    draft.attempt(settings.place("column " + field.name), [&] {
-      const bool trimmed =
-          file.is_on("TRIMALL") || std::ranges::count(trims, Pairs::value_type(field.name, "true")) != 0;
-      read_as_delimited(field, trimmed, input.columns[i].term, source);
-      if (java_type(field.type) == JavaType::date) source.types[i].second = date_type(settings.date_pattern(field));
-    });
-  }
-  return input;
-}
-
-std::string column_entry(const std::string& code, const std::string& name, bool is_copy) {
-  const bool keeps_name = code == spell_name(name) || (is_copy && code.ends_with("." + spell_name(name)));
-  return keeps_name ? code : fmt::format("{} as {}", code, spell_name(name));
-}
-
-/// Writes a value in its type's own spelling, and loses nothing.
-std::string plain_entry(const NamedTerm& column) {
-  const Term& term = column.term;
-  const std::string type = tenon_type(term.type);
-  if (!term.is_copy || type == "text") return column_entry(term.code, column.name, term.is_copy);
-  return column_entry(fill(type + "({0})", {term.code}), column.name, false);
-}
-
-/// Writes a value as Talend does. Throws JobError.
-std::string formatted_entry(const NamedTerm& column, const Field& field, Settings& settings) {
-  const Term& term = column.term;
-  std::string code;
-  if (term.code == "null") return plain_entry(column);
-  if (term.type == JavaType::date) {
-    const std::string pattern = settings.date_pattern(field);
-    TimePattern(pattern).check_writes(Kind::timestamp);
-    code = fill("format({0}, {1})", {term.code, text_literal(pattern)});
-  } else if (term.type == JavaType::decimal && field.precision) {
-    code = fill("round({0}, {1})", {term.code, std::to_string(*field.precision)});
-  } else if (is_floating(term.type)) {
-    code = as_text(term);
-  } else {
-    return plain_entry(column);
-  }
-  return column_entry(code, column.name, false);
-}
-
-void add_formatted(Draft& draft, const Component& writer, const Link& link, OutputSpec output,
-                   const std::vector<NamedTerm>& columns) {
-  Settings settings(draft, writer);
-  if (writer.kind == "tLogRow") {
-    const bool taken = std::ranges::count(draft.job.outputs, "-", &OutputSpec::path) != 0;
-    output.path = taken ? draft.path_param(writer.name) : "-";
-    output.dialect.delimiter = '|';
-    output.dialect.header = writer.is_on("PRINT_HEADER") || writer.is_on("TABLE_PRINT") || writer.is_on("VERTICAL");
-    settings.read("FIELDSEPARATOR", "delimiter", output.dialect);
-    if (taken) draft.note(writer.name, "standard output is taken, so its rows go to the file " + output.path);
-  } else {
-    output.path = settings.path(link.name);
-    output.dialect = settings.dialect(true);
-    output.dialect.header = writer.is_on("INCLUDEHEADER");
-  }
-  const bool has_schema = !writer.schemas.empty() && !writer.schemas[0].fields.empty();
-  for (const Field& field : has_schema ? writer.schemas[0].fields : link.fields) {
-    draft.attempt(settings.place("column " + field.name), [&] {
-      const auto column = std::ranges::find(columns, field.name, &NamedTerm::name);
-      if (column == columns.end()) throw JobError("the flow into it has no such column");
-      output.columns.push_back(column_entry("untranslated()", field.name, false));  // stays if the next line throws
-      output.columns.back() = formatted_entry(*column, field, settings);
-    });
-  }
-  draft.job.outputs.push_back(std::move(output));
-}
-
-}  // namespace
 
 Term unset_term(const Field& field) {
   const JavaType type = java_type(field.type);
@@ -298,40 +159,89 @@ Term unset_term(const Field& field) {
   return {"null", JavaType::null, "true"};
 }
 
+std::string column_entry(const std::string& code, const std::string& name, bool is_copy) {
+  const bool keeps_name = code == spell_name(name) || (is_copy && code.ends_with("." + spell_name(name)));
+  return keeps_name ? code : fmt::format("{} as {}", code, spell_name(name));
+}
+
+std::string plain_entry(const NamedTerm& column) {
+  const Term& term = column.term;
+  const std::string type = tenon_type(term.type);
+  if (!term.is_copy || type == "text") return column_entry(term.code, column.name, term.is_copy);
+  return column_entry(fill(type + "({0})", {term.code}), column.name);
+}
+
+Input read_own_rows(Draft& draft, const Component& holder, const Link& link) {
+  return held_input(draft, link, true, [&](const Held& held) { return held.holder == &holder; });
+}
+
+Input read_hash(Draft& draft, const Component& reader, const Link& link) {
+  const auto owner = [](const Component& hash) { return hash.is_on("LINK_WITH") ? hash.setting("LIST") : hash.name; };
+  const Component* const named = draft.item.find(reader.setting("LIST"));
+  const auto is_wanted = [&](const Held& held) {
+    return named != nullptr && held.holder->kind == "tHashOutput" && owner(*held.holder) == owner(*named);
+  };
+  Input input = held_input(draft, link, true, is_wanted);
+  if (reader.is_on("RELEASE_CACHE")) std::erase_if(draft.progress.held, is_wanted);
+  return input;
+}
+
+Input read_buffer(Draft& draft, const Component& /*reader*/, const Link& link) {
+  return held_input(draft, link, true, [](const Held& held) { return held.holder->kind == "tBufferOutput"; });
+}
+
 Input import_input(Draft& draft, const Component& mapper, const Table& table) {
-  const Link* const link = draft.item.link_into(mapper, table.name);
-  if (link == nullptr) draft.fail("input " + table.name, "nothing is connected to it");
-  const Component* const source = link == nullptr ? nullptr : &draft.item.components[link->source];
-  const Fields& fields = link == nullptr || link->fields.empty() ? table.fields : link->fields;
-  if (source != nullptr && source->kind == "tFileInputDelimited" && link->connector != "REJECT") {
-    return delimited_input(draft, *source, table.name, fields);
+  const Link* const into = draft.item.link_into(mapper, table.name);
+  if (into == nullptr) {
+    draft.fail("input " + table.name, "nothing is connected to it");
+    Input input = plain_input(table.name, table.fields);
+    input.source.paths = {draft.path_param(table.name)};
+    return input;
   }
-  Input input = plain_input(table.name, fields);
-  input.source.paths = {draft.path_param(table.name)};
-  if (source != nullptr) {
-    draft.note("input " + table.name, fmt::format("put the rows of {} in the CSV file {}, with a header and ISO dates",
-                                                  source->name, input.source.paths[0]));
+  Link link = *into;
+  if (link.fields.empty()) link.fields = table.fields;
+  if (link.fields.empty()) draft.fail("input " + link.name, "its schema has no columns");
+  if (carries_output(draft.item, link)) {
+    return held_input(draft, link, false,
+                      [&](const Held& held) { return held.holder == &mapper && held.link == link.name; });
+  }
+  const Component& source = draft.item.components[link.source];
+  const Translation& translation = translation_of(source);
+  if (translation.read != nullptr && link.connector != "REJECT") {
+    draft.use(source);
+    return translation.read(draft, source, link);
+  }
+  Input input = plain_input(link.name, link.fields);
+  input.source.paths = {draft.path_param(link.name)};
+  const std::string remedy = fmt::format("put the rows of {} in the CSV file {}, with a header and ISO dates",
+                                         source.name, input.source.paths[0]);
+  if (translation.read != nullptr || translation.takes()) {
+    draft.fail("input " + link.name, "this flow has no translation; " + remedy);
+  } else {
+    draft.note("input " + link.name, remedy);
   }
   return input;
 }
 
-void import_outputs(Draft& draft, const Link* link, const OutputSpec& output, const std::vector<NamedTerm>& columns) {
-  OutputSpec next = output;
-  for (std::set<const Link*> seen; link != nullptr && seen.insert(link).second;) {
-    const Component& target = draft.item.components[link->target];
-    if (target.kind != "tLogRow" && target.kind != "tFileOutputDelimited") break;
-    add_formatted(draft, target, *link, next, columns);
-    link = draft.item.link_out_of(target);
-    if (link == nullptr) return;
-    next.name = link->name;
-  }
-  next.path = draft.path_param(next.name);
-  for (const NamedTerm& column : columns) next.columns.push_back(plain_entry(column));
-  if (link != nullptr) {
-    draft.note("output " + next.name, fmt::format("the rows for {} go to the CSV file {}",
-                                                  draft.item.components[link->target].name, next.path));
-  }
-  draft.job.outputs.push_back(std::move(next));
+void import_outputs(Draft& draft, const std::vector<const Link*>& links, const OutputSpec& output,
+                    const Columns& columns) {
+  Outlets outlets(draft, output, columns);
+  if (links.empty()) outlets.add_plain(output.name, draft.path_param(output.name));
+  for (const Link* const link : links) outlets.follow(*link);
+}
+
+bool is_also_written(const Item& item, const Link* link) {
+  if (link == nullptr) return false;
+  const Component& reader = item.components[link->source];
+  if (translation_of(reader).read == nullptr || reader.kind == "tHashInput") return true;  // it may be
+  return std::ranges::any_of(item.components, [&](const Component& writer) {
+    if (translation_of(writer).write == nullptr) return false;
+    std::string table = absl::AsciiStrToLower(writer.setting("TABLE"));
+    std::erase(table, '"');
+    const std::string file = writer.setting("FILENAME");
+    return (!table.empty() && absl::AsciiStrToLower(reader.setting("QUERY")).find(table) != std::string::npos) ||
+           (!file.empty() && file == reader.setting("FILENAME"));
+  });
 }
 
 }  // namespace tenon::talend

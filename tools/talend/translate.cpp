@@ -1,5 +1,6 @@
 #include "tools/talend/translate.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -23,7 +24,8 @@ constexpr size_t kZoneArgument = 9;
 
 std::string without_package(std::string name) {
   const size_t start = name.starts_with("new ") ? 4 : 0;
-  for (const std::string_view package : {"java.lang.", "java.math.", "java.util.", "routines."}) {
+  for (const std::string_view package : {"java.lang.", "java.math.", "java.text.", "java.util.", "routines.system.",
+                                         "routines.", "org.apache.commons.lang3.", "org.apache.commons.lang."}) {
     if (name.compare(start, package.size(), package) == 0) name.erase(start, package.size());
   }
   return name;
@@ -76,6 +78,7 @@ std::string plain_separator(const Term& regex) {
 
 bool fits(std::string_view parameter, const Term& argument, const Term& first) {
   if (parameter == "any" || parameter == "text") return true;
+  if (parameter == "letter") return argument.type == JavaType::character || argument.literal.value_or("").size() == 1;
   if (parameter == "same") return argument.type == first.type;
   if (parameter.starts_with('\'')) return argument.literal == parameter.substr(1, parameter.size() - 2);
   JavaType type = parameter == "epoch" ? JavaType::date : java_type(parameter);
@@ -183,7 +186,8 @@ class Translator {
       return Term{.code = code, .type = rule->result, .literal = code};
     }
     const size_t dot = text.find('.');
-    return dot == std::string::npos ? std::nullopt : surroundings_.find(text.substr(0, dot), text.substr(dot + 1));
+    if (dot == std::string::npos) return surroundings_.find("", text);
+    return surroundings_.find(text.substr(0, dot), text.substr(dot + 1));
   }
 
   Term name(const std::string& text) {
@@ -227,10 +231,14 @@ class Translator {
     if (rule.if_null == "null") {
       result.is_null = arguments[0].is_null;
       result.blurred = arguments[0].blurred;
+      if (rule.code.starts_with("coalesce(") && result.nullable())
+        result.code = choice(null_test(arguments[0]), "null", result.code);
     } else if (!rule.if_null.empty()) {
       result.code = choice(null_test(arguments[0]), std::string(rule.if_null), result.code);
     }
-    if (rule.signature.find(".compare") != std::string_view::npos) result.sign_of = Ordering{codes[0], codes[1]};
+    if (!rule.null_when.empty()) result.is_null = fill(rule.null_when, codes);
+    if (rule.signature.find(".compare") != std::string_view::npos && arguments.size() == 2)
+      result.sign_of = Ordering{codes[0], codes[1]};
     // No text equals null in Java, though in tenon the empty text does.
     if (rule.signature.starts_with(".equals") && arguments[0].type == JavaType::string && !arguments[1].blurred &&
         arguments[0].literal.value_or("").empty()) {
@@ -242,16 +250,27 @@ class Translator {
   Term call(const Java& java, std::string_view suffix, const Terms& more) {
     std::string function = without_package(java.text);
     std::span<const Java> parts = java.parts;
-    if (function.starts_with('.') && parts[0].form == Form::name && !find(without_package(parts[0].text))) {
+    Terms arguments;
+    if ((function == ".format" || function == ".parse") && parts[0].parts.size() == 1 &&
+        without_package(parts[0].text) == "new SimpleDateFormat") {
+      function = "TalendDate" + function + "Date";
+      arguments.push_back(term(parts[0].parts[0]));
+      parts = parts.subspan(1);
+    } else if (function.starts_with('.') && parts[0].form == Form::name && !find(without_package(parts[0].text))) {
       function.insert(0, without_package(parts[0].text));
       parts = parts.subspan(1);
     }
     function += suffix;
-    Terms arguments;
     for (const Java& part : parts) arguments.push_back(term(part));
     arguments.insert(arguments.end(), more.begin(), more.end());
     for (const Rule& rule : library()) {
       if (const auto parameters = match(rule, function, arguments)) return apply(rule, *parameters, arguments);
+    }
+    // Java gives the difference of two characters, which only a test of its sign can do without.
+    if (&java == sign_tested_ && match({".compareTo(String, String)"}, function, arguments)) {
+      return {.code = fill(kSign, {arguments[0].code, arguments[1].code}),
+              .type = JavaType::int32,
+              .sign_of = Ordering{arguments[0].code, arguments[1].code}};
     }
     return special_call(function, arguments);
   }
@@ -265,9 +284,17 @@ class Translator {
       const std::string& first = *arguments[0].literal;
       if (is("globalMap.get(String)")) return {surroundings_.global(first), JavaType::object};
       if (is("Numeric.sequence(String, int, int)")) return sequence(first, arguments[1], arguments[2]);
+      if (is("TalendDate.getDate(String)")) return current_date(first);
       if (function == "String.format") return format(first, std::span(arguments).subspan(1));
     }
     refuse_call(function, arguments);
+  }
+
+  /// `getDate` takes some letters of its own, as in `CCYY-MM-DD hh:mm`.
+  Term current_date(const std::string& spelling) {
+    const std::string pattern = absl::StrReplaceAll(spelling, {{"CC", "yy"}, {"YY", "yy"}, {"DD", "dd"}, {"hh", "HH"}});
+    check_date_pattern(pattern);
+    return {fill("format(to_local(now(), {0}), {1})", {surroundings_.zone(), text_literal(pattern)}), JavaType::string};
   }
 
   Term sequence(const std::string& sequence_name, const Term& start, const Term& step) {
@@ -332,6 +359,8 @@ class Translator {
 
   Term binary(const Java& java) {
     const std::string& symbol = java.text;
+    const bool compares = binding_of(symbol) == binding_of("<") || binding_of(symbol) == binding_of("==");
+    if (compares && java.parts[1].form == Form::number && java.parts[1].text == "0") sign_tested_ = java.parts.data();
     const Term left = term(java.parts[0]);
     const Term right = symbol == "&&" || symbol == "||" ? branch(java.parts[1]) : term(java.parts[1]);
     if (symbol == "==" || symbol == "!=") return equality(left, symbol, right);
@@ -361,6 +390,8 @@ class Translator {
       if (tenon_type(value.type) != "text") return {infix(value.code, symbol, "null"), JavaType::boolean};
       return {symbol == "==" ? null_test(value) : prefix("!", null_test(value)), JavaType::boolean};
     }
+    if (left.sign_of && right.code == "0")
+      return {infix(left.sign_of->low, symbol, left.sign_of->high), JavaType::boolean};
     if (is_primitive_number(left.type) && is_primitive_number(right.type)) {
       if (left.nullable() && right.nullable()) {
         surroundings_.note("Java compares two boxed numbers by identity, and tenon compares their values");
@@ -390,6 +421,7 @@ class Translator {
   }
 
   Surroundings& surroundings_;
+  const Java* sign_tested_ = nullptr;  // what was last seen to be compared with 0
   bool in_branch_ = false;
   size_t row_reads_ = 0;
 };

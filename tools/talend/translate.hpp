@@ -14,7 +14,8 @@ class Surroundings {
  public:
   virtual ~Surroundings() = default;
 
-  /// A column, a Var or a context variable; nothing where `owner` is none of the job's names.
+  /// A column, a Var or a context variable; with no `owner`, a variable such as `jobName`. Nothing where `owner`
+  /// is none of the job's names.
   [[nodiscard]] virtual std::optional<Term> find(std::string_view owner, std::string_view member) = 0;
   /// The code for what `globalMap` holds under `key`, as text.
   [[nodiscard]] virtual std::string global(const std::string& key) = 0;
