@@ -38,6 +38,7 @@ include(cmake/Modules.cmake)
 tenon_module(odbc storage/formats/database/odbc PkgConfig::odbc)
 tenon_module(postgres storage/formats/database/postgres PkgConfig::libpq)
 tenon_module(parquet storage/formats/parquet PkgConfig::isal PkgConfig::parquet simdjson::simdjson)
+tenon_module(xlsx storage/formats/xlsx PkgConfig::zip pugixml::pugixml)
 
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

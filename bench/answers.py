@@ -27,15 +27,15 @@ def reference(name: str, data: Path) -> Digests:
         print(f"Computing the reference answer of {name}", flush=True)
         with tempfile.TemporaryDirectory(dir=data) as folder:
             sql.write_reference(WORKLOADS[name], data, Path(folder))
-            cache.write_text(json.dumps(digests(Path(folder))))
+            cache.write_text(json.dumps(digests(Path(folder)) | digests(Path(folder), "jsonl")))
     return dict(json.loads(cache.read_text()))
 
 
 def is_right(name: str, data: Path) -> bool:
     """Whether the folder `out` holds the workload's answer."""
     out = data / "out"
-    if WORKLOADS[name].output_format == "csv":
-        return digests(out) == reference(name, data)
+    if WORKLOADS[name].output_format != "parquet":
+        return digests(out, WORKLOADS[name].output_format) == reference(name, data)
 
     # Parquet is right if DuckDB reads the answer from it. The same bytes need not be read again.
     written, proven = json.dumps(digests(out, "parquet")), data / f"{name}.proven.json"

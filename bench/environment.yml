@@ -7,5 +7,7 @@ dependencies:
   - matplotlib-base
   - polars
   - pyarrow
+  - python-calamine
   - python-duckdb
   - python>=3.12
+  - xlsxwriter

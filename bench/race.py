@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench import answers, sql
 from bench.measure import Run, output_bytes, time_command, time_floor
-from bench.results import DUCKDB, DUCKDB_IN_ORDER, DUCKDB_UNCAPPED, FLOOR, ONE_THREAD, POLARS, TENON, Result
+from bench.results import CALAMINE, DUCKDB, DUCKDB_IN_ORDER, DUCKDB_UNCAPPED, FLOOR, ONE_THREAD, POLARS, TENON, Result
 from bench.workloads import WORKLOADS
 
 HOPELESS = 1.5  # a form of a query that takes this many times as long as another is not run again
@@ -42,6 +42,11 @@ def version_of(program: Path | str) -> str:
 
 def peers(name: str, cap_mib: int, rules: Rules) -> Iterator[Entrant]:
     work, out = WORKLOADS[name], rules.data / "out"
+    if (main := work.sources["o"].file).endswith(".xlsx"):  # calamine only reads it, and makes no Python object
+        read = "import sys, python_calamine as c; c.CalamineWorkbook.from_path(sys.argv[1]).get_sheet_by_index(0)"
+        command = [sys.executable, "-c", read, str(rules.data / main)]
+        yield Entrant(Result(name, CALAMINE, version=version("python-calamine")), partial(time_command, command, out))
+        return
     settings: list[tuple[str, int | None, str]] = [(DUCKDB, cap_mib, "")]
     if rules.context:
         settings += [(DUCKDB_IN_ORDER, cap_mib, f" ORDER BY {work.order}"), (DUCKDB_UNCAPPED, None, "")]

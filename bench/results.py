@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 TENON, DUCKDB, POLARS, FLOOR = "tenon", "DuckDB", "Polars", "Floor"
-PEERS = (DUCKDB, POLARS)
+CALAMINE = "calamine"
+PEERS = (DUCKDB, POLARS, CALAMINE)
 # These are shown for context, and never count as a peer.
 DUCKDB_IN_ORDER, DUCKDB_UNCAPPED = "DuckDB, main order", "DuckDB, no cap"
 ONE_THREAD = "tenon, 1 thread"

@@ -22,7 +22,11 @@ def scan(source: Source, data: Path) -> str:
     path = data / source.file
     if source.is_parquet:
         return f"FROM read_parquet({literal(path)})"
+    if source.file.endswith(".jsonl"):
+        return f"FROM read_json({literal(path)}, format='newline_delimited', columns={source.json_types(data)})"
     plain = data / f"{source.table}.csv"
+    if source.file.endswith(".xlsx"):  # only for the reference answer
+        path = plain
     with plain.open() as file:
         columns = dict.fromkeys(file.readline().strip().split(","), "VARCHAR") | source.types
     sample = "sample_size=2048" if plain.stat().st_size > 2**20 else "auto_detect=false"
@@ -70,7 +74,7 @@ def write_digest(query: str, path: Path) -> str:
 
 
 def write_reference(work: Workload, data: Path, out: Path) -> None:
-    """Writes the CSV that tenon must write, or the digests of its Parquet, with all the memory that DuckDB wants."""
+    """Writes the text that tenon must write, or the digests of its Parquet, with all the memory that DuckDB wants."""
     sql = f"SET temp_directory={literal(out / 'spill')};"
     for alias, source in work.sources.items():
         # Loading a table pays only if it is read twice, or for the order of its file.
@@ -81,7 +85,8 @@ def write_reference(work: Workload, data: Path, out: Path) -> None:
         outputs["rejects"] = ("o.*", f"WHERE {work.rejected}")
     joins = next(iter(work.joins.values()))
     order = ", ".join(filter(None, [work.order, work.match_order]))
+    extension = "jsonl" if work.output_format == "jsonl" else "csv"
     for name, (columns, where) in outputs.items():
-        query, path = f"SELECT {columns} FROM o {joins} {where} ORDER BY {order}", out / f"{name}.csv"
+        query, path = f"SELECT {columns} FROM o {joins} {where} ORDER BY {order}", out / f"{name}.{extension}"
         sql += write_digest(query, path) if work.output_format == "parquet" else f"COPY ({query}) TO {literal(path)};"
     execute(sql)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -27,6 +28,12 @@ class Source:
     @property
     def is_parquet(self) -> bool:
         return self.file.endswith(".parquet")
+
+    def json_types(self, data: Path) -> dict[str, str]:
+        """The type of each field of JSON Lines, as DuckDB spells it, so that no peer has to infer them."""
+        with (data / self.file).open() as file:
+            first = json.loads(file.readline())
+        return {name: "BIGINT" if isinstance(value, int) else "VARCHAR" for name, value in first.items()}
 
 
 @dataclass(frozen=True)

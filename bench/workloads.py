@@ -406,6 +406,18 @@ WORKLOADS |= {
             "n": replace(WORKLOADS["ranges"].sources["n"], file="many_ranges_lookup.csv"),
         },
     ),
+    "jsonl": replace(from_form("plain", "jsonl", "`plain` from JSON Lines"), group="formats"),
+    "jsonl_out": replace(
+        from_form("plain", "jsonl", "`plain` from JSON Lines to JSON Lines"),
+        group="formats",
+        output_format="jsonl",
+        same_answer_as="",
+    ),
+    "workbook": replace(
+        shape("sheet", "A sheet of a million rows, beside calamine, which only reads it"),
+        group="formats",
+        sources={"o": Source("sheet_main.xlsx"), "l": Source("sheet_lookup.csv", (key("id"),))},
+    ),
     "join": replace(
         WORKLOADS["plain"],
         group="commands",

@@ -9,7 +9,8 @@ target_include_directories(tenon_parallel BEFORE PRIVATE tests/races)
 
 file(GLOB property_sources CONFIGURE_DEPENDS tests/property/*.cpp)
 add_executable(tenon_races ${property_sources} tests/merge/truth_test.cpp tests/unit/sink_test.cpp
-  tests/support/folder.cpp tests/support/in_process.cpp tests/support/main.cpp tests/support/paths.cpp)
+  tests/support/folder.cpp tests/support/in_process.cpp tests/support/main.cpp tests/support/paths.cpp
+  tests/support/workbook.cpp)
 target_link_libraries(tenon_races PRIVATE tenon_parallel Catch2::Catch2)
 tenon_module_host(tenon_races)
 target_compile_options(tenon_races PRIVATE -O0)

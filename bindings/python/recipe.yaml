@@ -37,6 +37,7 @@ requirements:
     - libparquet
     - libpq
     - libutf8proc
+    - libzip
     - nettle <4
     - nlohmann_json
     - pugixml

@@ -61,6 +61,7 @@ std::vector<Flag> join_flags() {
       {"--output-key", "COLUMN", "A column by which an upsert finds a row; may be repeated", Arity::many},
       {"--replace-where", "SQL", "Replace only the table's rows that pass"},
       {"--create", "", "Make the table if it is missing", Arity::toggle},
+      {"--output-format", "FORMAT", "csv, jsonl or parquet; by default the extension decides"},
       {"--rejects", "FILE", "Where unmatched rows go; makes the default join inner"},
       {"--print-job", "", "Print the job instead of running it", Arity::toggle},
   };
@@ -132,6 +133,7 @@ std::vector<OutputSpec> read_outputs(const Arguments& arguments) {
                                    .where = arguments.text("--where")}};
   if (const Setting* columns = arguments.find("--select")) outputs[0].columns = columns->as_texts();
   read_table_flags(arguments, outputs[0]);
+  if (const Setting* format = arguments.find("--output-format")) outputs[0].format = format->as_word<Format>();
   if (arguments.has("--rejects")) {
     outputs.push_back(
         {.name = "rejects", .path = arguments.text("--rejects"), .dialect = dialect, .catches = {Fate::unmatched}});

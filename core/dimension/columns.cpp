@@ -113,8 +113,8 @@ void check_reads_back(const MergeSpec& spec, const Schema& schema, Format format
     throw JobError(fmt::format("the same command could not read the new dimension back: {}.", cause));
   };
   const Dialect& dialect = spec.dimension.dialect;
-  const bool delimited = format == Format::csv;
-  if (delimited && !spec.output_dialect) {
+  const bool is_text = format != Format::parquet;
+  if (format == Format::csv && !spec.output_dialect) {
     if (dialect.skip.value_or(0) != 0) refuse("it has no lines to skip. Use --changes-skip for CHANGES alone");
     if (dialect.footer != 0 || !dialect.widths.empty()) {
       refuse("it has neither a footer nor fixed widths. Use --changes-footer and --changes-widths for CHANGES alone");
@@ -130,11 +130,11 @@ void check_reads_back(const MergeSpec& spec, const Schema& schema, Format format
   for (size_t column = 0; column < schema.size(); ++column) {
     const Type& written = schema.types[column];
     Type read = written;
-    read.decimal_mark = delimited ? dialect.decimal_mark : '.';
-    read.thousands_mark = delimited ? dialect.thousands_mark.value_or(0) : written.thousands_mark;
+    read.decimal_mark = is_text ? dialect.decimal_mark : '.';
+    read.thousands_mark = is_text ? dialect.thousands_mark.value_or(0) : written.thousands_mark;
     read.zone = zone;
     const std::string_view flag = spelling_difference(written, read);
-    if (!delimited && (written.pattern || flag == "--decimal-mark")) {
+    if (!is_text && (written.pattern || flag == "--decimal-mark")) {
       refuse(
           fmt::format("Parquet keeps neither a pattern nor a decimal comma, as {} has. Keep the dimension as delimited "
                       "text or a store",

@@ -31,11 +31,14 @@ void read_flags(const Arguments& arguments, std::string_view owner, Dialect& dia
 
 void add_path_flags(std::vector<Flag>& flags, std::string_view owner) {
   flags.push_back(
+      make_flag(owner, {"format", "FORMAT", "csv, jsonl, xlsx or parquet; by default the extension decides"}));
+  flags.push_back(
       make_flag(owner, {"missing_columns", "WORD", "\"null\" where the files of a glob differ in their columns"}));
   flags.push_back(make_flag(owner, {"optional", "BOOL", "\"true\" where there may be no such file"}));
 }
 
 void read_path_flags(const Arguments& arguments, std::string_view owner, SourceSpec& source) {
+  if (const Setting* format = arguments.find(setting_flag(owner, "format"))) source.format = format->as_word<Format>();
   if (const Setting* missing = arguments.find(setting_flag(owner, "missing_columns"))) {
     source.null_missing_columns = read_missing_columns(*missing);
   }

@@ -143,6 +143,11 @@ constexpr DialectRule kRules[] = {
      .help = "Where an instant with no offset is read",
      .for_outputs = false,
      .read = read_zone},
+    {.name = "sheet",
+     .value_name = "NAME",
+     .help = "Which sheet of a workbook; by default the only one with data",
+     .for_outputs = false,
+     .read = [](const Setting& setting, Dialect& dialect) { dialect.sheet = setting.as_text(); }},
     {.name = "line_end", .value_name = "END", .help = "lf, crlf or cr", .for_sources = false, .read = read_line_end},
 };
 

@@ -106,6 +106,7 @@ void print_dialect(Document& out, const Dialect& dialect) {
   }
   if (dialect.thousands_mark) out.raw("thousands_mark", toml_character(*dialect.thousands_mark));
   out.text("zone", dialect.zone);
+  out.text("sheet", dialect.sheet);
   if (dialect.line_end != standard.line_end) out.text("line_end", dialect.line_end);
 }
 

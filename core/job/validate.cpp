@@ -78,7 +78,7 @@ void check_path(const Subject& subject, const std::string& path) {
 bool describes_file(Format format, const Dialect& dialect) {
   const Dialect standard;
   return format != Format::by_extension || divides_text(dialect) || !dialect.header || !dialect.names.empty() ||
-         !dialect.encoding.empty() || dialect.line_end != standard.line_end;
+         !dialect.encoding.empty() || !dialect.sheet.empty() || dialect.line_end != standard.line_end;
 }
 
 bool may_escape(char byte) {

@@ -10,8 +10,11 @@
 namespace tenon {
 namespace {
 
-constexpr Word<Format> kFormats[] = {
-    {"auto", Format::by_extension}, {"csv", Format::csv}, {"parquet", Format::parquet}};
+constexpr Word<Format> kFormats[] = {{"auto", Format::by_extension},
+                                     {"csv", Format::csv},
+                                     {"parquet", Format::parquet},
+                                     {"jsonl", Format::jsonl},
+                                     {"xlsx", Format::xlsx}};
 
 constexpr Word<Codec> kCodecs[] = {
     {"snappy", Codec::snappy}, {"zstd", Codec::zstd}, {"gzip", Codec::gzip}, {"none", Codec::none}};

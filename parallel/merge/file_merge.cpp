@@ -62,10 +62,16 @@ class Appender final : public SinkOutput {
   RowEditor editor_;
 };
 
+/// A dimension that is rewritten in place keeps the format that its flag gives, whatever its name.
+Format output_format(const MergeSpec& spec) {
+  return spec.output == spec.dimension.paths.front() ? spec.dimension.format : Format::by_extension;
+}
+
 /// The dimension's layout, with any new columns, if the output is to keep it.
 std::optional<Layout> layout_to_keep(const MergeSpec& spec, const MergePlan& plan, const Feed* dimension) {
   const bool on_terminal = output_path(spec) == kStandardStream && ::isatty(STDOUT_FILENO) != 0;
-  if (dimension == nullptr || spec.output_dialect || on_terminal || format_of(spec.output).format != Format::csv) {
+  if (dimension == nullptr || spec.output_dialect || on_terminal ||
+      format_of(spec.output, output_format(spec)).format != Format::csv) {
     return std::nullopt;
   }
   const Layout* const layout = dimension->reader().layout();
@@ -87,8 +93,10 @@ std::optional<Layout> layout_to_keep(const MergeSpec& spec, const MergePlan& pla
 Target open_target(Engine& engine, const MergeSpec& spec, const MergePlan& plan, const Feed* dimension) {
   Target target{.sink = nullptr, .name = spec.dimension.paths.front(), .layout = layout_to_keep(spec, plan, dimension)};
   // A new file is written so that the same flags read it back.
-  OutputSpec output{
-      .name = "-o", .path = output_path(spec), .dialect = spec.output_dialect.value_or(spec.dimension.dialect)};
+  OutputSpec output{.name = "-o",
+                    .path = output_path(spec),
+                    .format = output_format(spec),
+                    .dialect = spec.output_dialect.value_or(spec.dimension.dialect)};
   if (target.layout) output.dialect = {.delimiter = ',', .header = false, .encoding = target.layout->encoding};
   output.dialect.widths.clear();
   // Numbers keep the spelling that those flags read, unless the output has a decimal mark of its own.
@@ -141,7 +149,7 @@ void merge_file(Engine& engine, const MergeSpec& spec, bool is_new) {
   lease.add(std::max(merge_footprint(schema), merge_footprint(readers.front()->schema())), "this many columns");
   MergePlan plan =
       bind_merge(spec, is_new ? new_dimension(spec, schema) : dimension->reader().schema(), schema, engine.now());
-  if (is_new) check_reads_back(spec, plan.schema, format_of(output_path(spec)).format);
+  if (is_new) check_reads_back(spec, plan.schema, format_of(output_path(spec), output_format(spec)).format);
   check_output_paths(files, {changes->reader().parts()});
   std::unique_ptr<Sink> delta = open_delta(engine, spec, plan.schema, inputs);
   Target target = open_target(engine, spec, plan, dimension.get());

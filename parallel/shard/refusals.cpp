@@ -33,6 +33,8 @@ void check_main(const Job& job) {
   for (const Part& part : find_parts(job.main, job)) {
     const FileFormat format = format_of(part.name, job.main.format);
     if (format.compression != Compression::none) refuse_main(part.name + " is compressed");
+    if (format.format == Format::jsonl) refuse_main(part.name + " is JSON Lines");
+    if (format.format == Format::xlsx) refuse_main(part.name + " is a workbook");
   }
 }
 

@@ -28,6 +28,8 @@ FileFormat format_of(std::string_view path, Format requested) {
   for (const auto& [word, format] : words(Format()).subspan(1)) {  // the first is "auto"
     if (std::string_view rest = path; strip_extension(rest, word) && rest.ends_with('.')) found.format = format;
   }
+  if (strip_extension(path, ".ndjson") || strip_extension(path, ".json")) found.format = Format::jsonl;
+  if (strip_extension(path, ".xlsm")) found.format = Format::xlsx;
   if (strip_extension(path, ".tsv")) found.delimiter = '\t';
   if (requested != Format::by_extension) found.format = requested;
   return found;

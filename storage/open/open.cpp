@@ -15,8 +15,10 @@
 #include "storage/formats/csv/csv.hpp"
 #include "storage/formats/database/database_reader.hpp"
 #include "storage/formats/database/database_sink.hpp"
+#include "storage/formats/jsonl/jsonl.hpp"
 #include "storage/formats/memory/memory.hpp"
 #include "storage/formats/parquet/module.hpp"
+#include "storage/formats/xlsx/module.hpp"
 #include "storage/sink/destination.hpp"
 #include "storage/sink/partition_folder.hpp"
 #include "storage/sink/terminal_sink.hpp"
@@ -40,6 +42,8 @@ struct FormatEntry {
 constexpr auto kFormats = std::to_array<FormatEntry>({
     {Format::csv, open_delimited_reader, open_delimited_sink},
     {Format::parquet, load_parquet_reader, load_parquet_sink},
+    {Format::jsonl, open_jsonl_reader, open_jsonl_sink},
+    {Format::xlsx, load_xlsx_reader, nullptr},  // `refuse_other_format` stops such an output
 });
 
 const FormatEntry& entry_for(std::string_view path, Format requested) {
@@ -170,12 +174,16 @@ void refuse_other_format(const OutputSpec& output) {
                     "in .gz or .zst.",
                     output.name));
   }
+  if (format_of(output.path, output.format).format == Format::xlsx) {
+    throw JobError(fmt::format(
+        "output {} is a workbook, which tenon cannot write. End it in .csv, .tsv, .jsonl or .parquet.", output.name));
+  }
   const std::string extension = std::filesystem::path(output.path).extension();
-  static const std::vector<std::string> kOthers{".xlsx", ".xls",  ".ods", ".json", ".jsonl",
-                                                ".xml",  ".avro", ".orc", ".zip"};
+  static const std::vector<std::string> kOthers{".xls", ".ods", ".json", ".xml", ".avro", ".orc", ".zip"};
   if (output.format != Format::by_extension || !find_name(extension, kOthers)) return;
-  throw JobError(fmt::format("output {} ends in {}, which tenon cannot write. End it in .csv, .tsv or .parquet.",
-                             output.name, extension));
+  throw JobError(
+      fmt::format("output {} ends in {}, which tenon cannot write. End it in .csv, .tsv, .jsonl or .parquet.",
+                  output.name, extension));
 }
 
 bool takes_columns(const OutputSpec& output) {

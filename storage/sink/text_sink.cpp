@@ -13,19 +13,20 @@ TextSink::TextSink(const OutputSpec& output, const Job& job, const WriteLimits& 
   const Compression compression = format_of(output.path).compression;
   if (compression != Compression::none) compressor_.emplace(compression, *this, limits);
   if (old == nullptr || old->copy_to(*this)) return;
-  Parcel end;
-  end.text.append(line_end);
   Deferred deferred;
-  TextSink::write(end, deferred);
+  put(line_end, deferred);
   run_now(deferred);
 }
 
-void TextSink::write(const Parcel& parcel, Deferred& deferred) {
-  const std::string_view encoded = parcel.text.view();
-  if (compressor_) return compressor_->append(encoded, deferred);
+void TextSink::put(std::string_view bytes, Deferred& deferred) {
+  if (compressor_) return compressor_->append(bytes, deferred);
+  append(bytes);
+}
+
+void TextSink::put_later(std::string_view bytes, Deferred& deferred) {
   // A stream gets every row before a fault, so none of its rows is left to a task that a failure might skip.
-  if (is_stream()) return append(encoded);
-  append_later(encoded, deferred);
+  if (compressor_ || is_stream()) return put(bytes, deferred);
+  append_later(bytes, deferred);
 }
 
 void TextSink::prepare() {

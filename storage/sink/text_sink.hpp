@@ -20,9 +20,14 @@ class TextSink : public FileSink {
   TextSink& operator=(const TextSink&) = delete;
   ~TextSink() override { salvage(); }
 
-  void write(const Parcel& parcel, Deferred& deferred) final;
+  void write(const Parcel& parcel, Deferred& deferred) override { put_later(parcel.text.view(), deferred); }
   void prepare() final;
-  [[nodiscard]] size_t memory_bytes() const final;
+  [[nodiscard]] size_t memory_bytes() const override;
+
+ protected:
+  /// As `append` and `append_later`, but through any compression.
+  void put(std::string_view bytes, Deferred& deferred);
+  void put_later(std::string_view bytes, Deferred& deferred);
 
  protected:
   /// Whether its text follows other text, which has the header and any byte-order mark.

@@ -36,8 +36,9 @@ struct BinaryKind {
 };
 
 constexpr auto kBinaryKinds = std::to_array<BinaryKind>({
-    {"PK\x03\x04", "a workbook (.xlsx, .ods) or a zip archive", "Save the sheet as CSV, or unpack the archive"},
-    {"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", "Save the sheet as CSV"},
+    {"PK\x03\x04", "a workbook (.xlsx, .ods) or a zip archive",
+     R"(Set `format = "xlsx"` for an Excel workbook, save any other as CSV, or unpack the archive)"},
+    {"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", "Save it as .xlsx or CSV"},
     {"PAR1\x15", "a Parquet file", R"(Set `format = "parquet"`)"},
     {"ARROW1\0"sv, "an Arrow file", "Export it as CSV or Parquet"},
     {"SQLite format 3\0"sv, "an SQLite database", "Export the table as CSV"},
@@ -130,6 +131,16 @@ class Transcoded final : public Stream {
 };
 
 }  // namespace
+
+bool read_until(Stream& stream, Bytes& bytes, size_t size) {
+  while (bytes.size() < size) {
+    char* const end = bytes.room(size - bytes.size());
+    const size_t count = stream.read({end, size - bytes.size()});
+    if (count == 0) return false;
+    bytes.end_at(end + count);
+  }
+  return true;
+}
 
 size_t Lookahead::read_source(std::span<char> buffer) {
   const size_t count = source_ ? source_->read(buffer) : 0;

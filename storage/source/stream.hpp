@@ -21,6 +21,9 @@ class Stream {
   virtual size_t read(std::span<char> buffer) = 0;
 };
 
+/// Appends to `bytes` until it holds `size`. Returns false if the stream ended first.
+[[nodiscard]] bool read_until(Stream& stream, Bytes& bytes, size_t size);
+
 /// A stream whose next bytes can be looked at, and put back.
 class Lookahead final : public Stream {
  public:

@@ -92,6 +92,7 @@ void add_dialect(Digest& digest, const Dialect& dialect) {
   if (dialect.escape) digest.add("escape", *dialect.escape);
   if (dialect.footer != 0) digest.add("footer", dialect.footer);
   for (const size_t width : dialect.widths) digest.add("width", width);
+  if (!dialect.sheet.empty()) digest.add("sheet", dialect.sheet);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "tests/property/random.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/workbook.hpp"
 
 namespace tenon::test {
 namespace {
@@ -99,6 +100,10 @@ Recipe recipe_of(std::string_view name) {
     recipe.mebibytes = 256;
     return recipe;
   }
+  if (name == "other formats") {
+    return join_recipe("main.jsonl", "path = 'lookup.xlsx'\nplan = 'partitioned'", "joined.jsonl", "rejects.jsonl.gz",
+                       copy_main("main.jsonl"));
+  }
   if (name == "partitions") {
     // The run replaces one partition, adds two, and leaves one alone.
     return {
@@ -140,11 +145,22 @@ std::string table(std::string_view column, size_t rows, size_t step, std::string
   return text;
 }
 
+/// Its strings are too large to stay in memory.
+std::string lookup_workbook(size_t rows) {
+  Book book{.sheets = {{"S", {text_row({"id", "value"})}}}};
+  for (size_t row = 0; row < rows; ++row) {
+    book.sheets[0].second.start += fmt::format(R"(<row><c><v>{0}</v></c><c t="s"><v>{0}</v></c></row>)", row);
+    book.strings.start += fmt::format("<si><t>{:0155}</t></si>", row);
+  }
+  return book.file();
+}
+
 }  // namespace
 
 Workload::Workload(std::string_view name, size_t rows) : name_(name) {
   write("main.csv", table("note", rows, 2, "main"));
   write("lookup.csv", table("value", rows, 1, "old"));
+  if (name == "other formats") write("lookup.xlsx", lookup_workbook(rows));
   write("changes.csv", table("value", name.starts_with("patch") ? 5 : rows, 2, "new"));
   write("export.toml", "[main]\npath = 'out/store'\n[[output]]\nname = 'all'\npath = '-'\n");
   write("night.toml", kNight);
@@ -227,7 +243,7 @@ void Workload::require_done_or_refused(const Outcome& outcome) const {
   }
   REQUIRE(outcome.status == 3);
   const auto is_named = [&](const char* place) { return outcome.err.find(place) != std::string::npos; };
-  const auto places = {".csv", ".parquet", ".toml", "kept", "out/", "/out:", "scratch", "--memory"};
+  const auto places = {".csv", ".jsonl", ".xlsx", ".parquet", ".toml", "kept", "out/", "/out:", "scratch", "--memory"};
   REQUIRE(std::ranges::any_of(places, is_named));
   // When RocksDB ends the process for want of memory, the next writer is left to tidy up, as after SIGKILL.
   const bool cut_short = outcome.err.find("HyperClockCache failed") != std::string::npos;

@@ -29,6 +29,7 @@ class Workload : public Folder {
   /// and `parquet` the same with such files. `partitions` replaces some of a folder's, `direct` joins a store, and
   /// `file merge` merges in place. The others write a store: `build` and `rebuild`, `merge`, which writes it anew, and
   /// `patch`, a merge that shares its tables. A merge can be `with delta`. `steps` does several of these as one.
+  /// `other formats` is `spill` with JSON Lines and a workbook.
   explicit Workload(std::string_view name, size_t rows = kUsualRows);
 
   [[nodiscard]] const std::string& command() const { return command_; }

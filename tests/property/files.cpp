@@ -5,6 +5,8 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "core/base/ascii.hpp"
 #include "core/base/unicode.hpp"
@@ -18,6 +20,7 @@
 #include "tests/support/compress.hpp"
 #include "tests/support/in_process.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/workbook.hpp"
 
 namespace tenon::test {
 namespace {
@@ -135,14 +138,88 @@ Pairs write_parquet(Table& table, SourceSpec& source, const Folder& folder, Rand
   return left;
 }
 
+std::string text_of(const std::string& cell) {
+  Arena arena;
+  return std::string(cell_text(cell, arena));
+}
+
+/// Whether a file may hold it as a number, and still give the same text.
+bool is_count(const std::string& text) {
+  return !text.empty() && text.front() != '0' && text.find_first_not_of("0123456789") == std::string::npos;
+}
+
+void write_jsonl(Table& table, SourceSpec& source, const Folder& folder, Random& random) {
+  table.file.clear();
+  table.blank_lines = 0;
+  uint64_t line = 0;
+  std::vector<std::string> order = table.columns;
+  for (TableRow& row : table.rows) {
+    for (; random.chance(5); ++table.blank_lines, ++line) table.file += '\n';
+    nlohmann::ordered_json object;
+    for (const std::string& column : order) {
+      const std::string& cell = row.cells[copy_of(column)];
+      if (is_count(cell) && random.chance(90)) {
+        object[column] = nlohmann::ordered_json::parse(cell);
+      } else if (!cell.empty()) {
+        object[column] = text_of(cell);
+      } else if (&row == table.rows.data() || random.chance(50)) {
+        object[column] = nullptr;
+      }
+    }
+    if (random.chance(20)) random.shuffle(order);
+    row.line = ++line;
+    row.raw = object.dump(-1, ' ', random.chance(50));
+    table.file += row.raw + '\n';
+  }
+  const bool packed = random.chance(25);
+  source.paths = {source.name + (packed ? ".jsonl.gz" : ".jsonl")};
+  source.dialect = {.names = table.columns};
+  folder.write(source.paths[0], packed ? gzip(table.file) : table.file);
+}
+
+void write_workbook(Table& table, SourceSpec& source, const Folder& folder, Random& random) {
+  Book book;
+  table.file = text_row(table.columns);
+  table.blank_lines = 0;
+  uint64_t line = 1;
+  size_t strings = 0;
+  for (TableRow& row : table.rows) {
+    for (; random.chance(5); ++line) ++table.blank_lines;
+    row.line = ++line;
+    row.raw.clear();
+    table.file += fmt::format("\n<row r=\"{}\">", line);
+    for (const std::string& column : table.columns) {
+      std::string& cell = row.cells[copy_of(column)];
+      if (cell == kEmptyText) cell.clear();
+      row.raw += cell + (column == table.columns.back() ? "" : ",");
+      if (is_count(cell)) {
+        table.file += "<c><v>" + cell + "</v></c>";
+      } else if (random.chance(50)) {
+        table.file += text_cell(text_of(cell));
+      } else {
+        table.file += fmt::format(R"(<c t="s"><v>{}</v></c>)", strings++);
+        book.strings.start += "<si><t>" + xml_text(text_of(cell)) + "</t></si>";
+      }
+    }
+    table.file += "</row>";
+  }
+  book.sheets = {{"S", {table.file}}};
+  source.paths = {source.name + ".xlsx"};
+  source.dialect = {};
+  folder.write(source.paths[0], book.file());
+}
+
 }  // namespace
 
 Job write_tables(Scenario& scenario, const Folder& folder, Random& random) {
   const auto write = [&](SourceSpec& source, SourceSpec& to_run) {
     Table& table = scenario.tables.at(source.name);
     Pairs types = source.types;
-    if (random.chance(45) && has_module("parquet") && std::ranges::none_of(table.rows, &TableRow::malformed)) {
+    const bool sound = std::ranges::none_of(table.rows, &TableRow::malformed);
+    if (random.chance(40) && has_module("parquet") && sound) {
       types = write_parquet(table, source, folder, random);
+    } else if (random.chance(35) && sound) {
+      (random.chance(50) ? write_jsonl : write_workbook)(table, source, folder, random);
     } else {
       write_delimited(table, source, folder, random);
     }
@@ -155,6 +232,31 @@ Job write_tables(Scenario& scenario, const Folder& folder, Random& random) {
     write(scenario.job.lookups[index].source, job.lookups[index].source);
   }
   return job;
+}
+
+void check_jsonl(const std::string& lines, const std::string& csv) {
+  std::istringstream text(lines);
+  Rows cells{.width = static_cast<size_t>(std::ranges::count(csv.substr(0, csv.find('\n')), ',')) + 1};
+  cells.text.append(csv);
+  cells.find_cells();
+  size_t row = 1;
+  for (std::string line; std::getline(text, line); ++row) {
+    INFO(line);
+    const auto object = nlohmann::json::parse(line);
+    REQUIRE((row < cells.size() && object.size() == cells.width));
+    for (size_t column = 0; column < cells.width; ++column) {
+      const std::string cell(cells.cell(row, column));
+      const nlohmann::json& value = object.at(std::string(cells.cell(0, column)));
+      if (value.is_number()) {
+        REQUIRE(value.get<double>() == std::stod(cell));
+      } else if (value.is_null()) {
+        REQUIRE(text_of(cell).empty());
+      } else {
+        REQUIRE((value.is_string() ? value.get<std::string>() : value.dump()) == text_of(cell));
+      }
+    }
+  }
+  REQUIRE(row == cells.size());
 }
 
 void check_parquet(const Folder& folder, const std::string& path, const std::string& csv) {

@@ -20,6 +20,7 @@ struct Variant {
   RunOptions options;
   bool kept = false;  ///< Whether each lookup has a store. The first such variant builds it, and later ones reuse it.
   uint64_t parquet = 0;  ///< A bit for each output that is Parquet. With any, the engine works on typed columns.
+  bool jsonl = false;    ///< Whether the other outputs are JSON Lines.
 };
 
 /// Each plan with the engine's own sizes and with tiny ones, a mix of plans, and then stores. Some of
@@ -44,6 +45,11 @@ std::vector<Variant> variants(Random& random, size_t lookups) {
     const Variant typed = all[index];
     all.emplace_back(typed).parquet = random.chance(50) ? UINT64_MAX : some;
   }
+  // One with no store, and one with a store that is reused.
+  for (const Variant& plain :
+       {Variant(all[random.below(std::size(kPlans) * 2)]), Variant(all[std::size(kPlans) * 2 + 2])}) {
+    all.emplace_back(plain).jsonl = true;
+  }
   return all;
 }
 
@@ -62,6 +68,10 @@ void check_result(const Folder& folder, const Job& job, const Run& run, const st
     INFO(path);
     if (expected && path.ends_with(".parquet")) {
       check_parquet(folder, path, expected->files[index]);
+      continue;
+    }
+    if (expected && path.ends_with(".jsonl")) {
+      check_jsonl(folder.read(path).value(), expected->files[index]);
       continue;
     }
     REQUIRE(folder.read(path).value_or("(no file)") == (expected ? expected->files[index] : "(no file)"));
@@ -87,7 +97,8 @@ void check_scenario(uint64_t seed) {
       job.lookups[index].source.store = variant.kept ? fmt::format("store{}", index) : "";
     }
     for (size_t index = 0; index < job.outputs.size(); ++index) {
-      const char* const extension = (variant.parquet >> index & 1) != 0 ? ".parquet" : ".csv";
+      const char* const text = variant.jsonl ? ".jsonl" : ".csv";
+      const char* const extension = (variant.parquet >> index & 1) != 0 ? ".parquet" : text;
       job.outputs[index].path = std::filesystem::path(job.outputs[index].path).replace_extension(extension);
     }
     folder.write("job.toml", to_toml(job));

@@ -229,8 +229,8 @@ void narrow_main_flow(Execution& execution, const ExplainSpec& spec, bool with_e
     explanation.raw = excerpt(row.raw);
   } else {
     const BoundSource& main = execution.mapping.main;
-    // Parquet and Arrow leave out what the job does not read.
-    const bool whole = feed->reader().format() != Format::parquet &&
+    // Other formats, and Arrow, leave out what the job does not read.
+    const bool whole = feed->reader().format() == Format::csv &&
                        dynamic_cast<const ArrowTable*>(execution.job.main.rows.get()) == nullptr;
     const Pairs cells = row_excerpts(row.text, main.schema.names);
     for (size_t column = 0; column < cells.size(); ++column) {

@@ -73,13 +73,7 @@ size_t Cutter::safe_size(std::string_view rows, const Layout& layout, const Read
 
 bool Cutter::fill(Bytes& raw, size_t size) {
   try {
-    while (raw.size() < size) {
-      char* const end = raw.room(size - raw.size());
-      const size_t count = text_.read({end, size - raw.size()});
-      if (count == 0) return false;
-      raw.end_at(end + count);
-    }
-    return true;
+    return read_until(text_, raw, size);
   } catch (const DataError&) {
     fault_ = std::current_exception();
     text_ = Lookahead(nullptr);

@@ -234,9 +234,9 @@ class DelimitedSink final : public TextSink {
   DelimitedSink(DialectWriter dialect, const OutputSpec& output, const Job& job, const WriteLimits& limits,
                 std::unique_ptr<OldText> old)
       : TextSink(output, job, limits, std::move(old), dialect.line_end().view()), dialect_(std::move(dialect)) {
-    const Parcel preamble{dialect_.preamble()};
+    const Bytes preamble = dialect_.preamble();
     Deferred deferred;
-    if (!continues()) write(preamble, deferred);
+    if (!continues()) put(preamble.view(), deferred);
     run_now(deferred);
   }
 

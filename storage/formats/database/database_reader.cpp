@@ -112,12 +112,13 @@ void decode_fetched(const std::vector<ResultColumn>& columns, const std::vector<
 
 Request read_request(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
   const Dialect& dialect = source.dialect;
-  if (divides_text(dialect) || !dialect.names.empty() || !dialect.encoding.empty() ||
+  if (divides_text(dialect) || !dialect.names.empty() || !dialect.encoding.empty() || !dialect.sheet.empty() ||
       source.format != Format::by_extension) {
-    throw JobError(fmt::format(
-        "the `database` of {}: `format`, `names`, `encoding` and the settings that divide text, such as `delimiter`, "
-        "are only for files.",
-        source.name));
+    throw JobError(
+        fmt::format("the `database` of {}: `format`, `names`, `sheet`, `encoding` and the settings that divide text, "
+                    "such as `delimiter`, "
+                    "are only for files.",
+                    source.name));
   }
   Request request =
       make_request(fmt::format("the query of {}", source.name), source.name, source.database, job, limits);
