@@ -23,7 +23,7 @@ endfunction()
 
 tenon_layer(core
   absl::strings absl::time FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::re2
-  PkgConfig::utf8proc simdjson::simdjson tomlplusplus::tomlplusplus tenon::xxhash)
+  PkgConfig::nettle PkgConfig::utf8proc simdjson::simdjson tomlplusplus::tomlplusplus tenon::xxhash)
 tenon_layer(storage
   tenon_core ${CMAKE_DL_LIBS} Iconv::Iconv PkgConfig::isal PkgConfig::zstd tenon::rocksdb Threads::Threads ZLIB::ZLIB)
 tenon_layer(parallel tenon_storage TBB::tbb)

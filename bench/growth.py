@@ -25,6 +25,8 @@ BLOCK_BYTES = 512  # the unit in which the kernel counts what a process writes
 BY_KEY = 'key = { k = "o.k" }'
 RANGE = 'range = { at = "o.x", from = "lo", until = "hi" }'
 INNERMOST = (RANGE, 'match = "first"', 'order_by = ["lo desc"]')
+ONCE = 'match = "once"'
+FIRST_TO_ASK = "if(id = min(id) OVER (PARTITION BY j), j, NULL)"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ SHAPES = {
     "overlapping": Shape(INNERMOST, end="100 * (j + 1000)"),
     "chained": Shape((BY_KEY,), found="(j + 3) % n", lookups=4),
     "full": Shape((*INNERMOST, 'join = "full"'), end="100 * (j + 1000)"),
+    "next": Shape(('range = { at = "o.x", next = "hi" }',)),
+    "nearest": Shape(('range = { at = "o.x", nearest = "lo", within = 50 }',)),
+    "prefix": Shape(('prefix = { k = "o.k + text(o.x)" }',)),
+    "once": Shape((BY_KEY, ONCE), found=FIRST_TO_ASK),
+    "hot_once": Shape((BY_KEY, ONCE, 'order_by = ["lo"]'), key="0", found="id"),
     "merge": Shape((), command="merge out/kept lookup.csv --key k --at 2027-01-01 --create"),
     "check": Shape((BY_KEY, RANGE), key="j // 5", command="check job.toml"),
     "store_build": Shape((), command="store build lookup.csv out/kept --key k"),
@@ -90,7 +97,8 @@ def write_tables(shape: Shape, rows: int, folder: Path) -> None:
 
 def is_right(shape: Shape, rows: int, folder: Path) -> bool:
     joined = f"SELECT *, x // 100 AS j, {rows} AS n FROM read_csv({literal(folder / 'out/joined.csv')})"
-    query = f"SELECT count(*) FROM ({joined}) WHERE v::BIGINT = {shape.found}"
+    checked = f"SELECT v::BIGINT IS NOT DISTINCT FROM {shape.found} AS is_right FROM ({joined})"
+    query = f"SELECT count(*) FROM ({checked}) WHERE is_right"
     with duckdb.connect() as db:
         return bool(db.execute(query).fetchone() == (rows,))
 

@@ -49,6 +49,10 @@ def select_list(work: Workload) -> str:
     return work.sql_columns or ", ".join(work.columns)
 
 
+def main_table(work: Workload) -> str:
+    return f"({work.main_sql}) o" if work.main_sql else "o"
+
+
 def timed_command(work: Workload, joins: str, data: Path, cap_mib: int | None) -> list[str]:
     sql = f"SET memory_limit='{cap_mib}MiB';" if cap_mib else ""
     sql += f"SET temp_directory={literal(data / 'out/spill')}; SET preserve_insertion_order=false;"
@@ -60,7 +64,8 @@ def timed_command(work: Workload, joins: str, data: Path, cap_mib: int | None) -
         return [DUCKDB, str(data / "out/kept.duckdb"), "-c", f"{sql}CREATE TABLE t AS FROM o"]
     output = data / f"out/joined.{work.output_format}"
     options = f"(COMPRESSION {work.codec})" if work.output_format == "parquet" else ""
-    return [DUCKDB, "-c", f"{sql}COPY (SELECT {select_list(work)} FROM o {joins}) TO {literal(output)} {options}"]
+    query = f"SELECT {select_list(work)} FROM {main_table(work)} {joins}"
+    return [DUCKDB, "-c", f"{sql}COPY ({query}) TO {literal(output)} {options}"]
 
 
 def digest(query: str) -> str:
@@ -87,6 +92,7 @@ def write_reference(work: Workload, data: Path, out: Path) -> None:
     order = ", ".join(filter(None, [work.order, work.match_order]))
     extension = "jsonl" if work.output_format == "jsonl" else "csv"
     for name, (columns, where) in outputs.items():
-        query, path = f"SELECT {columns} FROM o {joins} {where} ORDER BY {order}", out / f"{name}.{extension}"
+        query = f"SELECT {columns} FROM {main_table(work)} {joins} {where} ORDER BY {order}"
+        path = out / f"{name}.{extension}"
         sql += write_digest(query, path) if work.output_format == "parquet" else f"COPY ({query}) TO {literal(path)};"
     execute(sql)

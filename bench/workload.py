@@ -46,6 +46,7 @@ class Workload:
     joins: dict[str, str]  # the SQL after `FROM o`, in each form that may be DuckDB's fastest, by the form's name
     polars: Plan | None = None
     sql_columns: str = ""  # where `columns` are not SQL too
+    main_sql: str = ""  # a query that stands for `o` in those joins, where they need more than its rows
     settings: tuple[str, ...] = ()  # more lines for the output
     rejected: str = ""  # in SQL, the rows that tenon routes to a second output
     order: str = "o.order_id::BIGINT"  # in SQL, the main flow's order

@@ -10,6 +10,7 @@ import polars as pl
 
 from bench.dimensions import DIMENSION_WORKLOADS
 from bench.exports import EXPORTS
+from bench.matches import MATCH_WORKLOADS
 from bench.parquet import PARQUET_WORKLOADS
 from bench.workload import Plan, Scan, Source, Workload
 
@@ -426,5 +427,7 @@ WORKLOADS |= {
         same_answer_as="plain",
     ),
 } | DIMENSION_WORKLOADS
+
+WORKLOADS |= MATCH_WORKLOADS
 
 GROUPS = list(dict.fromkeys(work.group for work in WORKLOADS.values()))

@@ -7,6 +7,7 @@
 #include "cli/output/terminal.hpp"
 #include "core/expr/expression.hpp"
 #include "core/job/job.hpp"
+#include "core/value/tolerance.hpp"
 #include "tenon/job_file.hpp"
 
 namespace tenon {
@@ -40,12 +41,16 @@ std::vector<Flag> join_flags() {
       {"MAIN", "FILE|QUERY", "The rows to look up; - for standard input"},
       {"LOOKUP", "FILE|QUERY", "The rows to find"},
       {"--key", "COLUMN[=LOOKUP_COLUMN]", "A column that must be equal; may be repeated", Arity::many, "-k"},
+      {"--prefix", "COLUMN[=LOOKUP_COLUMN]", "Find the longest prefix of a column, or its most specific cidr"},
       {"--join", "KIND", "left (the default), inner, right, full or cross"},
-      {"--match", "MODEL", "Of several candidates: one (the default: stop), first, last or all"},
+      {"--match", "MODEL", "Of several candidates: one (the default: stop), first, last, all or once"},
       {"--at", "COLUMN", "The main column that a lookup row's range must contain"},
       {"--from", "COLUMN", "Where a range starts; alone, the latest start wins"},
       {"--until", "COLUMN", "Where it ends, exclusive"},
       {"--through", "COLUMN", "Where it ends, inclusive"},
+      {"--next", "COLUMN", "Instead of --from: the earliest row at or after --at"},
+      {"--nearest", "COLUMN", "Instead of --from: the closest row"},
+      {"--within", "DISTANCE", "How far such a row may be, as in 5s, '3 days' or 0.5"},
       {"--condition", "EXPR", "A further test on each candidate"},
       {"--order-by", "'COLUMN [desc]'", "Order the candidates; may be repeated", Arity::many},
       {"--compare", "HOW", "How text keys compare: standard, exact or ignore_case"},
@@ -53,6 +58,8 @@ std::vector<Flag> join_flags() {
       {"--skip-malformed", "", "Count and leave out the lookup's bad rows", Arity::toggle},
       {"--plan", "PLAN", "Force a plan: memory, partitioned or direct"},
       {"--type", "COLUMN=TYPE", "The type of a column, which is otherwise text; may be repeated", Arity::many},
+      {"--main-computed", "NAME=EXPR", "A further column of MAIN; may be repeated", Arity::many},
+      {"--lookup-computed", "NAME=EXPR", "The same for LOOKUP", Arity::many},
       {"--select", "EXPR", "An output column, TABLE.* or 'EXPR as NAME'; may be repeated", Arity::many},
       {"--where", "EXPR", "Keep only the joined rows that pass"},
       {"--output", "FILE", "Where joined rows go; by default standard output", Arity::one, "-o"},
@@ -69,10 +76,10 @@ std::vector<Flag> join_flags() {
 
 std::string main_column(std::string_view column) { return std::string(kMain) + "." + spell_name(column); }
 
-/// Each key's main column and lookup column.
-Pairs key_columns(const Arguments& arguments) {
+/// The main column and the lookup column of each `--key`, or of `--prefix`.
+Pairs key_columns(const Arguments& arguments, std::string_view flag) {
   Pairs columns;
-  for (const Setting& key : arguments.list("--key")) {
+  for (const Setting& key : arguments.list(flag)) {
     const bool same_name = key.text.find('=') == std::string::npos;
     columns.push_back(same_name ? std::pair(key.text, key.text) : split_assignment(key, "COLUMN=LOOKUP_COLUMN"));
   }
@@ -82,9 +89,17 @@ Pairs key_columns(const Arguments& arguments) {
 std::optional<RangeSpec> read_range(const Arguments& arguments) {
   std::optional<RangeSpec> range = read_bound_flags(arguments);
   if (arguments.has("--at") != range.has_value()) {
-    throw JobError("a range needs both --at, a main column, and a lookup column in --from, --until or --through");
+    throw JobError(
+        "a range needs both --at, a main column, and a lookup column in --from, --until or --through, or else in "
+        "--next or --nearest");
   }
-  if (range) range->at = main_column(arguments.text("--at"));
+  if (!range && arguments.has("--within")) throw JobError("--within needs --at, and --from, --next or --nearest");
+  if (!range) return range;
+  range->at = main_column(arguments.text("--at"));
+  if (const Setting* within = arguments.find("--within")) {
+    static_cast<void>(within->parsed_by(parse_tolerance));
+    range->within = within->text;
+  }
   return range;
 }
 
@@ -93,12 +108,16 @@ LookupSpec read_lookup(const Arguments& arguments) {
                     .range = read_range(arguments),
                     .condition = arguments.text("--condition"),
                     .join = arguments.has("--rejects") ? Join::inner : Join::left};
-  for (const auto& [main, column] : key_columns(arguments)) lookup.key.emplace_back(column, main_column(main));
+  for (const auto& [main, column] : key_columns(arguments, "--key")) lookup.key.emplace_back(column, main_column(main));
+  for (const auto& [main, column] : key_columns(arguments, "--prefix"))
+    lookup.prefix.emplace_back(column, main_column(main));
+  lookup.source.computed = read_computed(arguments, "--lookup-computed");
   read_join_and_match(arguments.find("--join"), arguments.find("--match"), lookup);
   lookup.order_by = arguments.texts("--order-by");
   read_row_flags(arguments, lookup);
   if (const Setting* plan = arguments.find("--plan")) lookup.plan = plan->as_word<Plan>();
-  if (lookup.key.empty() && !lookup.range && lookup.condition.empty() && lookup.join != Join::cross) {
+  if (lookup.key.empty() && lookup.prefix.empty() && !lookup.range && lookup.condition.empty() &&
+      lookup.join != Join::cross) {
     throw JobError("say how rows match with --key, --at or --condition, or pair them all with --join cross");
   }
   return lookup;
@@ -145,9 +164,11 @@ std::vector<OutputSpec> read_outputs(const Arguments& arguments) {
 void read_types(const Arguments& arguments, Job& job) {
   TypeTarget main{&job.main};
   TypeTarget lookup{&job.lookups[0].source};
-  for (const auto& [in_main, in_lookup] : key_columns(arguments)) {
-    main.named_columns.push_back(in_main);
-    lookup.named_columns.push_back(in_lookup);
+  for (const std::string_view flag : {"--key", "--prefix"}) {
+    for (const auto& [in_main, in_lookup] : key_columns(arguments, flag)) {
+      main.named_columns.push_back(in_main);
+      lookup.named_columns.push_back(in_lookup);
+    }
   }
   if (const auto& range = job.lookups[0].range) {
     main.named_columns.push_back(arguments.text("--at"));
@@ -167,6 +188,7 @@ Job read_join(const Arguments& arguments) {
   Job job{.main = read_source(arguments, kMain, "MAIN"),
           .lookups = {read_lookup(arguments)},
           .outputs = read_outputs(arguments)};
+  job.main.computed = read_computed(arguments, "--main-computed");
   validate(job);
   read_types(arguments, job);
   return job;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cli/commands/commands.hpp"
@@ -70,7 +71,10 @@ Job store_job(const Arguments& arguments) {
     lookup.key.emplace_back(key.text, "");
     target.named_columns.push_back(key.text);
   }
-  if (lookup.key.empty() && !lookup.range) throw JobError("say how rows are found with --key, --from or --until");
+  if (arguments.has("--prefix")) lookup.prefix = {{target.named_columns.emplace_back(arguments.text("--prefix")), ""}};
+  lookup.source.computed = read_computed(arguments, "--computed");
+  if (lookup.key.empty() && lookup.prefix.empty() && !lookup.range)
+    throw JobError("say how rows are found with --key, --from or --until");
   read_row_flags(arguments, lookup);
   read_type_flags(arguments, job, std::array{target});
   return job;
@@ -102,6 +106,9 @@ void info(const Arguments& arguments) {
       {"size", fmt::format("{} ({} as text)", show_bytes(bytes_on_disk(manifest)), show_bytes(manifest.text_bytes))},
       {"columns", describe(manifest.columns)},
       {"key", describe(layout.key)},
+      {"prefix", std::ranges::count(manifest.checked, kPrefixCheck, &StoreColumn::type) != 0
+                     ? quote(layout.key.back().name)
+                     : "none"},
       {"compare", std::string(to_string(layout.compare))},
       {"nulls match", layout.nulls_match ? "yes" : "no"},
       {"range", describe_range(layout)},
@@ -136,12 +143,14 @@ Command store_build_command() {
                   .flags = {{"SOURCE", "FILE", "The rows to keep; - for standard input"},
                             store_flag(),
                             {"--key", "COLUMN", "A column of the key; may be repeated", Arity::many, "-k"},
-                            {"--from", "COLUMN", "Where a row's range starts"},
+                            {"--prefix", "COLUMN", "A column of prefixes, or with the type cidr of networks"},
+                            {"--from", "COLUMN", "Where a row's range starts, or its time for next and nearest"},
                             {"--until", "COLUMN", "Where it ends, exclusive"},
                             {"--through", "COLUMN", "Where it ends, inclusive"},
                             {"--compare", "HOW", "How text keys compare: standard, exact or ignore_case"},
                             {"--nulls-match", "", "Let a null key match a null key", Arity::toggle},
                             {"--type", "COLUMN=TYPE", "The type of a column; may be repeated", Arity::many},
+                            {"--computed", "NAME=EXPR", "A further column to keep; may be repeated", Arity::many},
                             {"--skip-malformed", "", "Count and leave out bad rows", Arity::toggle}},
                   .run = build};
   add_dialect_flags(command.flags, std::array{kSource});

@@ -67,14 +67,25 @@ void assign(const Setting& argument, std::span<const Columns> sources) {
 
 }  // namespace
 
+Pairs read_computed(const Arguments& arguments, std::string_view flag) {
+  Pairs columns;
+  for (const Setting& column : arguments.list(flag)) columns.push_back(split_assignment(column, "NAME=EXPR"));
+  return columns;
+}
+
 std::optional<RangeSpec> read_bound_flags(const Arguments& arguments) {
   const bool inclusive = arguments.has("--through");
   if (inclusive && arguments.has("--until")) {
     throw JobError("give --until (exclusive) or --through (inclusive), not both");
   }
-  RangeSpec range{.from = arguments.text("--from"),
-                  .to = arguments.text(inclusive ? "--through" : "--until"),
-                  .inclusive = inclusive};
+  RangeSpec range{.to = arguments.text(inclusive ? "--through" : "--until"), .inclusive = inclusive};
+  for (const auto& [name, as_of] : words(AsOf{})) {
+    const Setting* const column = arguments.find(fmt::format("--{}", name));
+    if (column == nullptr) continue;
+    if (!range.from.empty()) throw JobError("give only one of --from, --next and --nearest");
+    range.from = column->text;
+    range.as_of = as_of;
+  }
   if (range.from.empty() && range.to.empty()) return std::nullopt;
   return range;
 }

@@ -13,7 +13,11 @@
 
 namespace tenon {
 
-/// The columns of `--from`, and of `--until` or `--through`; nothing where none is given. Throws JobError.
+/// The `NAME=EXPR` of each use of `flag`. Throws JobError.
+[[nodiscard]] Pairs read_computed(const Arguments& arguments, std::string_view flag);
+
+/// The columns of `--from`, `--next` or `--nearest`, and of `--until` or `--through`; nothing where none is given.
+/// Throws JobError.
 [[nodiscard]] std::optional<RangeSpec> read_bound_flags(const Arguments& arguments);
 
 /// Reads `--compare`, `--nulls-match` and `--skip-malformed`. Throws JobError.

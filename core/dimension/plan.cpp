@@ -27,7 +27,7 @@ class SideBinder {
     const std::vector<bool> none(schema.size());
     source = {.name = name, .schema = schema, .used = none, .evaluated = none};
     for (uint32_t column = 0; column < schema.size(); ++column) {
-      if (schema.types[column].kind != Kind::text) source.typed.push_back(slot(column));
+      if (needs_checking(schema.types[column])) source.typed.push_back(slot(column));
     }
   }
 

@@ -163,6 +163,20 @@ bool keeps_unit(const Function& function) {
   return function.result ? name == "int" || name == "decimal" || name == "float" : name != "*" && name != "div";
 }
 
+/// The type of `decimal(x, precision, scale)`, which an output keeps. Throws JobError.
+Type sized_decimal(const Node& precision, const Node& scale, const SourceText& source) {
+  for (const Node* const size : {&precision, &scale}) {
+    if (size->is_constant() && !size->value.is_null()) continue;
+    source.refuse(size->extent.begin,
+                  "the precision and the scale of a decimal are constants. To vary the places, use round().");
+  }
+  try {
+    return parse_type(fmt::format("decimal({},{})", precision.value.integer(), scale.value.integer()));
+  } catch (const JobError& error) {
+    source.refuse(precision.extent.begin, error.what());
+  }
+}
+
 /// The batch on which constants are computed.
 class OneRow final : public Inputs {
  public:
@@ -256,6 +270,9 @@ Node Checker::apply(const Function& function, const Token& name, std::vector<Nod
   for (size_t i = 0; i < arguments.size(); ++i) coerce(arguments[i], parameter_at(function, i).kinds);
   unify_shared(function, name, arguments);
   Node call = make_call(function, std::move(arguments), extent);
+  if (function.name == "decimal" && call.arguments.size() == 3) {
+    call.type = sized_decimal(call.arguments[1], call.arguments[2], source_);
+  }
   if (keeps_unit(function) && is_number(call.kind())) call.type.units_per_second = unit;
   check_depth(call.depth, name.extent.begin);
   check_constants(call);

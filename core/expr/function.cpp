@@ -38,9 +38,10 @@ constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
 /// Where several tables have forms of one name, those of the earlier table are tried first.
 std::vector<Function> gather_functions() {
   std::vector<Function> all;
-  for (const auto table : {kernels::logic_functions, kernels::compare_functions, kernels::convert_functions,
-                           kernels::number_pattern_functions, kernels::number_functions, kernels::text_functions,
-                           kernels::search_functions, kernels::regex_functions, kernels::time_functions}) {
+  for (const auto table :
+       {kernels::logic_functions, kernels::compare_functions, kernels::convert_functions,
+        kernels::number_pattern_functions, kernels::number_functions, kernels::text_functions,
+        kernels::search_functions, kernels::regex_functions, kernels::time_functions, kernels::digest_functions}) {
     for (const Function& form : table()) {
       const auto last = std::ranges::find(all.rbegin(), all.rend(), form.name, &Function::name);
       all.insert(last == all.rend() ? all.end() : last.base(), form);

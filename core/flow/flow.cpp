@@ -149,8 +149,8 @@ std::vector<size_t> lookups_before(const Mapping& mapping, size_t lookup, const 
       return slot.what == SlotInfo::What::miss && slot.table == index + 1;
     });
   };
-  // Slices mark what they are asked for, and fan-out renumbers rows: both need exactly the real rows to arrive.
-  bool all_earlier = mapping.lookups[lookup].has_tail();
+  // Slices mark or take what they are asked for, and fan-out renumbers rows. So exactly the real rows must arrive.
+  bool all_earlier = mapping.lookups[lookup].has_tail() || mapping.lookups[lookup].spec.match == Match::once;
   std::vector<bool> needed(lookup + 1);
   needed[lookup] = true;
   std::vector<size_t> found;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/base/ascii.hpp"
+#include "core/base/names.hpp"
 #include "core/value/calendar.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse.hpp"
@@ -79,6 +80,7 @@ bool LookupScan::next() {
   if (to_ && lookup_.range->through_text && is_time(to_->kind()))
     through_texts_ = batch_->read(*lookup_.range->through_text);
   if (two_digit_years_) check_centuries();
+  if (lookup_.prefixed && !lookup_.row_key.back().as_network) check_prefixes();
   for (OperandReader& column : order_) column.read(*batch_, rows_, failures_);
   if (!failures_.empty()) {
     batch_->fail(failures_, Fate::malformed, kMainTable);
@@ -102,7 +104,8 @@ void LookupScan::check_centuries() {
   for (const uint32_t row : rows_) {
     const auto written = [&](const OperandReader& bound) {
       const size_t column = mapping_.slots[bound.operand().slot].column;
-      return batch_->tables[kMainTable].text(column, index(row), batch_->arena);
+      const Batch::Table& table = batch_->tables[kMainTable];
+      return table.text(column, table.indexes[row], batch_->arena);
     };
     const Record::Interval bounds = interval(row);
     const bool inverted = bounds.from > bounds.until;
@@ -111,6 +114,16 @@ void LookupScan::check_centuries() {
         {row, fmt::format("{}. If such a day stands for no bound at all, add it to the lookup's `null`; "
                           "otherwise write the years in full",
                           explain_wrong_century(inverted ? written(*from_) : "", written(*to_), inverted))});
+  }
+}
+
+void LookupScan::check_prefixes() {
+  for (const uint32_t row : rows_) {
+    const size_t bytes = key_.last_part_key(row, batch_->arena).size();
+    if (bytes <= kLongestPrefix) continue;
+    failures_.push_back({row, fmt::format("column {} has {} bytes, and a prefix has at most {}. Shorten it, or test it "
+                                          "with starts_with() in a `condition` instead",
+                                          quote(lookup_.row_key.back().label), bytes, kLongestPrefix)});
   }
 }
 
@@ -179,6 +192,7 @@ std::string_view LookupScan::rank(uint32_t row) {
 
 void LookupScan::write_records(Hasher hasher, const WantedKeys* wanted, Block& block) {
   const bool ranged = lookup_.range.has_value();
+  const bool mirrored = lookup_.looks(AsOf::next);
   for (const uint32_t row : rows_) {
     Record::Interval bounds;
     if (ranged) {
@@ -187,6 +201,7 @@ void LookupScan::write_records(Hasher hasher, const WantedKeys* wanted, Block& b
         ++counts_.empty_intervals;
         continue;
       }
+      if (mirrored && bounds.from != kLowestPoint) bounds.from = mirror(bounds.from);
     }
     const std::optional<std::string_view> key = key_.key(row, batch_->arena);
     if (!key) continue;

@@ -57,6 +57,7 @@ class LookupScan {
  private:
   [[nodiscard]] Kind domain_of(Batch& batch, uint32_t row) const;
   void check_centuries();
+  void check_prefixes();
   void stop_at_bad_row();
   void pack();
   [[nodiscard]] Point end_of(uint32_t row) const;

@@ -19,12 +19,12 @@ LookupStage::LookupStage(const Mapping& mapping, const BoundLookup& lookup, cons
       reads_message_(!recalls_ && mapping.reads(SlotInfo::What::message)),
       upstream_(upstream),
       reader_(lookup, state.domain),
-      rewriter_(lookup, state.plan),
+      rewriter_(mapping, lookup, state),
       null_payload_(null_payload(lookup)),
       output_(mapping, limits) {
   const Marks* const marks = role == Role::whole ? state.marks_if_any() : nullptr;
   if (state.index) {
-    from_index_.emplace(mapping, state.rules(lookup), limits, *state.index, marks);
+    from_index_.emplace(mapping, state.rules(lookup), state.domain, limits, *state.index, marks);
   } else {
     from_answers_.emplace(state.rules(lookup), answers_, marks);
   }
@@ -109,6 +109,7 @@ bool LookupStage::fill(Chooser& chooser, bool alone) {
   const std::span<const Batch::State> states = input_->states;
   const Selection probe_rows = recalls_ ? Selection(live_) : reader_.rows();
   const Match match = lookup_.spec.match;
+  const PrefixCutter* const cutter = rewriter_.cutter();
   uint32_t row = row_;
   size_t count = 0;
   bool stalled = false;
@@ -124,7 +125,8 @@ bool LookupStage::fill(Chooser& chooser, bool alone) {
       counts_.several += static_cast<uint64_t>(++fanned_ == 2);
     } else if (probe_ < probe_rows.size() && probe_rows[probe_] == row) {
       Choice choice;
-      stalled = !chooser.choose(probe_, rows_before_ + row, alone, choice);
+      stalled = !(cutter != nullptr ? chooser.choose_longest(*cutter, probe_, rows_before_ + row, alone, choice)
+                                    : chooser.choose(probe_, rows_before_ + row, alone, choice));
       if (stalled) break;
       ++probe_;
       if (choice.failed || (choice.several && match == Match::one)) {

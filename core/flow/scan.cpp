@@ -6,6 +6,8 @@
 
 #include "core/base/arena.hpp"
 #include "core/base/names.hpp"
+#include "core/rows/cell.hpp"
+#include "core/value/format.hpp"
 #include "core/value/parse.hpp"
 #include "core/value/time_pattern.hpp"
 
@@ -14,6 +16,7 @@ namespace tenon {
 Scan::Scan(const Mapping& mapping, const BoundSource& source, const BatchLimits& limits)
     : mapping_(mapping), source_(source), limits_(limits), batch_(mapping, limits) {
   if (source.where) where_.emplace(*source.where);
+  for (const AddedColumn& column : source.computed) computed_.emplace_back(column.expression);
 }
 
 void Scan::start(const Chunk& chunk, std::string_view file) {
@@ -31,6 +34,8 @@ Batch* Scan::next_after(const std::function<void(Batch&)>& prepare) {
       fill(static_cast<uint32_t>(rows));
       check(source_.typed);
       for (const Slot slot : source_.possible_ends) check_centuries(slot);
+      // A store that was built with the computed columns has them already.
+      if (!computed_.empty() && chunk_->rows.width < source_.schema.size()) compute();
       if (where_) exclude(*where_);
       check(source_.adopted);
       if (prepare && batch_.size() > 0) prepare(batch_);
@@ -102,6 +107,46 @@ void Scan::check_centuries(Slot slot) {
                               "and let the test pass a null; otherwise write the years in full",
                               quote(source_.schema.names[info.column]), explain_wrong_century("", text, false)));
   }
+}
+
+// A row of a lookup on which one fails is malformed, so that the lookup can skip it.
+void Scan::compute() {
+  const size_t own = source_.own_columns();
+  for (size_t i = 0; i < computed_.size(); ++i) {
+    batch_.select_live(rows_);
+    failures_.clear();
+    const std::span<const Value> values = computed_[i].evaluate(batch_, rows_, batch_.arena, failures_);
+    const std::span<Value> kept = batch_.provide(source_.computed[i].slot);
+    std::ranges::fill(kept, Value());
+    for (const uint32_t row : rows_) kept[row] = values[row];
+    batch_.fail(failures_, &source_ == &mapping_.main ? Fate::error : Fate::malformed, kMainTable);
+  }
+
+  Batch::Table& table = batch_.tables[kMainTable];
+  Allowance allowance(limits_.computed_bytes);
+  widened_.reset(source_.schema.size());
+  for (uint32_t row = 0; row < batch_.size(); ++row) {
+    const uint32_t* const starts = &table.rows->starts[table.indexes[row] * own];
+    const auto start = static_cast<uint32_t>(widened_.text.size());
+    for (size_t column = 1; column < own; ++column) widened_.starts.push_back(start + starts[column] - starts[0]);
+    widened_.text.append(table.rows->row(table.indexes[row]));
+    widened_.end_cell(own - 1);
+    for (size_t i = 0; i < computed_.size(); ++i) {
+      const Value& value = batch_.read(source_.computed[i].slot)[row];
+      const Kind kind = source_.schema.types[own + i].kind;
+      if (!value.is_null()) {
+        if (kind == Kind::text) allowance.spend(value.text().size());
+        char* const out =
+            widened_.text.room(kind == Kind::text ? max_cell_bytes(value.text().size()) : kMaxFormattedBytes);
+        widened_.text.end_at(kind == Kind::text ? write_cell(out, value.text()) : format_value(out, value, kind));
+      }
+      widened_.end_cell(own + i);
+    }
+    table.indexes[row] = row;
+    batch_.states[row].bytes = static_cast<uint32_t>(widened_.text.size() - start);
+  }
+  table.look_at({.rows = &widened_});
+  batch_.drop_long_text();
 }
 
 void Scan::exclude(Evaluator& where) {

@@ -8,7 +8,8 @@
 
 namespace tenon {
 
-/// The first stage of any flow: cuts a chunk into batches, checks its types and applies the source's `where`.
+/// The first stage of any flow: cuts a chunk into batches, checks its types, adds its computed columns and applies the
+/// source's `where`.
 ///
 /// A malformed row stays, with its cells as they were read. An excluded one is only counted.
 class Scan final : public Stage {
@@ -31,12 +32,15 @@ class Scan final : public Stage {
   void fill(uint32_t count);
   void check(std::span<const Slot> slots);
   void check_centuries(Slot slot);
+  void compute();
   void exclude(Evaluator& where);
 
   const Mapping& mapping_;
   const BoundSource& source_;
   BatchLimits limits_;
   std::optional<Evaluator> where_;
+  std::vector<Evaluator> computed_;
+  Rows widened_;  // the batch's rows with their computed cells
   Batch batch_;
 
   const Chunk* chunk_ = nullptr;

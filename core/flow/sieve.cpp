@@ -115,7 +115,7 @@ Outcome outcome_of(const Node& test, Evidence& evidence) {  // NOLINT(misc-no-re
 }  // namespace
 
 Sieve where_sieve(const Mapping& mapping, const BoundSource& source) {
-  if (!source.where || !source.possible_ends.empty()) return {};
+  if (!source.where || !source.possible_ends.empty() || !source.computed.empty()) return {};
   return [&mapping, &source](const Statistics& statistics) {
     Evidence evidence(mapping, source, statistics);
     return outcome_of(source.where->root(), evidence) == Outcome::always_false && evidence.are_valid(source.typed);
@@ -126,6 +126,7 @@ Sieve where_sieve(const Mapping& mapping, const BoundSource& source) {
 bool can_sieve_keys(const BoundLookup& lookup) {
   const bool plain_range = !lookup.range || (lookup.as_of() && lookup.range->from->kind != Kind::text);
   if (lookup.row_key.empty() || lookup.source.where || !plain_range || lookup.has_tail()) return false;
+  if (lookup.prefixed || !lookup.source.computed.empty()) return false;
   const Operand& first = lookup.row_key.front();
   return first.kind != Kind::text && !first.as_float && !lookup.spec.nulls_match && lookup.source.possible_ends.empty();
 }

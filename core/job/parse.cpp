@@ -9,6 +9,7 @@
 #include "core/job/job.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/setting.hpp"
+#include "core/value/tolerance.hpp"
 #include "core/value/type.hpp"
 
 namespace tenon {
@@ -64,9 +65,19 @@ RangeSpec read_range(const Setting& table) {
   RangeSpec range;
   std::string through;
   read(section, "at", range.at);
-  read(section, "from", range.from);
+  for (const auto& [name, as_of] : words(AsOf{})) {
+    if (section.find(name) == nullptr) continue;
+    if (!range.from.empty()) throw table.error("give only one of from, next and nearest");
+    read(section, name, range.from);
+    range.as_of = as_of;
+  }
   read(section, "until", range.to);
   read(section, "through", through);
+  if (const Setting* within = section.find("within")) {
+    range.within =
+        within->shape == Shape::integer || within->shape == Shape::decimal ? within->text : within->as_text();
+    static_cast<void>(Setting{.place = within->place, .text = range.within}.parsed_by(parse_tolerance));
+  }
   section.refuse_unknown();
   if (!through.empty()) {
     if (!range.to.empty()) throw table.error("give until (exclusive) or through (inclusive), not both");
@@ -172,6 +183,7 @@ class JobReader {
         source.types.emplace_back(type.name, type.text);
       }
     }
+    read(section, "computed", source.computed);
     read(section, "where", source.where);
     read(section, "optional", source.optional);
     if (const Setting* missing = section.find("missing_columns"))
@@ -197,6 +209,7 @@ class JobReader {
     LookupSpec lookup;
     read_source(section, lookup.source);
     read(section, "key", lookup.key);
+    read(section, "prefix", lookup.prefix);
     if (const Setting* range = section.find("range")) lookup.range = read_range(*range);
     read(section, "condition", lookup.condition);
     read(section, "order_by", lookup.order_by);

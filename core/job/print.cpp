@@ -123,13 +123,15 @@ void print_source(Document& out, const SourceSpec& source) {
   if (source.null_missing_columns) out.text("missing_columns", "null");
   print_dialect(out, source.dialect);
   out.table("types", source.types);
+  out.table("computed", source.computed);
   out.text("where", source.where);
 }
 
 void print_range(Document& out, const RangeSpec& range) {
   Pairs bounds{{"at", range.at}};
-  if (!range.from.empty()) bounds.emplace_back("from", range.from);
+  if (!range.from.empty()) bounds.emplace_back(to_string(range.as_of), range.from);
   if (!range.to.empty()) bounds.emplace_back(range.inclusive ? "through" : "until", range.to);
+  if (!range.within.empty()) bounds.emplace_back("within", range.within);
   out.table("range", bounds);
 }
 
@@ -138,6 +140,7 @@ void print_lookup(Document& out, const LookupSpec& lookup) {
   print_source(out, lookup.source);
   if (lookup.skip_malformed) out.text("malformed", "skip");
   out.table("key", lookup.key);
+  out.table("prefix", lookup.prefix);
   out.word("compare", lookup.compare);
   if (lookup.nulls_match) out.raw("nulls_match", "true");
   if (lookup.range) print_range(out, *lookup.range);

@@ -10,6 +10,7 @@
 #include "core/job/placeholders.hpp"
 #include "core/job/table_name.hpp"
 #include "core/value/parse.hpp"
+#include "core/value/tolerance.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job_file.hpp"
 #include "tenon/merge.hpp"
@@ -152,6 +153,10 @@ void check_source(const Subject& subject, const SourceSpec& source) {
   for (const auto& [column, type] : source.types) {
     static_cast<void>(subject.setting("the type of " + quote(column), type).parsed_by(parse_type));
   }
+  for (const auto& [name, expression] : source.computed) {
+    subject.refuse_if(name.empty() || name.starts_with('_'),
+                      "a computed column needs a name that does not start with _");
+  }
   subject.refuse_if(source.dialect.line_end != Dialect{}.line_end, "only an output has a line_end");
   subject.refuse_if(!source.dialect.header && source.dialect.names.empty(), "`header = false` needs `names`");
   check_dialect(subject, source.dialect);
@@ -177,23 +182,39 @@ void check_keyed_query(const Subject& subject, const LookupSpec& lookup) {
   refuse_if(lookup.nulls_match, "nulls_match needs the rows with a null key");
 }
 
+void check_range(const Subject& subject, const RangeSpec& range) {
+  subject.refuse_if(range.at.empty(), "its range needs at, the value to look for");
+  subject.refuse_if(range.from.empty() && range.to.empty(),
+                    "its range needs from, until or through, or else next or nearest");
+  subject.refuse_if(range.inclusive && range.to.empty(), "an inclusive range needs its end");
+  const std::string_view end = range.inclusive ? "through" : "until";
+  subject.refuse_if(range.as_of != AsOf::from && !range.to.empty(),
+                    fmt::format("{0} looks for a point, which has no {1}. Remove {1}, or write from for {0}.",
+                                to_string(range.as_of), end));
+  if (range.within.empty()) return;
+  subject.refuse_if(!range.to.empty(),
+                    fmt::format("within limits an as-of range, which has no {}. Remove one of the two.", end));
+  static_cast<void>(subject.setting("within", range.within).parsed_by(parse_tolerance));
+}
+
 void check_lookup(const Subject& subject, const LookupSpec& lookup) {
   if (lookup.join == Join::cross) {
     subject.refuse_if(!lookup.key.empty(), "a cross join has no key. Remove it, or set join to \"inner\".");
+    subject.refuse_if(!lookup.prefix.empty(), "a cross join has no prefix. Remove it, or set join to \"inner\".");
     subject.refuse_if(lookup.match != Match::all, "a cross join takes every row, so match can only be \"all\"");
   } else {
-    subject.refuse_if(lookup.key.empty() && !lookup.range && lookup.condition.empty(),
+    subject.refuse_if(lookup.key.empty() && lookup.prefix.empty() && !lookup.range && lookup.condition.empty(),
                       "it has no key, range or condition. To pair every row with every row, set join to \"cross\".");
   }
   Names key_columns;
   for (const auto& [column, expression] : lookup.key) {
     subject.refuse_if(!key_columns.insert(column).second, "its key names the column " + quote(column) + " twice");
   }
-  if (lookup.range) {
-    subject.refuse_if(lookup.range->at.empty(), "its range needs at, the value to look for");
-    subject.refuse_if(lookup.range->from.empty() && lookup.range->to.empty(), "its range needs from, until or through");
-    subject.refuse_if(lookup.range->inclusive && lookup.range->to.empty(), "an inclusive range needs its end");
+  subject.refuse_if(lookup.prefix.size() > 1, "prefix names one column; move the others to key or condition");
+  for (const auto& [column, expression] : lookup.prefix) {
+    subject.refuse_if(key_columns.contains(column), quote(column) + " is in both key and prefix; remove it from one");
   }
+  if (lookup.range) check_range(subject, *lookup.range);
   subject.refuse_if(lookup.max_missed && !is_valid(*lookup.max_missed),
                     "max_missed is a whole number, or a share from 0% to 100%");
 }
@@ -331,6 +352,9 @@ void validate(const MergeSpec& spec) {
   }
   if (!spec.dimension.database.empty() && (!spec.output.empty() || spec.output_dialect)) {
     throw JobError("a table is updated in place; leave out -o and its dialect");
+  }
+  if (!spec.dimension.computed.empty() || !spec.changes.computed.empty()) {
+    throw JobError("a merge has no `computed` columns; add them in a job first");
   }
   if (!spec.dimension.where.empty()) throw JobError("a merge keeps every row of the dimension; leave out its `where`");
   validate(spec.changes);

@@ -22,8 +22,10 @@ constexpr Word<Codec> kCodecs[] = {
 constexpr Word<Join> kJoins[] = {
     {"left", Join::left}, {"inner", Join::inner}, {"right", Join::right}, {"full", Join::full}, {"cross", Join::cross}};
 
-constexpr Word<Match> kMatches[] = {
-    {"one", Match::one}, {"first", Match::first}, {"last", Match::last}, {"unique", Match::last}, {"all", Match::all}};
+constexpr Word<Match> kMatches[] = {{"one", Match::one},     {"first", Match::first}, {"last", Match::last},
+                                    {"unique", Match::last}, {"all", Match::all},     {"once", Match::once}};
+
+constexpr Word<AsOf> kAsOfs[] = {{"from", AsOf::from}, {"next", AsOf::next}, {"nearest", AsOf::nearest}};
 
 constexpr Word<Compare> kCompares[] = {
     {"standard", Compare::standard}, {"exact", Compare::exact}, {"ignore_case", Compare::ignore_case}};
@@ -47,6 +49,8 @@ constexpr Word<Miss> kMisses[] = {{"", Miss::none},
                                   {"before_first", Miss::before_first},
                                   {"gap", Miss::gap},
                                   {"after_last", Miss::after_last},
+                                  {"too_far", Miss::too_far},
+                                  {"used_up", Miss::used_up},
                                   {"condition", Miss::condition}};
 
 template <typename Enum, size_t kCount>
@@ -60,6 +64,7 @@ std::span<const Word<Format>> words(Format) { return kFormats; }
 std::span<const Word<Codec>> words(Codec) { return kCodecs; }
 std::span<const Word<Join>> words(Join) { return kJoins; }
 std::span<const Word<Match>> words(Match) { return kMatches; }
+std::span<const Word<AsOf>> words(AsOf) { return kAsOfs; }
 std::span<const Word<Compare>> words(Compare) { return kCompares; }
 std::span<const Word<Plan>> words(Plan) { return kPlans; }
 std::span<const Word<WriteMode>> words(WriteMode) { return std::span(kWriteModes).subspan(1); }
@@ -69,6 +74,7 @@ std::string_view to_string(Format format) { return spelling(kFormats, format); }
 std::string_view to_string(Codec codec) { return spelling(kCodecs, codec); }
 std::string_view to_string(Join join) { return spelling(kJoins, join); }
 std::string_view to_string(Match match) { return spelling(kMatches, match); }
+std::string_view to_string(AsOf as_of) { return spelling(kAsOfs, as_of); }
 std::string_view to_string(Compare compare) { return spelling(kCompares, compare); }
 std::string_view to_string(WriteMode mode) { return spelling(kWriteModes, mode); }
 std::string_view to_string(Plan plan) { return spelling(kPlans, plan); }

@@ -22,6 +22,7 @@ struct Word {
 [[nodiscard]] std::span<const Word<Codec>> words(Codec);
 [[nodiscard]] std::span<const Word<Join>> words(Join);
 [[nodiscard]] std::span<const Word<Match>> words(Match);
+[[nodiscard]] std::span<const Word<AsOf>> words(AsOf);
 [[nodiscard]] std::span<const Word<Compare>> words(Compare);
 [[nodiscard]] std::span<const Word<Plan>> words(Plan);
 [[nodiscard]] std::span<const Word<WriteMode>> words(WriteMode);
@@ -32,6 +33,7 @@ struct Word {
 [[nodiscard]] std::string_view to_string(Codec codec);
 [[nodiscard]] std::string_view to_string(Join join);
 [[nodiscard]] std::string_view to_string(Match match);
+[[nodiscard]] std::string_view to_string(AsOf as_of);
 [[nodiscard]] std::string_view to_string(Compare compare);
 [[nodiscard]] std::string_view to_string(WriteMode mode);
 

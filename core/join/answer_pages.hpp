@@ -18,7 +18,7 @@ struct AnswerEntry {
 
   uint64_t row = 0;
   Is is = Is::nothing;
-  uint8_t reached = 0;
+  uint8_t reached = 0;     ///< Kept only where it is `nothing`.
   bool several = false;    ///< Whether the slice had other candidates too.
   std::string_view rank;   ///< Left out where nothing would read it.
   std::string_view value;  ///< A candidate's payload, or a failure's message.
@@ -32,19 +32,18 @@ struct AnswerEntry {
   /// `out`, `rank` and `value` must be padded.
   char* put(char* out) const {
     out = put_varint(out, row);
-    *out++ = static_cast<char>(reached | static_cast<unsigned>(is) << kIsShift | (several ? kSeveral : 0) |
-                               (rank.empty() ? 0 : kRanked));
+    *out++ = static_cast<char>(static_cast<unsigned>(is) | (several ? kSeveral : 0) | (rank.empty() ? 0 : kRanked));
     if (!rank.empty()) out = put_string(out, rank);
-    return is == Is::nothing ? out : put_string(out, value);
+    return is == Is::nothing ? put_fixed(out, reached) : put_string(out, value);
   }
 
   void read(const char*& in) {
     row = get_varint(in);
     const auto flags = get_fixed<uint8_t>(in);
-    is = static_cast<Is>((flags >> kIsShift) & 3);
-    reached = flags & ((1 << kIsShift) - 1);
+    is = static_cast<Is>(flags & kIsMask);
     several = (flags & kSeveral) != 0;
     rank = (flags & kRanked) != 0 ? get_string(in) : std::string_view();
+    reached = is == Is::nothing ? get_fixed<uint8_t>(in) : 0;
     value = is != Is::nothing ? get_string(in) : std::string_view();
   }
 
@@ -55,7 +54,7 @@ struct AnswerEntry {
   }
 
  private:
-  static constexpr unsigned kIsShift = 4;
+  static constexpr unsigned kIsMask = 3;
   static constexpr unsigned kSeveral = 0x40;
   static constexpr unsigned kRanked = 0x80;
 };
@@ -137,6 +136,11 @@ class AnswerStream {
   [[nodiscard]] const AnswerEntry* peek(uint64_t row) {
     while ((has_head_ || load()) && head_.row < row) pop();
     return has_head_ && head_.row == row ? &head_ : nullptr;
+  }
+  /// The next entry of `row` or a later one, or null.
+  [[nodiscard]] const AnswerEntry* seek(uint64_t row) {
+    static_cast<void>(peek(row));
+    return front();
   }
   /// The next entry of any row, or null.
   [[nodiscard]] const AnswerEntry* front() { return has_head_ || load() ? &head_ : nullptr; }

@@ -120,10 +120,10 @@ void Batch::check(Slot slot, std::vector<uint32_t>& invalid) {
   invalid.clear();
   if (table.rows == nullptr) {
     table.locate(info.column, std::span(table.indexes).first(size()), raws_);
-    if (read_values(table.coding(info.column), info.type, raws_, values, invalid)) return;
+    if (!info.type.network && read_values(table.coding(info.column), info.type, raws_, values, invalid)) return;
   }
   read_texts(table, info.column, values);
-  if (info.type.kind == Kind::text) return;
+  if (!needs_checking(info.type)) return;
   parse_values(values, info.type, invalid);
   if (!info.adopted) return;
   std::erase_if(invalid, [&](uint32_t row) {

@@ -72,6 +72,7 @@ class Batch final : public Inputs {
   /// An empty batch for the same job.
   [[nodiscard]] Batch empty_like() const { return {mapping_, limits_}; }
 
+  [[nodiscard]] const BatchLimits& limits() const { return limits_; }
   [[nodiscard]] const Chunk* chunk() const { return chunk_; }
   [[nodiscard]] std::string_view message(uint32_t row) const;
   /// A row's source row as it was read, or with `first` as it was first read, if it is a replayed reject.

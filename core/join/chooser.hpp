@@ -18,6 +18,7 @@ namespace tenon {
 /// What a probe came to, once every slice has answered.
 struct Choice {
   Miss miss = Miss::none;
+  uint8_t reached = 0;       ///< Set only for a miss.
   bool several = false;      ///< Not set under `all`.
   bool failed = false;       ///< Whether the condition failed; nothing else then counts.
   std::string_view payload;  ///< Of the match; under `all`, of the first.
@@ -32,9 +33,13 @@ struct ProbeFault {
 /// For a lookup that is one slice in memory.
 class IndexChooser {
  public:
-  IndexChooser(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits, const SliceIndex& index,
-               const Marks* marks)
-      : match_(lookup.spec.match), index_(index), matcher_(mapping, lookup, limits, marks) {}
+  IndexChooser(const Mapping& mapping, const BoundLookup& lookup, Kind domain, const BatchLimits& limits,
+               const SliceIndex& index, const Marks* marks)
+      : lookup_(lookup),
+        match_(lookup.spec.match),
+        index_(index),
+        marks_(marks),
+        matcher_(mapping, lookup, domain, limits, lookup.prefixed ? nullptr : marks) {}
 
   void start(const Probes& probes) { matcher_.start(index_, probes); }
   /// Payloads are padded, and last until this is called.
@@ -47,12 +52,29 @@ class IndexChooser {
     const std::span<const Record> candidates = answer_->candidates;
     choice.failed = answer_->failure != nullptr;
     if (candidates.empty()) {
-      choice.miss = miss_of(answer_->reached);
+      choice.reached = answer_->reached;
+      choice.miss = miss_of(choice.reached, lookup_);
       return true;
     }
     choice.payload = (match_ == Match::last ? candidates.back() : candidates.front()).payload();
     choice.several = answer_->several && match_ != Match::all;
     next_ = 1;
+    return true;
+  }
+
+  /// The same with a prefix, where `start` was given the cuts of `cutter`.
+  [[nodiscard]] bool choose_longest(const PrefixCutter& cutter, size_t probe, uint64_t row, bool alone,
+                                    Choice& choice) {
+    uint8_t reached = 0;
+    for (size_t cut = cutter.first_cut(probe); cut < cutter.first_cut(probe + 1); ++cut) {
+      if (!choose(cut, row, alone, choice)) return false;
+      if (choice.failed || choice.miss == Miss::none) {
+        if (marks_ != nullptr) mark_candidates();
+        return true;
+      }
+      reached |= std::exchange(choice, {}).reached;
+    }
+    choice.miss = miss_of(reached, lookup_);
     return true;
   }
 
@@ -69,8 +91,17 @@ class IndexChooser {
   }
 
  private:
+  void mark_candidates() const {
+    for (const Record record : answer_->candidates) {
+      if (lookup_.has_fixed_candidates() && marks_->has(answer_->candidates.back().ordinal())) return;
+      marks_->mark(record.ordinal());
+    }
+  }
+
+  const BoundLookup& lookup_;
   Match match_;
   const SliceIndex& index_;
+  const Marks* marks_;
   Matcher matcher_;
   const Answer* answer_ = nullptr;
   size_t next_ = 0;
@@ -80,8 +111,9 @@ class IndexChooser {
 class AnswerChooser {
  public:
   AnswerChooser(const BoundLookup& lookup, AnswerStream& answers, const Marks* marks)
-      : match_(lookup.spec.match),
-        start_bytes_(lookup.as_of() ? kOrderedPointBytes : 0),
+      : lookup_(lookup),
+        match_(lookup.spec.match),
+        start_bytes_(match_ == Match::once ? 0 : Ruler::closeness_bytes(lookup)),
         answers_(answers),
         marks_(marks_late(lookup) ? marks : nullptr) {}
 
@@ -100,7 +132,8 @@ class AnswerChooser {
       answers_.pop();
     }
     if (entry == nullptr) {
-      choice.miss = miss_of(reached);
+      choice.reached = reached;
+      choice.miss = miss_of(reached, lookup_);
     } else if (entry->rank.empty() && !choice.failed) {  // from the only slice that has the key
       choice.payload = keep(entry->value);
       choice.several = entry->several && match_ != Match::all;
@@ -110,6 +143,19 @@ class AnswerChooser {
       start_ = entry->rank.substr(0, start_bytes_);
       merge(choice);
     }
+    return true;
+  }
+
+  [[nodiscard]] bool choose_longest(const PrefixCutter& /*cutter*/, size_t probe, uint64_t row, bool alone,
+                                    Choice& choice) {
+    const uint64_t cuts = positions_per_row(lookup_);
+    uint8_t reached = 0;
+    for (const AnswerEntry* entry = answers_.seek(row * cuts); entry != nullptr && entry->row < (row + 1) * cuts;
+         entry = answers_.front()) {
+      if (choose(probe, entry->row, alone, choice) && (choice.failed || choice.miss == Miss::none)) return true;
+      reached |= std::exchange(choice, {}).reached;
+    }
+    choice.miss = miss_of(reached, lookup_);
     return true;
   }
 
@@ -134,7 +180,7 @@ class AnswerChooser {
     choice.payload = kept_.copy(chosen_);
   }
 
-  /// In an as-of lookup, the candidates end where another slice's earlier starts begin.
+  /// In an as-of lookup, the candidates end where another slice's further starts begin.
   const AnswerEntry* take_candidate() {
     const AnswerEntry* const entry = answers_.peek(row_);
     if (entry == nullptr || !entry->rank.starts_with(start_)) return nullptr;
@@ -146,6 +192,7 @@ class AnswerChooser {
 
   std::string_view keep(std::string_view payload) { return answers_.streams() ? kept_.copy(payload) : payload; }
 
+  const BoundLookup& lookup_;
   Match match_;
   size_t start_bytes_;
   AnswerStream& answers_;

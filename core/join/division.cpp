@@ -160,7 +160,10 @@ void Division::route(const Placement& row, std::vector<uint32_t>& cells) const {
   const Span span = span_of(row);
   const uint64_t ordinal = row.rank.empty() ? 0 : ordinal_of(row.rank);
   if (rules_.ranged && span.key != nullptr) {
-    if (span.first > span.key->begin && bounds_[span.first - 1].ordinal == ordinal) add(span.first - 1);
+    const auto is_at = [&](const Bound& bound) {
+      return bound.ordinal == ordinal || (rules_.looks_ahead && bound.at == row.from);
+    };
+    if (span.first > span.key->begin && is_at(bounds_[span.first - 1])) add(span.first - 1);
     if (span.last < span.key->end && bounds_[span.last].ordinal == ordinal) add(span.last + 1);
   }
   if (!picks_winners_ || span.covered_begin == span.covered_end) {

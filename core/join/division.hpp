@@ -66,6 +66,7 @@ class Division {
     bool ranged = false;  ///< Whether probes have points.
     Needed needed = Needed::all;
     const Marks* marks = nullptr;  ///< Gets the rows that are left out of a cell in which they are candidates.
+    bool looks_ahead = false;      ///< Whether a cell needs every row that starts where it ends, as under `nearest`.
   };
 
   /// For each cell, the best of the rows that cover it.

@@ -23,17 +23,34 @@ Span started_last(Span started) {
   return {std::partition_point(started.begin(), started.end(), earlier), started.end()};
 }
 
+/// The rows at the front of `later`, which is in order of start and not empty, that start first.
+template <typename Span>
+Span starting_first(Span later) {
+  const Point first = later.front().from();
+  const auto with_first = [&](Record record) { return record.from() == first; };
+  if (later.size() == 1 || !with_first(later[1])) return later.first(1);
+  return {later.begin(), std::partition_point(later.begin(), later.end(), with_first)};
+}
+
+/// Whether `nearest` takes the first of the rows that start after `at` over the last of the others.
+bool looks_later(const Ruler& ruler, std::span<const Record> started, std::span<const Record> later, const Point& at) {
+  return !later.empty() && (started.empty() || ruler.prefers(later.front().from(), started.back().from(), at));
+}
+
 }  // namespace
 
-Miss miss_of(uint8_t reached) {
+Miss miss_of(uint8_t reached, const BoundLookup& lookup) {
   if ((reached & Reached::kKey) == 0) return Miss::no_key;
-  if ((reached & Reached::kInRange) != 0) return Miss::condition;
-  if ((reached & Reached::kStarted) == 0) return Miss::before_first;
+  if ((reached & Reached::kUsedUp) != 0) return Miss::used_up;
+  if ((reached & Reached::kTooFar) != 0) return Miss::too_far;
+  if ((reached & Reached::kInRange) != 0 || lookup.looks(AsOf::nearest)) return Miss::condition;
+  if ((reached & Reached::kStarted) == 0) return lookup.looks(AsOf::next) ? Miss::after_last : Miss::before_first;
   return (reached & Reached::kLater) != 0 ? Miss::gap : Miss::after_last;
 }
 
-Matcher::Matcher(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits, const Marks* marks)
-    : lookup_(lookup), limits_(limits), marks_(marks), pairs_(mapping, limits) {
+Matcher::Matcher(const Mapping& mapping, const BoundLookup& lookup, Kind domain, const BatchLimits& limits,
+                 const Marks* marks)
+    : lookup_(lookup), ruler_(lookup, domain), limits_(limits), marks_(marks), pairs_(mapping, limits) {
   if (lookup.condition) condition_.emplace(*lookup.condition);
 }
 
@@ -79,7 +96,7 @@ bool Matcher::answer_more(bool alone) {
   }
   if (condition_) test_condition(first);
   for (size_t probe = first, begin = 0; probe < answered_; begin = list_ends_[probe++]) {
-    choose(answers_[probe], std::span(listed_).subspan(begin, list_ends_[probe] - begin));
+    choose(probe, std::span(listed_).subspan(begin, list_ends_[probe] - begin));
   }
   return true;
 }
@@ -98,7 +115,9 @@ void Matcher::answer_from_index() {
       const bool alone = started.size() > 1 && starts[started.size() - 2] != starts[started.size() - 1];
       answer_run(probe, alone ? started.last(1) : started_last(started), reached(probe));
     }
+    if (lookup_.looks(AsOf::nearest)) look_ahead();
     if (lookup_.has_stand_ins) pass_over_stand_ins();
+    for (size_t probe = 0; probe < groups.size() && ruler_.has_limit(); ++probe) drop_if_too_far(probe);
   } else {
     rivals_.resize(groups.size());
     for (size_t probe = 0; probe < groups.size(); ++probe) answer_winner(probe);
@@ -109,6 +128,28 @@ void Matcher::answer_from_index() {
     if (answer.candidates.empty() || marks_->has(answer.candidates.back().ordinal())) continue;
     for (const Record record : answer.candidates) marks_->mark(record.ordinal());
   }
+}
+
+void Matcher::look_ahead() {
+  const auto later_rows = [&](size_t probe) {
+    return std::span(found_.groups[probe].records, found_.groups[probe].size).subspan(started_[probe]);
+  };
+  for (size_t probe = 0; probe < answers_.size(); ++probe) {
+    if (const auto later = later_rows(probe); !later.empty()) later.front().prefetch(found_.groups[probe].record_bytes);
+  }
+  for (size_t probe = 0; probe < answers_.size(); ++probe) {
+    const std::span<const Record> later = later_rows(probe);
+    if (!looks_later(ruler_, answers_[probe].candidates, later, probes_->ats[probe])) continue;
+    const int64_t* const starts = found_.groups[probe].starts;
+    const bool alone = later.size() > 1 && starts[started_[probe]] != starts[started_[probe] + 1];
+    answer_run(probe, alone ? later.first(1) : starting_first(later), answers_[probe].reached);
+  }
+}
+
+inline void Matcher::drop_if_too_far(size_t probe) {
+  Answer& answer = answers_[probe];
+  if (answer.candidates.empty() || !ruler_.is_too_far(answer.candidates.front().from(), probes_->ats[probe])) return;
+  answer = {.failure = answer.failure, .reached = Reached::kKey | Reached::kTooFar};
 }
 
 // They are found only where no other row has started, and the one that would win holds the earliest start as its end.
@@ -148,7 +189,7 @@ inline void Matcher::answer_winner(size_t probe) {
                                                        uint8_t reached) {
   answers_[probe] = {candidates, nullptr, reached, candidates.size() > 1};
   const Group& group = found_.groups[probe];
-  if (candidates.size() > 1 && lookup_.spec.match == Match::all) {
+  if (candidates.size() > 1 && lookup_.needs_all()) {
     for (const Record record : candidates.first(std::min(candidates.size(), kPrefetchedCandidates)))
       record.prefetch(group.record_bytes);
   } else if (candidates.size() > 1) {
@@ -162,7 +203,7 @@ inline void Matcher::list_rows(size_t probe, size_t limit) {
     collect_containing(group, started_[probe], probes_->ats[probe], limit, listed_);
     return;
   }
-  const size_t count = lookup_.range ? started_[probe] : group.size;
+  const size_t count = lookup_.range && !lookup_.looks(AsOf::nearest) ? started_[probe] : group.size;
   const size_t room = limit - listed_.size();
   listed_.insert(listed_.end(), group.records, group.records + (count > room ? room + 1 : count));
 }
@@ -218,16 +259,22 @@ void Matcher::test_block(size_t begin, size_t end) {
   }
 }
 
-inline void Matcher::choose(Answer& answer, std::span<Record> passed) {
+inline void Matcher::choose(size_t probe, std::span<Record> passed) {
   if (condition_) {
     const auto failed = [](Record record) { return record.bytes() == nullptr; };
     passed = {passed.begin(), std::remove_if(passed.begin(), passed.end(), failed)};
   }
-  if (lookup_.as_of()) {
+  if (lookup_.looks(AsOf::nearest)) {
+    const Point& at = probes_->ats[probe];
+    const auto split = std::ranges::partition_point(passed, [&](Record record) { return record.from() <= at; });
+    const std::span<Record> started(passed.begin(), split);
+    const std::span<Record> later(split, passed.end());
+    passed = looks_later(ruler_, started, later, at) ? starting_first(later) : started_last(started);
+  } else if (lookup_.as_of()) {
     passed = started_last(passed);
   } else if (lookup_.range && passed.size() > 1) {  // only overlapping intervals come out of order
     const auto by_rank = [](Record a, Record b) { return a.rank() < b.rank(); };
-    if (lookup_.spec.match == Match::all) {
+    if (lookup_.needs_all()) {
       std::sort(passed.begin(), passed.end(), by_rank);
     } else if (lookup_.spec.match == Match::last) {
       std::iter_swap(std::max_element(passed.begin(), passed.end(), by_rank), passed.end() - 1);
@@ -235,10 +282,12 @@ inline void Matcher::choose(Answer& answer, std::span<Record> passed) {
       std::partial_sort(passed.begin(), passed.begin() + 2, passed.end(), by_rank);
     }
   }
+  Answer& answer = answers_[probe];
   answer.candidates = passed;
   answer.several = passed.size() > 1;
+  if (ruler_.has_limit()) drop_if_too_far(probe);
   if (marks_ == nullptr) return;
-  for (const Record record : passed) marks_->mark(record.ordinal());
+  for (const Record record : answer.candidates) marks_->mark(record.ordinal());
 }
 
 }  // namespace tenon

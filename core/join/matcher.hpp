@@ -10,6 +10,7 @@
 #include "core/join/batch.hpp"
 #include "core/join/lookup_state.hpp"
 #include "core/join/probes.hpp"
+#include "core/join/ruler.hpp"
 #include "core/join/slice_index.hpp"
 
 namespace tenon {
@@ -20,9 +21,11 @@ struct Reached {
   static constexpr uint8_t kStarted = 2;  ///< One of them starts at or before `at`.
   static constexpr uint8_t kLater = 4;    ///< One starts after it.
   static constexpr uint8_t kInRange = 8;  ///< One passed both key and range.
+  static constexpr uint8_t kTooFar = 16;  ///< One passed the condition too, but was beyond `within`.
+  static constexpr uint8_t kUsedUp = 32;  ///< There were candidates, but earlier probes had taken them.
 };
 
-[[nodiscard]] Miss miss_of(uint8_t reached);
+[[nodiscard]] Miss miss_of(uint8_t reached, const BoundLookup& lookup);
 
 /// A failure of the condition, on the earliest of the lookup's rows that had one.
 struct ConditionFailure {
@@ -33,7 +36,7 @@ struct ConditionFailure {
 /// What one slice says to one probe.
 struct Answer {
   /// The rows that passed every test. Only those that the match model reads are sure to be there and in order: the
-  /// first two for `one`, the first for `first`, the last for `last`, and every one for `all`.
+  /// first two for `one`, the first for `first`, the last for `last`, and every one for `all` and `once`.
   std::span<const Record> candidates;
   const ConditionFailure* failure = nullptr;
   uint8_t reached = 0;
@@ -46,7 +49,9 @@ struct Answer {
 class Matcher {
  public:
   /// With `marks`, every candidate is marked, though some only by `SliceIndex::mark_probed` afterwards.
-  Matcher(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits, const Marks* marks);
+  /// `domain` is the kind of the range's values.
+  Matcher(const Mapping& mapping, const BoundLookup& lookup, Kind domain, const BatchLimits& limits,
+          const Marks* marks);
 
   void mark_in(const Marks* marks) { marks_ = marks; }
 
@@ -56,22 +61,30 @@ class Matcher {
   /// Probes are asked for in order, and an answer lasts until the next is. Returns null for a probe with more rows to
   /// test than the limit, unless `alone`.
   [[nodiscard]] const Answer* answer(size_t probe, bool alone) {
-    return probe < answered_ || answer_more(alone) ? &answers_[probe] : nullptr;
+    while (probe >= answered_) {
+      if (!answer_more(alone)) return nullptr;
+    }
+    return &answers_[probe];
   }
+
+  [[nodiscard]] const Ruler& ruler() const { return ruler_; }
 
  private:
   bool answer_more(bool alone);
   void answer_from_index();
   void answer_run(size_t probe, std::span<const Record> candidates, uint8_t reached);
   void answer_winner(size_t probe);
+  void look_ahead();
   void pass_over_stand_ins();
+  void drop_if_too_far(size_t probe);
   void list_rows(size_t probe, size_t limit);
   void test_condition(size_t first);
   void test_block(size_t begin, size_t end);
-  void choose(Answer& answer, std::span<Record> passed);
+  void choose(size_t probe, std::span<Record> passed);
   [[nodiscard]] uint8_t reached(size_t probe) const;
 
   const BoundLookup& lookup_;
+  Ruler ruler_;
   BatchLimits limits_;
   const Marks* marks_;
 

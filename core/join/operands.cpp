@@ -4,6 +4,7 @@
 
 #include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
+#include "core/join/network_key.hpp"
 #include "core/join/record.hpp"
 #include "core/value/format.hpp"
 #include "core/value/parse.hpp"
@@ -85,7 +86,8 @@ void KeyReader::keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std:
       count += static_cast<size_t>(!key.empty() || nulls_match_);
     }
   };
-  if (const OperandReader& only = parts_.front(); parts_.size() == 1 && only.kind() != Kind::text) {
+  if (const OperandReader& only = parts_.front();
+      parts_.size() == 1 && only.kind() != Kind::text && !only.operand().as_network) {
     each([&only, out = arena.allocate(rows.size() * kMaxPointBytes)](uint32_t row) mutable {
       char* const start = out;
       if (!only.value(row).is_null()) out = put_point(out, only.point(row));
@@ -96,6 +98,12 @@ void KeyReader::keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std:
   }
   keys.resize(count);
   rows.resize(count);
+}
+
+std::string_view KeyReader::network_key(const Value& value, Kind kind, Arena& arena) {
+  const std::optional<Network> network = kind == Kind::ip ? Network::of_one(value.ip()) : parse_network(value.text());
+  return network ? NetworkKey(*network).put(arena.allocate(NetworkKey::kMaxBytes), network->length)
+                 : std::string_view();
 }
 
 std::string_view KeyReader::point_key(const Point& point, Arena& arena) {

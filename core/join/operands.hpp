@@ -56,6 +56,9 @@ class KeyReader {
   void keys(std::vector<uint32_t>& rows, Arena& arena, std::vector<std::string_view>& keys);
   [[nodiscard]] std::string describe(uint32_t row) const;
   [[nodiscard]] const OperandReader& first_part() const { return parts_.front(); }
+  [[nodiscard]] std::string_view last_part_key(uint32_t row, Arena& arena) const {
+    return part_key(parts_.back(), row, arena);
+  }
 
  private:
   [[nodiscard]] std::string_view bytes_of(uint32_t row, Arena& arena) {
@@ -64,8 +67,10 @@ class KeyReader {
   [[nodiscard]] std::string_view part_key(const OperandReader& part, uint32_t row, Arena& arena) const {
     const Value& value = part.value(row);
     if (value.is_null()) return {};
+    if (part.operand().as_network) return network_key(value, part.kind(), arena);
     return part.kind() == Kind::text ? text_key(value.text(), compare_, arena) : point_key(part.point(row), arena);
   }
+  [[nodiscard]] static std::string_view network_key(const Value& value, Kind kind, Arena& arena);
   [[nodiscard]] static std::string_view point_key(const Point& point, Arena& arena);
   [[nodiscard]] std::string_view composite_key(uint32_t row, Arena& arena);
 

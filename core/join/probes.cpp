@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/join/record.hpp"
 
 namespace tenon {
@@ -59,6 +61,7 @@ void ProbeReader::read(Batch& batch) {
   const size_t count = rows_.size();
   probes_.resize(lookup_, count);
   if (at_) at_->points(rows_, probes_.ats);
+  if (lookup_.looks(AsOf::next)) std::ranges::transform(probes_.ats, probes_.ats.begin(), mirror);
   for (size_t i = 0; i < lookup_.context.size(); ++i) {
     const std::span<const Value> values = batch.read(lookup_.context[i]);
     for (size_t probe = 0; probe < count; ++probe) probes_.context[i][probe] = values[rows_[probe]];
@@ -71,15 +74,20 @@ std::string ProbeReader::describe(uint32_t row) const {
   return at_ ? fmt::format("{} at {}", key, at_->describe(row)) : key;
 }
 
+size_t most_probe_bytes(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, size_t probe) {
+  size_t size = kMaxProbeHeadBytes + probes.keys[probe].size() + kMaxPointBytes;
+  for (size_t i = 0; i < lookup.context.size(); ++i) {
+    size += kMaxValueBytes + (is_text(mapping, lookup.context[i]) ? text_of(probes.context[i][probe]).size() : 0);
+  }
+  return size;
+}
+
 void write_probes(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, Selection rows,
                   Position first, Hasher hasher, Block& block) {
   const bool ranged = lookup.range.has_value();
   for (size_t probe = 0; probe < probes.size(); ++probe) {
     const std::string_view key = probes.keys[probe];
-    size_t size = kMaxProbeHeadBytes + key.size() + kMaxPointBytes;
-    for (size_t i = 0; i < lookup.context.size(); ++i) {
-      size += kMaxValueBytes + (is_text(mapping, lookup.context[i]) ? text_of(probes.context[i][probe]).size() : 0);
-    }
+    const size_t size = most_probe_bytes(mapping, lookup, probes, probe);
     char* out = put_probe_head(block.bytes.room(size), {first.chunk, first.row + rows[probe]}, key);
     if (ranged) out = put_point(out, probes.ats[probe]);
     for (size_t i = 0; i < lookup.context.size(); ++i) {

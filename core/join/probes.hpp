@@ -75,6 +75,10 @@ inline constexpr size_t kMaxProbeHeadBytes = 3 * kMaxVarintBytes;
   return get_string(in);
 }
 
+/// The most that `write_probes` writes for one.
+[[nodiscard]] size_t most_probe_bytes(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes,
+                                      size_t probe);
+
 /// Appends the probes that `rows` of a batch made to a block, to be spilled. `first` is the position of its first row.
 void write_probes(const Mapping& mapping, const BoundLookup& lookup, const Probes& probes, Selection rows,
                   Position first, Hasher hasher, Block& block);

@@ -153,13 +153,27 @@ void RecordRewriter::write(Record record, uint32_t row, Hasher hasher, Block& ou
   out.add(plan_.rules.range ? put_point(put_point(end, from), until) : end, hasher(key));
 }
 
-ProbeRewriter::ProbeRewriter(const BoundLookup& lookup, const std::optional<ConditionPlan>& plan)
-    : plan_(plan ? &*plan : nullptr),
+ProbeRewriter::ProbeRewriter(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state)
+    : mapping_(mapping),
+      rules_(state.rules(lookup)),
+      plan_(state.plan ? &*state.plan : nullptr),
       equalities_(lookup, sides_of(plan_, &ConditionPlan::Sides::probe)),
-      at_(lookup, {plan ? plan->at : nullptr}) {}
+      at_(lookup, {state.plan ? state.plan->at : nullptr}) {
+  if (lookup.prefixed) cutter_.emplace(mapping, rules_, state.prefixes ? &*state.prefixes : nullptr);
+}
 
 const Probes& ProbeRewriter::rewrite(Batch& batch, const ProbeReader& reader) {
-  if (plan_ == nullptr) return reader.probes();
+  const Probes& probes = plan_ == nullptr ? reader.probes() : follow_plan(batch, reader);
+  return cutter_ ? cutter_->cut(probes, reader.rows(), batch) : probes;
+}
+
+void ProbeRewriter::write(Batch& batch, const ProbeReader& reader, Position first, Hasher hasher, Block& block) {
+  const Probes& probes = rewrite(batch, reader);
+  first.row *= positions_per_row(rules_);
+  write_probes(mapping_, rules_, probes, cutter_ ? cutter_->positions() : reader.rows(), first, hasher, block);
+}
+
+const Probes& ProbeRewriter::follow_plan(Batch& batch, const ProbeReader& reader) {
   const Selection rows = reader.rows();
   equalities_.evaluate(batch, rows);
   at_.evaluate(batch, rows);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/join/block.hpp"
+#include "core/join/lookup_state.hpp"
 #include "core/join/probes.hpp"
 #include "core/join/record.hpp"
 #include "core/mapping/condition_plan.hpp"
@@ -64,13 +65,24 @@ class RecordRewriter {
 
 class ProbeRewriter {
  public:
-  /// With no `plan`, probes stay as they are.
-  ProbeRewriter(const BoundLookup& lookup, const std::optional<ConditionPlan>& plan);
+  /// With neither a plan nor a prefix, probes stay as they are.
+  ProbeRewriter(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state);
 
-  /// Gives one probe for each that `reader` has just read from `batch`. They last as long as those do.
+  /// Gives one probe, or with a prefix its cuts, for each that `reader` has just read from `batch`. They last as long
+  /// as those do.
   [[nodiscard]] const Probes& rewrite(Batch& batch, const ProbeReader& reader);
+  /// Appends them to `block` instead, to be spilled. `first` is the position of the batch's first row.
+  void write(Batch& batch, const ProbeReader& reader, Position first, Hasher hasher, Block& block);
+
+  /// Null without a prefix.
+  [[nodiscard]] const PrefixCutter* cutter() const { return cutter_ ? &*cutter_ : nullptr; }
 
  private:
+  [[nodiscard]] const Probes& follow_plan(Batch& batch, const ProbeReader& reader);
+
+  const Mapping& mapping_;
+  const BoundLookup& rules_;
+  std::optional<PrefixCutter> cutter_;
   const ConditionPlan* plan_;
   ConditionParts equalities_;
   ConditionParts at_;

@@ -72,7 +72,7 @@ size_t overlap_bytes(Search search) {
 Search search_of(const BoundLookup& lookup) {
   if (!lookup.range) return Search::rows;
   if (lookup.as_of()) return Search::started;
-  if (lookup.condition || lookup.spec.match == Match::all) return Search::containing;
+  if (lookup.condition || lookup.needs_all()) return Search::containing;
   return lookup.spec.match == Match::last ? Search::last : Search::first;
 }
 

@@ -27,6 +27,7 @@ class LookupBinder {
   void bind() {
     const LookupSpec& spec = lookup_.spec;
     for (const auto& [column, expression] : spec.key) bind_key(column, expression);
+    for (const auto& [column, expression] : spec.prefix) bind_prefix(column, expression);
     if (spec.range) bind_range(*spec.range);
     for (const std::string& entry : spec.order_by) bind_order(entry);
     bind_condition();
@@ -61,8 +62,13 @@ class LookupBinder {
       adopted = spelt_like(other.kind, side.type);
       adopted->pattern = other.pattern;
     }
-    Operand result{
-        .label = side.label, .kind = adopted.value_or(side.type).kind, .as_float = as_float, .source_type = side.type};
+    Operand result = operand_as(side, adopted);
+    result.as_float = as_float;
+    return result;
+  }
+
+  Operand operand_as(const Side& side, const std::optional<Type>& adopted) {
+    Operand result{.label = side.label, .kind = adopted.value_or(side.type).kind, .source_type = side.type};
     if (side.column) {
       result.slot = binder_.column_slot(*side.column, side.alone, adopted);
       note_reads({&result.slot, 1});
@@ -95,10 +101,49 @@ class LookupBinder {
   void bind_key(const std::string& column, const std::string& expression) {
     const Side row = row_side(column, "key");
     const Side probe = probe_side(expression, "key");
+    if (row.type.network || probe.type.network) return bind_networks(row, probe, {.network = true}, "key");
     if (!row.untyped() && !probe.untyped()) require_comparable(row, probe, "key");
     const bool as_float = row.type.kind == Kind::floating || probe.type.kind == Kind::floating;
     lookup_.row_key.push_back(operand(row, probe.type, as_float));
     lookup_.probe_key.push_back(operand(probe, row.type, as_float));
+  }
+
+  void bind_prefix(const std::string& column, const std::string& expression) {
+    lookup_.prefixed = true;
+    const Side row = row_side(column, "prefix");
+    const Side probe = probe_side(expression, "prefix");
+    if (row.type.network || probe.type.network || probe.type.kind == Kind::ip) {
+      return bind_networks(row, probe, {.kind = Kind::ip}, "prefix");
+    }
+    for (const Side* const side : {&row, &probe}) {
+      if (!side->typed()) continue;
+      throw JobError(
+          fmt::format("{}: {} is {}, and only text and networks have prefixes; make it text or cidr in `types`, or "
+                      "convert it with text()",
+                      place("prefix"), quote(side->label), to_string(side->type)));
+    }
+    lookup_.row_key.push_back(operand(row, {}, false));
+    lookup_.probe_key.push_back(operand(probe, {}, false));
+  }
+
+  /// Adds a part of the key that compares networks. A probe that is a column of text is read as `probed`.
+  void bind_networks(const Side& row, const Side& probe, const Type& probed, std::string_view setting) {
+    if (row.typed()) {
+      throw JobError(fmt::format("{}: {} is {}, and must hold networks; make it cidr in `types`", place(setting),
+                                 quote(row.label), to_string(row.type)));
+    }
+    if (probe.type.kind != Kind::ip && (probe.typed() || !probe.column)) {
+      throw JobError(fmt::format(
+          "{}: {} is {}, and a cidr meets only an ip or a cidr; give it that type in `types`, or convert it with ip()",
+          place(setting), quote(probe.label), to_string(probe.type)));
+    }
+    const auto as_network = [&](const Side& side, const Type& type) {
+      Operand result = needs_checking(side.type) ? operand_as(side, std::nullopt) : operand_as(side, type);
+      result.as_network = true;
+      return result;
+    };
+    lookup_.row_key.push_back(as_network(row, {.network = true}));
+    lookup_.probe_key.push_back(as_network(probe, probed));
   }
 
   /// The type that the untyped sides of a range take. The lookup's own columns come first: they are spelt alike.
@@ -134,10 +179,12 @@ class LookupBinder {
     const Type type = range_type(sides);
     const auto bound = [&](const Side& side) { return operand(side, type, type.kind == Kind::floating); };
 
-    BoundRange range{.at = bound(sides.back()), .from = {}, .to = {}, .domain = type.kind};
+    BoundRange range{.at = bound(sides.back()), .from = {}, .to = {}, .domain = type.kind, .as_of = spec.as_of};
+    if (!spec.within.empty()) range.within = parse_tolerance(spec.within);
     if (!spec.from.empty()) {
       range.from = bound(sides.front());
-      lookup_.source.open_bounds.push_back({sides.front().column->index, kMinusInfinity});
+      lookup_.source.open_bounds.push_back(
+          {sides.front().column->index, spec.as_of == AsOf::next ? kInfinity : kMinusInfinity});
     }
     if (!spec.to.empty()) {
       const Side& to = sides[sides.size() - 2];
@@ -146,6 +193,7 @@ class LookupBinder {
       if (spec.inclusive && to.column) range.through_text = binder_.column_slot(*to.column, true, Type{});
     }
     lookup_.range = std::move(range);
+    check_within(lookup_, type.kind);
   }
 
   void bind_order(std::string_view entry) {
@@ -202,6 +250,14 @@ class LookupBinder {
 };
 
 }  // namespace
+
+void check_within(const BoundLookup& lookup, Kind domain) {
+  if (!lookup.range || !lookup.range->within || domain == Kind::null || lookup.range->within->suits(domain)) return;
+  throw JobError(fmt::format("lookup {}, within: {} holds {}", quote(lookup.source.name),
+                             quote(lookup.spec.range->from),
+                             is_time(domain) ? R"(times, so within needs a unit, as in "5s" or "3 days")"
+                                             : "no times, so within is a plain number, with no unit"));
+}
 
 void bind_lookup(Binder& binder, BoundLookup& lookup) { LookupBinder(binder, lookup).bind(); }
 

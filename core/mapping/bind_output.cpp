@@ -101,8 +101,9 @@ class OutputBinder {
     for (const BoundLookup& lookup : binder_.mapping().lookups) {
       binder_.source(lookup.table).taken_whole = true;
       const std::vector<std::string>& names = lookup.source.schema.names;
+      const std::span<const Operand> key(lookup.row_key.data(), lookup.spec.key.size());  // without the prefix
       for (uint32_t index = 0; index < names.size(); ++index) {
-        const bool is_key = std::ranges::find(lookup.row_key, names[index], &Operand::label) != lookup.row_key.end();
+        const bool is_key = std::ranges::count(key, names[index], &Operand::label) != 0;
         if (is_key && !lookup.has_tail()) continue;
         std::string name = names[index];
         while (taken_.contains(name)) name = fmt::format("{}_{}", lookup.source.name, name);
@@ -114,7 +115,12 @@ class OutputBinder {
   void add_reject_columns() {
     std::vector<std::string> added{"_line", "_lookup", "_reason"};
     if (output_.takes(Fate::malformed) || output_.takes(Fate::error)) added.insert(added.end(), {"_message", "_raw"});
-    add_table(kMainTable, [&](const std::string& name) { return std::ranges::find(added, name) == added.end(); });
+    // Computed columns are left out, so that the same job can read the rejects.
+    const BoundSource& main = binder_.source(kMainTable);
+    for (uint32_t index = 0; index < main.own_columns(); ++index) {
+      const std::string& name = main.schema.names[index];
+      if (std::ranges::count(added, name) == 0) add_copy({kMainTable, index}, name);
+    }
     for (const std::string& name : added) add_computed(name, name);
   }
 

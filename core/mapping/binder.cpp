@@ -172,9 +172,10 @@ TableId Binder::find_table(std::string_view name, const Visibility& visible, std
   if (!found)
     throw JobError(at_place(place, fmt::format("there is no table {}. {}", quote(name), suggest(name, names))));
   if (*found < visible.first || *found > visible.last) {
-    const std::string_view remedy = visible.alone ? "a source's where sees only its own columns, but a lookup's "
-                                                    "condition and an output's where see more"
-                                                  : "a lookup is probed with the main row and the lookups above it";
+    const std::string_view remedy = visible.alone
+                                        ? "a source's where and computed see only its own columns, but a lookup's "
+                                          "condition and an output's where see more"
+                                        : "a lookup is probed with the main row and the lookups above it";
     throw JobError(at_place(place, fmt::format("the table {} is not known here: {}", quote(name), remedy)));
   }
   return static_cast<TableId>(*found);
@@ -194,7 +195,7 @@ Slot Binder::column_slot(Column column, bool alone, const std::optional<Type>& a
     return slot(
         {What::column, table, column.index, adopted.value_or(owner.schema.types[column.index]), adopted.has_value()});
   };
-  if (adopted && adopted->kind != Kind::text) {
+  if (adopted && needs_checking(*adopted)) {
     const Slot check = reading(kMainTable);
     if (std::ranges::find(owner.adopted, check) == owner.adopted.end()) owner.adopted.push_back(check);
   }

@@ -35,6 +35,8 @@ constexpr std::array kNeverFailing{"&&"sv,
                                    "ends_with"sv,
                                    "equals_ignore_case"sv,
                                    "remove_accents"sv,
+                                   "md5"sv,
+                                   "sha256"sv,
                                    "year"sv,
                                    "month"sv,
                                    "day"sv};
@@ -95,7 +97,7 @@ class ConditionPlanner {
     std::erase_if(plan_.trusted, [&](const Node* part) { return std::ranges::count(plan_.filters, part) != 0; });
     BoundLookup& rules = plan_.rules = lookup_;
     if (plan_.own_key) rules.row_key.resize(plan_.equalities.size());
-    if (plan_.range != ConditionPlan::Range::none) rules.range.emplace();
+    if (plan_.range != ConditionPlan::Range::none && !rules.range) rules.range.emplace();
     if (plan_.at != nullptr || plan_.range == ConditionPlan::Range::hash) rules.range->to.emplace();
     rules.has_stand_ins = plan_.range == ConditionPlan::Range::as_of;
     if (taken() == tests_.size() && plan_.range != ConditionPlan::Range::hash) {
@@ -154,7 +156,8 @@ class ConditionPlanner {
   // A test that only makes the job's own key exact would narrow nothing.
   void add_equality(const Node& test, const ConditionPlan::Sides& sides) {
     const auto is_probed = [&](const Operand& part) {
-      return !part.expression && sides.probe->role == Node::Role::slot && part.slot == sides.probe->slot;
+      return !lookup_.prefixed && !part.expression && sides.probe->role == Node::Role::slot &&
+             part.slot == sides.probe->slot;
     };
     if (std::ranges::any_of(lookup_.probe_key, is_probed)) return;
     plan_.equalities.push_back(sides);

@@ -54,6 +54,7 @@ struct ConditionPlan {
 
   /// Why a probe missed in the job's terms, given why it did under `rules`, and whether the lookup has any row.
   [[nodiscard]] Miss reason(Miss miss, bool has_rows) const {
+    if (miss == Miss::used_up) return miss;
     if (own_key) return has_rows ? Miss::condition : Miss::no_key;
     return miss == Miss::no_key || range == Range::as_of ? miss : Miss::condition;
   }

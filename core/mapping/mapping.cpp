@@ -7,6 +7,7 @@
 
 #include "core/base/names.hpp"
 #include "core/mapping/binder.hpp"
+#include "tenon/error.hpp"
 
 namespace tenon {
 namespace {
@@ -15,14 +16,37 @@ BoundSource unbound_source(const SourceSpec& spec, const Schema& schema) {
   return {spec.name, schema, std::vector<bool>(schema.size()), std::vector<bool>(schema.size()), {}, {}, {}};
 }
 
+void add_computed_column(Binder& binder, TableId table, const std::string& name, const std::string& text,
+                         const std::string& place) {
+  BoundSource& source = binder.source(table);
+  if (std::ranges::count(source.schema.names, name) != 0) {
+    throw JobError(fmt::format("{}: there is a column of that name already; choose another", place));
+  }
+  Expression expression = binder.compile(text, {.first = table, .last = table, .alone = true}, place);
+  const Type& type = expression.type();
+  const auto index = static_cast<uint32_t>(source.schema.size());
+  source.schema.names.push_back(name);
+  source.schema.types.push_back({.kind = type.kind == Kind::null ? Kind::text : type.kind,
+                                 .precision = type.precision,
+                                 .scale = type.scale,
+                                 .units_per_second = type.units_per_second,
+                                 .network = type.network});
+  source.used.push_back(true);
+  source.evaluated.push_back(true);
+  source.computed.push_back({std::move(expression), binder.column_slot({table, index}, true)});
+}
+
 void bind_source(Binder& binder, TableId table, const SourceSpec& spec) {
   BoundSource& source = binder.source(table);
   for (uint32_t index = 0; index < source.schema.size(); ++index) {
     const Type& type = source.schema.types[index];
-    if (type.kind != Kind::text && !type.stored) source.typed.push_back(binder.column_slot({table, index}, true));
+    if (needs_checking(type) && !type.stored) source.typed.push_back(binder.column_slot({table, index}, true));
   }
-  const std::string place = fmt::format("{} {}, where", table == kMainTable ? "main" : "lookup", quote(spec.name));
-  source.where = binder.compile_test(spec.where, {.first = table, .last = table, .alone = true}, place);
+  const std::string place = fmt::format("{} {}", table == kMainTable ? "main" : "lookup", quote(spec.name));
+  for (const auto& [name, text] : spec.computed) {
+    add_computed_column(binder, table, name, text, fmt::format("{}, computed {}", place, quote(name)));
+  }
+  source.where = binder.compile_test(spec.where, {.first = table, .last = table, .alone = true}, place + ", where");
 }
 
 /// Calls `visit` with every run of copied columns in the outputs.
@@ -113,9 +137,13 @@ size_t total(const Mapping& mapping, size_t (Expression::*measure)() const) {
   const auto add = [&](const std::optional<Expression>& expression) {
     if (expression) sum += std::invoke(measure, *expression);
   };
-  add(mapping.main.where);
+  const auto add_source = [&](const BoundSource& source) {
+    add(source.where);
+    for (const AddedColumn& column : source.computed) add(column.expression);
+  };
+  add_source(mapping.main);
   for (const BoundLookup& lookup : mapping.lookups) {
-    add(lookup.source.where);
+    add_source(lookup.source);
     add(lookup.condition);
     if (lookup.range) add(lookup.range->at.expression);
     for (const Operand& operand : lookup.probe_key) add(operand.expression);

@@ -8,6 +8,7 @@
 
 #include "core/expr/expression.hpp"
 #include "core/rows/table_rows.hpp"
+#include "core/value/tolerance.hpp"
 #include "tenon/job.hpp"
 
 namespace tenon {
@@ -33,6 +34,12 @@ struct OpenBound {
   std::string_view word;
 };
 
+/// A column that a source's `computed` adds after those that are read.
+struct AddedColumn {
+  Expression expression;
+  Slot slot = 0;  ///< By which later ones read it.
+};
+
 /// How the rows of a source are checked and filtered.
 struct BoundSource {
   std::string name;
@@ -45,6 +52,15 @@ struct BoundSource {
   /// Of a lookup, the columns with a two-digit year that its `where` or `condition` reads. Any may hold an open end.
   std::vector<Slot> possible_ends{};
   std::vector<OpenBound> open_bounds{};
+  std::vector<AddedColumn> computed{};  ///< The last columns of `schema`.
+
+  /// How many columns come before the computed ones.
+  [[nodiscard]] size_t own_columns() const { return schema.size() - computed.size(); }
+  /// Of a flag for each column, those that its reader knows.
+  [[nodiscard]] std::vector<bool> own_part(std::vector<bool> flags) const {
+    flags.resize(own_columns());
+    return flags;
+  }
   bool taken_whole = false;  ///< Whether an output takes its columns without naming them, as `table.*` does.
 };
 
@@ -54,8 +70,9 @@ struct Operand {
   Slot slot = 0;
   std::optional<Expression> expression{};
   Kind kind = Kind::text;
-  bool as_float = false;  ///< Whether it meets a float.
-  Type source_type{};     ///< As its source has it. Text in a range is read with this decimal mark and zone.
+  bool as_float = false;    ///< Whether it meets a float.
+  Type source_type{};       ///< As its source has it. Text in a range is read with this decimal mark and zone.
+  bool as_network = false;  ///< Whether it is a cidr, or meets one.
 };
 
 struct BoundRange {
@@ -65,6 +82,8 @@ struct BoundRange {
   std::optional<Slot> through_text{};  ///< For an inclusive end, its text: a date there covers the whole day.
   /// The kind that the untyped parts of the range are read as. `Kind::null` where the lookup's first bound decides.
   Kind domain = Kind::null;
+  AsOf as_of = AsOf::from;  ///< Under `next`, records and probes have their points mirrored.
+  std::optional<Tolerance> within{};
 };
 
 struct OrderColumn {
@@ -95,8 +114,16 @@ struct BoundLookup {
   bool fused = false;                ///< Whether a payload is only ever copied whole, and so counts as one cell.
   std::optional<Packing> packing{};  ///< For a source of typed columns. Any other has payloads of canonical text.
   bool has_stand_ins = false;        ///< Only in the rules of a ConditionPlan, which says what those are.
+  bool prefixed = false;             ///< Whether the last part of the key is its `prefix`.
 
   [[nodiscard]] bool as_of() const { return range && !range->to; }
+  [[nodiscard]] bool looks(AsOf way) const { return range && range->as_of == way; }
+  /// Whether every candidate of a probe is needed, and not just the best.
+  [[nodiscard]] bool needs_all() const {
+    return spec.match == Match::all || spec.match == Match::once || (prefixed && has_tail());
+  }
+  /// Whether any two probes have either the same candidates or none in common.
+  [[nodiscard]] bool has_fixed_candidates() const { return !condition && (!range || as_of()); }
   [[nodiscard]] bool rejects_misses() const { return spec.join != Join::left && spec.join != Join::full; }
   [[nodiscard]] bool has_tail() const { return spec.join == Join::right || spec.join == Join::full; }
 };
@@ -152,6 +179,9 @@ struct Mapping {
   /// The least room that one worker's expressions need for what they keep from batch to batch.
   [[nodiscard]] size_t state_bytes() const;
 };
+
+/// Throws JobError if the lookup has a `within` that cannot measure values of `domain`, where that is known.
+void check_within(const BoundLookup& lookup, Kind domain);
 
 /// Whether the engine supplies a column of this name, such as `_line` or `_reason`.
 [[nodiscard]] bool is_builtin_column(std::string_view name);

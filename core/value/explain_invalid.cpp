@@ -123,6 +123,10 @@ std::string remedy(std::string_view text, const Type& type) {
   if (is_time(type.kind)) return time_remedy(text, type);
   if (type.kind == Kind::boolean)
     return fmt::format("A bool is true, false, t, f, yes, no, y, n, 1 or 0. {}", kGeneralRemedy);
+  if (type.network) {
+    if (parse_masked_ip(text)) return "It has bits beyond its mask; write the network's first address";
+    return fmt::format("A cidr is like 192.0.2.0/24, with no leading zeros, or 2001:db8::/32. {}", kGeneralRemedy);
+  }
   if (parse_masked_ip(text)) return "It has a mask; make it inet in `types`";
   return fmt::format("An ip is like 192.0.2.1, with no leading zeros, or 2001:db8::1. {}", kGeneralRemedy);
 }
@@ -130,6 +134,7 @@ std::string remedy(std::string_view text, const Type& type) {
 }  // namespace
 
 std::string explain_invalid(std::string_view text, const Type& type) {
+  if (type.network) return fmt::format("{} is not a cidr. {}.", quote(text), remedy(ascii::trim(text), type));
   const std::string detail = type.masked ? "" : to_string(type).substr(kind_name(type.kind).size());
   return fmt::format("{} is not {}{}. {}.", quote(text), kind_noun(type.kind), detail, remedy(ascii::trim(text), type));
 }

@@ -14,6 +14,7 @@ namespace {
 using AddressBytes = std::array<uint8_t, sizeof(UInt128)>;
 
 constexpr int kIpv4Parts = 4;
+constexpr int kIpv6Bits = 128;
 
 // inet_pton would do, but needs a terminated copy and takes several times as long.
 std::optional<Value> parse_ipv4(std::string_view text) {
@@ -39,6 +40,17 @@ std::optional<Value> parse_ipv6(std::string_view text) {
   return Value::of_ip(std::bit_cast<UInt128>(bytes));
 }
 
+/// How many bits of an address lie beyond its mask; nothing for a bad mask.
+std::optional<int> host_bits(std::string_view text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return 0;
+  const int most = text.find(':') == std::string_view::npos ? 32 : kIpv6Bits;
+  text.remove_prefix(slash + 1);
+  const std::string_view bits = ascii::consume_digits(text, 3);
+  if (bits.empty() || !text.empty() || ascii::to_int(bits) > most) return std::nullopt;
+  return most - ascii::to_int(bits);
+}
+
 }  // namespace
 
 std::optional<Value> parse_ip(std::string_view text) {
@@ -47,14 +59,16 @@ std::optional<Value> parse_ip(std::string_view text) {
 }
 
 std::optional<Value> parse_masked_ip(std::string_view text) {
-  const std::string_view address = text.substr(0, text.find('/'));
-  text.remove_prefix(address.size());
-  if (ascii::consume(text, '/')) {
-    const std::string_view bits = ascii::consume_digits(text, 3);
-    const int most = address.find(':') == std::string_view::npos ? 32 : 128;
-    if (bits.empty() || !text.empty() || ascii::to_int(bits) > most) return std::nullopt;
-  }
-  return parse_ip(address);
+  return host_bits(text) ? parse_ip(text.substr(0, text.find('/'))) : std::nullopt;
+}
+
+std::optional<Network> parse_network(std::string_view text) {
+  const std::optional<int> spare = host_bits(text);
+  const std::optional<Value> address = parse_masked_ip(text);
+  if (!spare || !address) return std::nullopt;
+  const UInt128 first = address->ip();
+  if (*spare > 0 && first << (kIpv6Bits - *spare) != 0) return std::nullopt;
+  return Network{first, static_cast<uint8_t>(Network::bits_of(first) - *spare)};
 }
 
 char* format_ip(char* out, UInt128 address) {

@@ -82,7 +82,7 @@ void parse_each(std::span<Value> values, const Type& type, std::vector<uint32_t>
 }  // namespace
 
 std::optional<Value> parse_value(std::string_view text, const Type& type) {
-  if (type.kind == Kind::text) return text.empty() ? Value() : Value::of_text(text);
+  if (!needs_checking(type)) return text.empty() ? Value() : Value::of_text(text);
   text = ascii::trim(text);
   if (text.empty()) return Value();
   switch (type.kind) {
@@ -98,15 +98,16 @@ std::optional<Value> parse_value(std::string_view text, const Type& type) {
       return to_value(type.pattern ? type.pattern->read(text) : read_plain_time(text), type.kind, type.zone.get());
     case Kind::ip:
       return type.masked ? parse_masked_ip(text) : parse_ip(text);
-    case Kind::null:
     case Kind::text:
+      return parse_network(text) ? std::optional(Value::of_text(text)) : std::nullopt;
+    case Kind::null:
       break;
   }
   return std::nullopt;
 }
 
 void parse_values(std::span<Value> values, const Type& type, std::vector<uint32_t>& invalid) {
-  if (type.kind == Kind::text) return;
+  if (!needs_checking(type)) return;
   const auto parse_with = [&](auto fast) { parse_each(values, type, invalid, fast); };
   const char mark = type.decimal_mark;
   if (type.kind == Kind::integer) {

@@ -56,7 +56,47 @@ Point ip_point(UInt128 address) {
   return {kIpv4Count + static_cast<int64_t>(address >> kIpMinorBits), address % (UInt128{1} << kIpMinorBits)};
 }
 
+// These undo the above. Each gives the distance from zero, whose whole part wraps round below that.
+
+Distance large_number_place(const Point& point) {
+  const UInt128 split = power_of_ten(kMaxDigits - kLeadingDigits);
+  const auto head = static_cast<UInt128>(std::abs(point.major) - kSmallNumberLimit);
+  const int whole_digits = static_cast<int>(head / power_of_ten(kLeadingDigits)) + kSmallDigits;
+  const UInt128 aligned =
+      head % power_of_ten(kLeadingDigits) * split + (point.major > 0 ? point.minor : split - point.minor);
+  const UInt128 whole = aligned / power_of_ten(kMaxDigits - whole_digits);
+  const UInt128 fraction = aligned % power_of_ten(kMaxDigits - whole_digits) * power_of_ten(whole_digits);
+  if (point.major > 0) return {whole, fraction};
+  return fraction == 0 ? Distance{-whole, 0} : Distance{~whole, power_of_ten(kMaxDigits) - fraction};
+}
+
+Distance place_of(const Point& point, Kind line) {
+  if (line == Kind::ip) {
+    if (point.major < 0) return {point.minor, 0};
+    if (point.major < kIpv4Count) return {kFirstIpv4 + static_cast<UInt128>(point.major), 0};
+    return {static_cast<UInt128>(point.major - kIpv4Count) << kIpMinorBits | point.minor, 0};
+  }
+  if (std::abs(point.major) > kSmallNumberLimit) return large_number_place(point);
+  return {static_cast<UInt128>(point.major), point.minor};
+}
+
+double float_of(const Point& point) {
+  const auto size = std::bit_cast<double>(std::abs(point.major));
+  return point.major < 0 ? -size : size;
+}
+
 }  // namespace
+
+Distance distance(const Point& low, const Point& high, Kind line) {
+  constexpr int kNanoDigits = 9;
+  if (low == high) return {};
+  if (line == Kind::floating) return {static_cast<UInt128>(float_point(float_of(high) - float_of(low)).major), 0};
+  const Distance from = place_of(low, line);
+  const Distance to = place_of(high, line);
+  if (to.fraction >= from.fraction) return {to.whole - from.whole, to.fraction - from.fraction};
+  const UInt128 unit = power_of_ten(is_time(line) ? kNanoDigits : kMaxDigits);
+  return {to.whole - from.whole - 1, unit - from.fraction + to.fraction};
+}
 
 Point to_uncommon_point(const Value& value, Kind kind, bool as_float) {
   switch (kind) {

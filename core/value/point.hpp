@@ -43,4 +43,21 @@ inline constexpr int64_t kSmallNumberLimit = 1'000'000'000'000'000'000;
   return to_uncommon_point(value, kind, as_float);
 }
 
+/// The same place on the line turned round, so that points order the other way. Doing it twice changes nothing.
+[[nodiscard]] inline Point mirror(const Point& point) {
+  return point.minor == 0 ? Point{-point.major, 0} : Point{~point.major, (UInt128{1} << 127) - point.minor};
+}
+
+/// How far apart two points are. Only distances on one line can be compared.
+struct Distance {
+  UInt128 whole = 0;     ///< Seconds, units or addresses. On the line of floats, the bits of a float.
+  UInt128 fraction = 0;  ///< Nanoseconds, or 38 decimal places.
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the generated comparison for a pointer.
+  friend std::strong_ordering operator<=>(const Distance&, const Distance&) = default;
+};
+
+/// From the point of one value of kind `line` up to that of another, which is not below it. Exact, except for floats.
+[[nodiscard]] Distance distance(const Point& low, const Point& high, Kind line);
+
 }  // namespace tenon

@@ -19,13 +19,16 @@ constexpr std::array<std::string_view, 10> kKindNames{"null", "text", "int",    
                                                       "bool", "date", "timestamp", "instant", "ip"};
 
 constexpr std::string_view kMaskedIpName = "inet";
+constexpr std::string_view kNetworkName = "cidr";
 
 Type parse_type_name(std::string_view name) {
   std::vector<std::string> names(kKindNames.begin() + 1, kKindNames.end());
   names.emplace_back(kMaskedIpName);
+  names.emplace_back(kNetworkName);
   const std::optional<size_t> position = find_name(name, names);
   if (!position) throw JobError(fmt::format("unknown type {}. {}", quote(name), suggest(name, names)));
   if (names[*position] == kMaskedIpName) return {.kind = Kind::ip, .masked = true};
+  if (names[*position] == kNetworkName) return {.network = true};
   return {.kind = static_cast<Kind>(*position + 1)};
 }
 
@@ -75,6 +78,7 @@ Type parse_type(std::string_view spelling) {
 std::string to_string(const Type& type) {
   if (type.pattern) return fmt::format("{}({})", kind_name(type.kind), type.pattern->spelling());
   if (type.precision != 0) return fmt::format("decimal({},{})", type.precision, type.scale);
+  if (type.network) return std::string(kNetworkName);
   return std::string(type.masked ? kMaskedIpName : kind_name(type.kind));
 }
 

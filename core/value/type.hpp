@@ -47,7 +47,11 @@ struct Type {
   std::shared_ptr<const StoredType> stored{};
   /// Whether the column is from JSON and its values are no strings there, so that a copy to JSON has no quotes either.
   bool bare_in_json = false;
+  bool network = false;  ///< Text that is spelt `cidr`: it must be a network, and a key or a prefix compares it as one.
 };
+
+/// Whether some text is not of the type.
+[[nodiscard]] inline bool needs_checking(const Type& type) { return type.kind != Kind::text || type.network; }
 
 /// Reads a type as `types` spells it, such as `decimal(9,2)` or `date(M/d/yyyy)`. Throws JobError.
 [[nodiscard]] Type parse_type(std::string_view spelling);

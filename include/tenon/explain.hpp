@@ -15,10 +15,13 @@ enum class RowStatus : uint8_t {
   outranked,        ///< `match` chose another candidate.
   candidate,        ///< None was chosen: the probe was ambiguous, or the condition raised an error on another row.
   condition_error,  ///< The first row on which the condition could not be computed.
-  superseded,       ///< In an as-of lookup, another row started later.
+  taken,            ///< Under `once`, an earlier probe took it.
+  shorter_prefix,   ///< A row with a longer prefix passed too.
+  too_far,          ///< It is the closest, but further away than `within`.
+  superseded,       ///< In an as-of lookup, another row is closer.
   condition_false,  ///< The condition is false or null.
   ended,            ///< Its range ended before the probe's `at`.
-  not_started,      ///< Its range starts after the probe's `at`.
+  not_started,      ///< Its range starts after the probe's `at`. Under `next`, it is before `at`.
   empty_interval,
   excluded,  ///< By the lookup's `where`.
   malformed,

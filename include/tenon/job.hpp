@@ -23,11 +23,14 @@ enum class Format : uint8_t { by_extension, csv, parquet, jsonl, xlsx };
 /// How the pages of a Parquet output are compressed.
 enum class Codec : uint8_t { snappy, zstd, gzip, none };
 enum class Join : uint8_t { left, inner, right, full, cross };
-enum class Match : uint8_t { one, first, last, all };
+enum class Match : uint8_t { one, first, last, all, once };
 enum class Plan : uint8_t { automatic, memory, partitioned, direct };
 
 /// What an output does with the rows that its table already has. A table needs a mode, and a file has `none`.
 enum class WriteMode : uint8_t { none, append, replace, upsert };
+
+/// Which rows an as-of range takes: the latest at or before `at`, the earliest at or after it, or the closest.
+enum class AsOf : uint8_t { from, next, nearest };
 
 /// How text keys compare. `standard` ignores surrounding spaces and Unicode composition; `ignore_case` adds case.
 enum class Compare : uint8_t { standard, exact, ignore_case };
@@ -74,13 +77,16 @@ struct SourceSpec {
   std::shared_ptr<const Store> open_store;  ///< What `store` held when a Snapshot was taken, to be read instead.
   bool null_missing_columns = false;  ///< Whether it has every column of any of its files, null where one lacks it.
   bool optional = false;              ///< Whether a glob or folder among `paths` may have no file.
+  Pairs computed{};                   ///< Further columns: name, and an expression over the source's row.
 };
 
 struct RangeSpec {
-  std::string at;          ///< An expression.
-  std::string from;        ///< A lookup column; empty where every interval is open below.
-  std::string to;          ///< The `until` or `through` column; empty for an as-of lookup.
-  bool inclusive = false;  ///< Whether `to` was given as `through`.
+  std::string at;           ///< An expression.
+  std::string from;         ///< A lookup column; empty where every interval is open below.
+  std::string to;           ///< The `until` or `through` column; empty for an as-of lookup.
+  bool inclusive = false;   ///< Whether `to` was given as `through`.
+  AsOf as_of = AsOf::from;  ///< Without `to`: the setting that named the column in `from`.
+  std::string within{};     ///< Without `to`: the greatest distance, such as `5s` or `0.5`. Empty for no limit.
 };
 
 struct MissLimit {
@@ -101,6 +107,7 @@ struct LookupSpec {
   bool skip_malformed = false;
   std::optional<MissLimit> max_missed;
   Plan plan = Plan::automatic;
+  Pairs prefix{};  ///< At most one: a lookup column, and the expression that it must be a prefix of.
 };
 
 struct OutputSpec {

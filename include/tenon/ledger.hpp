@@ -12,7 +12,7 @@
 namespace tenon {
 
 /// Why a probe found no candidate.
-enum class Miss : uint8_t { none, null_key, no_key, before_first, gap, after_last, condition };
+enum class Miss : uint8_t { none, null_key, no_key, before_first, gap, after_last, too_far, used_up, condition };
 
 /// The word that `_reason` and the ledger use; empty for `none`.
 [[nodiscard]] std::string_view to_string(Miss miss);

@@ -118,6 +118,11 @@ Job Snapshot::probe_job(std::shared_ptr<const RowSource> probes, Match match) co
                    .rows = std::move(probes)},
           .lookups = {{.source = source("store"), .match = match, .plan = Plan::direct}}};
   probe_by_layout(manifest.layout, job);
+  if (std::ranges::count(manifest.checked, kPrefixCheck, &StoreColumn::type) != 0) {
+    LookupSpec& lookup = job.lookups.front();
+    lookup.prefix = {lookup.key.back()};
+    lookup.key.pop_back();
+  }
   return job;
 }
 

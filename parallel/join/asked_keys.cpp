@@ -26,6 +26,8 @@ const Operand& probe_part(const Mapping& mapping, const BoundLookup& lookup, con
   const auto part = std::ranges::find(lookup.row_key, column.column,
                                       [&](const Operand& row) { return size_t{mapping.slots[row.slot].column}; });
   refuse_if(part == lookup.row_key.end(), "but that column is not in its `key`. Add it there, or name one that is.");
+  refuse_if(part->as_network || (lookup.prefixed && &*part == &lookup.row_key.back()),
+            "but a prefix or a cidr also matches rows that are spelt otherwise. Take that test out of the query.");
   refuse_if(part->as_float, "which `key` compares with a float. Make that an int or a decimal.");
   refuse_if(column.kind == Kind::text && lookup.spec.compare == Compare::ignore_case,
             "and the server may not ignore case. Remove `compare`, and use lower() in `key`, in the query's select "

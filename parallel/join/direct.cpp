@@ -22,12 +22,13 @@ constexpr Threshold kForFiles{16 * kMiB, 8};
 /// What one chunk of the main flow asks of the lookup.
 struct Asked {
   ProbeReader reader;
+  std::optional<PrefixCutter> cutter{};
   bool for_sieve = false;
   std::vector<WantedKeys::Entry> entries{};
 
   void add(Batch& batch, Position /*first*/) {
     reader.read(batch);
-    const Probes& probes = reader.probes();
+    const Probes& probes = cutter ? cutter->cut(reader.probes(), reader.rows(), batch) : reader.probes();
     for (size_t probe = 0; probe < probes.size(); ++probe) {
       int64_t at = probes.ats.empty() ? 0 : probes.ats[probe].major;
       if (for_sieve) at = reader.first_key_part().point(reader.rows()[probe]).major;
@@ -51,8 +52,9 @@ DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64
   Engine& engine = execution.engine;
   const bool indexed = narrowed == Narrowed::by_seeking;
   BoundLookup probing = execution.mapping.lookups[lookup];
-  // Under a condition, an as-of lookup may fall back on a row that started any time before.
-  const bool timed = indexed && probing.range && !(probing.as_of() && probing.condition);
+  // Under a condition, an as-of lookup may fall back on a row that started any time before. And a store knows
+  // only which pages hold the rows that have started by a time, not those that come next.
+  const bool timed = indexed && probing.looks(AsOf::from) && !(probing.as_of() && probing.condition);
   const uint64_t most = most_main_bytes(probing.spec.plan, lookup_bytes, indexed ? kForStores : kForFiles);
   const bool narrows = timed || !probing.row_key.empty() || probing.spec.plan == Plan::direct;
   if (most == 0 || !narrows || execution.main->reader().size_hint().value_or(0) > most) return {};
@@ -73,7 +75,11 @@ DirectPlan plan_direct(Execution& execution, size_t lookup, std::optional<uint64
     if (!wanted->add(asked.entries)) too_much = true;
     asked.entries.clear();
   };
-  const auto make = [&] { return Asked{ProbeReader(probing, execution.lookups[lookup].state.domain), sieves}; };
+  const auto make = [&] {
+    Asked asked{.reader = ProbeReader(probing, execution.lookups[lookup].state.domain), .for_sieve = sieves};
+    if (probing.prefixed) asked.cutter.emplace(execution.mapping, probing, nullptr);
+    return asked;
+  };
   scan_joined<Asked>(
       execution, {.through = execution.lookups_before(lookup), .until = [&] { return too_much.load(); }},
       {.make = make, .start = measure, .each = &Asked::add, .pending = &Asked::memory_bytes, .commit = add});

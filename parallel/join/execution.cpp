@@ -18,8 +18,8 @@ namespace tenon {
 namespace {
 
 void use_columns(Reader& reader, const BoundSource& source) {
-  if (!source.taken_whole) reader.ignore_other_columns(source.used);
-  reader.use_columns(source.used);
+  if (!source.taken_whole) reader.ignore_other_columns(source.own_part(source.used));
+  reader.use_columns(source.own_part(source.used));
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ Mapping Execution::open(const std::function<void(Mapping&)>& adapt) {
 
   ReadLimits read_limits = engine.read_limits();
   const auto open_feed = [&](const SourceSpec& source) {
-    read_limits.typed = typed && source.store.empty();  // a store keeps text
+    read_limits.typed = typed && source.store.empty() && source.computed.empty();  // those two work on text
     auto opened = std::make_unique<Feed>(engine, open_reader(source, job, read_limits));
     lease.add(source_footprint(opened->reader().schema()), "this many sources and columns");
     return opened;

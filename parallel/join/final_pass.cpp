@@ -232,8 +232,10 @@ Sinks open_sinks(Execution& execution, decltype(&open_sink) open) {
     if (execution.typed) let_sink_fetch(execution, output, *sinks.back(), needed);
     execution.lease.add(sinks.back()->memory_bytes(), fmt::format("output {}", quote(output.spec.name)));
   }
-  if (execution.typed && needed != execution.main_columns)
-    execution.main->reader().use_columns(execution.main_columns = needed);
+  if (execution.typed && needed != execution.main_columns) {
+    execution.main_columns = needed;
+    execution.main->reader().use_columns(execution.mapping.main.own_part(needed));
+  }
   return sinks;
 }
 

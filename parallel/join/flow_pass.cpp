@@ -51,7 +51,7 @@ uint64_t run_flow_pass(Execution& execution, const FlowPass& pass,
   if (!pass.through) answers.push_back(execution.firsts.get());
   std::erase(answers, nullptr);
   for (AnswerRuns* const runs : answers) runs->start_pass(share / answers.size());
-  execution.main->narrow_to(pass.through ? mapping.main.evaluated : execution.main_columns);
+  execution.main->narrow_to(mapping.main.own_part(pass.through ? mapping.main.evaluated : execution.main_columns));
   read(*execution.main, [&] { return main_flow(mapping, states, execution.limits); });
   for (size_t lookup = 0; lookup < states.size() && !pass.through; ++lookup) {
     if (!mapping.lookups[lookup].has_tail()) continue;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 
 #include "core/base/names.hpp"
@@ -8,6 +9,7 @@
 #include "core/join/slice_answers.hpp"
 #include "parallel/join/prepare.hpp"
 #include "parallel/spill/slices.hpp"
+#include "storage/store/store.hpp"
 
 namespace tenon {
 namespace {
@@ -60,7 +62,7 @@ void tabulate(Execution& execution, size_t lookup, const Partitioner& rows) {
   constexpr size_t kTinyTableBytes = 64 * kKiB;
   Engine& engine = execution.engine;
   const BoundLookup& bound = execution.mapping.lookups[lookup];
-  if (!bound.packing || bound.condition) return;
+  if (!bound.packing || bound.condition || bound.spec.match == Match::once) return;
   size_t record_bytes = 0;
   for (size_t partition = 0; partition < rows.buckets(); ++partition) record_bytes += rows.totals(partition).bytes;
   const uint64_t ordinals = execution.lookups[lookup].feed->ordinals();
@@ -81,6 +83,17 @@ void tabulate(Execution& execution, size_t lookup, const Partitioner& rows) {
                        return ordinals / count;
                      });
   });
+}
+
+/// With a bit for each byte of the source, few prefixes that no row has get through.
+void make_prefix_filter(Execution& execution, PreparedLookup& lookup) {
+  constexpr uint64_t kLeastBits = 64 * kKiB;
+  constexpr uint64_t kBlindBits = 8 * kMiB;
+  const uint64_t wanted = lookup.feed->reader().size_hint().value_or(kBlindBits);
+  const uint64_t bits =
+      std::bit_floor(std::max(std::min<uint64_t>(2 * wanted, execution.engine.budget.for_residents()), kLeastBits));
+  execution.lease.add(Marks::bytes_for(bits), "the prefixes of this many lookups");
+  lookup.state.prefixes.emplace(bits);
 }
 
 /// Returns null if a row shows that `trust` was misplaced.
@@ -119,6 +132,10 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
       loading.failed |= !loading.rewriter->rewrite(loading.written, engine.hasher, loading.block);
       loading.written.clear();
     }
+    for (size_t item = first; state.prefixes && item < loading.block.items.size(); ++item) {
+      state.prefixes->add(
+          rules, Record(loading.block.bytes.data() + (item == 0 ? 0 : loading.block.items[item - 1].end)).key());
+    }
     if (!rules.range && !rules.has_tail()) drop_outranked(loading.block, first, needed_by(rules));
   };
   bool failed = false;
@@ -133,6 +150,7 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
                        {.again = bound.has_tail(), .until = [&] { return failed; }},
                        {.make = make, .each = write, .commit = add});
   if (failed) return nullptr;
+  check_within(bound, state.domain);
   if (wanted != nullptr && !bound.source.where) execution.lookups[lookup].feed->sieve_by({});  // it holds the keys
   for (const Feed::Start& start : feed.starts()) {
     state.lines.add(start.ordinal, feed.reader().parts()[start.part].name, start.line);
@@ -153,9 +171,11 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
     build_index(engine, rules, *rows, counts, state.index.emplace(search_of(rules), engine.hasher));
     tabulate(execution, lookup, *rows);
   }
-  if (bound.has_tail()) {
-    execution.lease.add(Marks::bytes_for(feed.ordinals()), fmt::format("a bit for each row of lookup {}", name));
-    state.marks.emplace(feed.ordinals());
+  if (bound.has_tail() || bound.spec.match == Match::once) {
+    const std::shared_ptr<const Store> store = feed.reader().store();  // which may have given only some of its rows
+    const uint64_t ordinals = store ? store->manifest().next_ordinal : feed.ordinals();
+    execution.lease.add(Marks::bytes_for(ordinals), fmt::format("a bit for each row of lookup {}", name));
+    state.marks.emplace(ordinals);
   }
   return rows;
 }
@@ -163,6 +183,7 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
 }  // namespace
 
 std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct) {
+  if (execution.mapping.lookups[lookup].prefixed) make_prefix_filter(execution, execution.lookups[lookup]);
   if (execution.lookups[lookup].feed->reader().can_rewind()) {
     const LookupLedger before = execution.engine.ledger.lookups[lookup];
     if (auto rows = try_to_load(execution, lookup, direct, Trust::rows)) return rows;

@@ -82,7 +82,10 @@ void prepare(Execution& execution) {
   execution.limits.state_scale =
       widen_regexes(execution.lease, execution.engine.budget, execution.mapping.state_bytes());
   for (size_t lookup = 0; lookup < execution.lookups.size(); ++lookup) {
-    if (std::unique_ptr<Partitioner> rows = load_rows(execution, lookup); rows->holds()) {
+    std::unique_ptr<Partitioner> rows = load_rows(execution, lookup);
+    if (execution.mapping.lookups[lookup].spec.match == Match::once) {
+      execution.lookups[lookup].answers = answer_once(execution, lookup, *rows);
+    } else if (rows->holds()) {
       execution.lookups[lookup].rows = std::move(rows);
     } else {
       execution.lookups[lookup].answers = answer_spilled(execution, lookup, *rows);

@@ -49,6 +49,9 @@ void check_lookup(const LookupSpec& lookup, const Job& job) {
   if (!lookup.source.store.empty() && !lookup.source.paths.empty() && store_as_source(lookup.source, job)) {
     refuse(place, "its `path` is a store, which it would copy to another", "Give it only one of the two");
   }
+  if (lookup.match == Match::once) {
+    refuse(place, "match = \"once\" needs every earlier row, to tell which of its own are taken", "Change `match`");
+  }
   if (lookup.max_missed) {
     refuse(place, "`max_missed` counts the misses of the whole flow", "Test the sum of the ledgers instead");
   }

@@ -124,8 +124,9 @@ class StoreFiller::Placer {
   }
 
   void add_row(LookupScan& scan, uint32_t row) {
-    const Rows& rows = scan.batch().chunk()->rows;
-    const uint32_t index = scan.index(row);
+    const Batch::Table& table = scan.batch().tables[kMainTable];
+    const Rows& rows = *table.rows;
+    const uint32_t index = table.indexes[row];
     const std::string_view text = rows.row(index);
     const std::optional<std::string_view> key = scan.key(row);
     HashedRow placed{.ordinal = scan.ordinal(row), .text = {text.data(), text.size() + 1}, .key = key.value_or("")};

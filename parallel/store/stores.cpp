@@ -58,7 +58,11 @@ std::shared_ptr<const Store> build(Engine& engine, const Mapping& mapping, const
 
 std::unique_ptr<Feed> read_store(Engine& engine, std::shared_ptr<const Store> store, const Schema& schema,
                                  std::shared_ptr<const WantedKeys> wanted) {
-  return std::make_unique<Feed>(engine, read_store(std::move(store), schema, std::move(wanted), engine.read_limits()));
+  Schema own = schema;  // without the columns that a job computes from the store's
+  own.names.resize(std::min(schema.size(), store->manifest().columns.size()));
+  own.types.resize(own.size());
+  return std::make_unique<Feed>(engine,
+                                read_store(std::move(store), std::move(own), std::move(wanted), engine.read_limits()));
 }
 
 std::shared_ptr<const Store> keep_store(Engine& engine, const Job& job, const Mapping& mapping,

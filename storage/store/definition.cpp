@@ -21,7 +21,7 @@ constexpr std::string_view kProbes = "_probes";  // no job's table can have this
 
 StoreColumn reading_of(const Mapping& mapping, const BoundLookup& lookup, Slot slot, bool as_float) {
   const SlotInfo& info = mapping.slots[slot];
-  return {lookup.source.schema.names[info.column], info.type.kind == Kind::text ? "" : to_string(info.type), as_float};
+  return {lookup.source.schema.names[info.column], needs_checking(info.type) ? to_string(info.type) : "", as_float};
 }
 
 /// The type of a probe that makes a column be read as it is.
@@ -38,6 +38,7 @@ Mapping bind_to_probes(const Schema& schema, const LookupSpec& spec, std::vector
     return fmt::format("{}.{}", kProbes, probes.names.emplace_back(fmt::format("probe{}", probes.size())));
   };
   for (auto& [column, expression] : lookup.key) expression = next_probe();
+  for (auto& [column, expression] : lookup.prefix) expression = next_probe();
   if (lookup.range) lookup.range->at = next_probe();
   probes.types.resize(probes.size(), Type{.declared = false});
   return bind_job(job, std::vector{probes, schema}, Value());
@@ -95,6 +96,18 @@ void add_dialect(Digest& digest, const Dialect& dialect) {
   if (!dialect.sheet.empty()) digest.add("sheet", dialect.sheet);
 }
 
+/// Adds the params that an expression may read. Returns false if it reads the time, and so is never the same twice.
+bool add_params(Digest& digest, const Job& job, const std::string& expression) {
+  const std::vector<Token> tokens = tokenize({expression, "where"});
+  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].is("now") && tokens[i + 1].is("(")) return false;
+    if (const auto param = job.params.find(tokens[i].text); param != job.params.end()) {
+      digest.add(param->second.text, param->second.type);
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 StoreLayout layout_of(const Mapping& mapping, const BoundLookup& lookup) {
@@ -115,6 +128,11 @@ std::vector<StoreColumn> checks_of(const Mapping& mapping, const BoundLookup& lo
   for (const std::vector<Slot>* slots : {&lookup.source.typed, &lookup.source.adopted}) {
     for (const Slot slot : *slots) checks.push_back(reading_of(mapping, lookup, slot, false));
   }
+  for (const AddedColumn& column : lookup.source.computed) {
+    if (needs_checking(mapping.slots[column.slot].type))
+      checks.push_back(reading_of(mapping, lookup, column.slot, false));
+  }
+  if (lookup.prefixed) checks.push_back({lookup.row_key.back().label, std::string(kPrefixCheck)});
   return checks;
 }
 
@@ -125,7 +143,8 @@ Mapping bind_alone(const Schema& schema, const LookupSpec& lookup) {
                          .range = lookup.range,
                          .compare = lookup.compare,
                          .nulls_match = lookup.nulls_match,
-                         .skip_malformed = lookup.skip_malformed},
+                         .skip_malformed = lookup.skip_malformed,
+                         .prefix = lookup.prefix},
                         {});
 }
 
@@ -151,6 +170,7 @@ std::string explain_misfit(const Manifest& manifest, const Mapping& mapping, con
   const StoreLayout wanted = layout_of(mapping, lookup);
   const Dialect& dialect = lookup.spec.source.dialect;
   if (lookup.source.where && !filtered) return "its `where` must be tested on every row, as a `condition` need not be";
+  if (!lookup.source.computed.empty() && !filtered) return "its `computed` columns must be made for every row";
   if ((!dialect.zone.empty() && dialect.zone != manifest.zone) ||
       (dialect.decimal_mark != '.' && dialect.decimal_mark != manifest.decimal_mark) ||
       (dialect.thousands_mark && dialect.thousands_mark != manifest.thousands_mark)) {
@@ -192,12 +212,10 @@ std::string digest_source(const Job& job, const Mapping& mapping, const BoundLoo
   digest.add(encode_manifest(definition), static_cast<int>(source.format), job.lookups[lookup.table - 1].skip_malformed,
              source.where);
   add_dialect(digest, source.dialect);
-  const std::vector<Token> tokens = tokenize({source.where, "where"});
-  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
-    if (tokens[i].is("now") && tokens[i + 1].is("(")) return {};
-    if (const auto param = job.params.find(tokens[i].text); param != job.params.end()) {
-      digest.add(param->second.text, param->second.type);
-    }
+  if (!add_params(digest, job, source.where)) return {};
+  for (const auto& [name, expression] : source.computed) {
+    digest.add(expression);
+    if (!add_params(digest, job, expression)) return {};
   }
   return digest.finish();
 }

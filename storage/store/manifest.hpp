@@ -21,6 +21,9 @@ struct StoreColumn {
   bool operator==(const StoreColumn&) const = default;
 };
 
+/// In `Manifest::checked`, the type of a column that is known to be fit for a `prefix`.
+inline constexpr std::string_view kPrefixCheck = "prefix";
+
 /// What decides the page that a row goes to.
 struct StoreLayout {
   std::vector<StoreColumn> key;

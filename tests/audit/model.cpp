@@ -76,6 +76,7 @@ class Model {
     if (from == until && key) empty_.emplace(*key, from);
     if (from == until) return add("empty_intervals", {line});
     if (!key) return add("null_keys", {line});
+    if (audit_.range == Range::as_of && !row.from) add("timeless_rows", {line});
     versions_[*key].push_back({line, from, until, audit_.ordered ? row.rank : 0, row.value});
   }
 

@@ -85,7 +85,8 @@ TEST_CASE("random audits reach every finding about keys and ranges", "[audit][pr
   for (uint64_t seed = 1; seed <= kDefaultJobs; ++seed) {
     for (const auto& [kind, instances] : predict_findings(AuditCase(seed))) kinds.insert(kind);
   }
-  kinds.insert({"halt", "malformed_rows", "failed_rows", "too_many_misses", "nested_loop"});
+  kinds.insert(
+      {"halt", "malformed_rows", "failed_rows", "too_many_misses", "nested_loop", "missed_too_far", "missed_used_up"});
   CHECK(kinds.size() == kFindingKinds);
 }
 

@@ -68,8 +68,9 @@ struct Totals {
     counts.probes += probe.times;
     if (probe.miss != Miss::none) counts.missed[probe.miss] += probe.times;
     if (probe.counts[RowStatus::condition_error] != 0) return;
+    if (probe.miss != Miss::none) return;
     counts.matched += candidates > 0 ? probe.times : 0;
-    counts.several += candidates > 1 ? probe.times : 0;
+    counts.several += candidates + probe.counts[RowStatus::taken] > 1 ? probe.times : 0;
   }
 
   static std::string line_of(const Pairs& cells) {

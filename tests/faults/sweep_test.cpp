@@ -10,7 +10,7 @@ namespace {
 void sweep_all(Fault fault) {
   fault.sampled = true;
   std::vector<std::string> names{"spill",      "cramped spill", "rebuild", "patch with delta", "file merge with delta",
-                                 "partitions", "steps",         "append",  "other formats"};
+                                 "partitions", "steps",         "append",  "other formats",    "once"};
   if (has_module("parquet")) names.emplace_back("parquet");
   if (std::getenv("TENON_LONG_SWEEP") != nullptr) names.insert(names.end(), {"build", "merge", "compressed", "direct"});
   const std::string name = GENERATE_COPY(from_range(names));

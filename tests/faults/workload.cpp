@@ -92,6 +92,8 @@ Recipe recipe_of(std::string_view name) {
     return fmt::format("tenon join main.csv main.csv --key id -o {}", path);
   };
   if (name.ends_with("spill")) return join_recipe("main.csv", kSpilled, "joined.csv", "rejects.csv");
+  if (name == "once")
+    return join_recipe("main.csv", "path = 'lookup.csv'\nmatch = 'once'", "joined.csv", "rejects.csv");
   if (name == "compressed") {
     return join_recipe("main.csv.gz", kSpilled, "joined.csv.zst", "rejects.csv.gz", copy_main("main.csv.gz"));
   }

@@ -80,6 +80,33 @@ TEST_CASE("the cap holds for a piped lookup with a footer, in any grammar", "[me
                    .lookup_path = "-"});
 }
 
+TEST_CASE("the cap holds when one key's rows are each taken once", "[memory]") {
+  check_under_cap({.main = table("k", kRows, R"(print "hot")"),
+                   .lookup = table("k,n,v", kRows, R"(print "hot", i, pad)"),
+                   .settings = "key = { k = 'm.k' }\nmatch = 'once'\ntypes = { n = 'int' }\norder_by = ['n desc']",
+                   .output = "columns = ['n', 'v']",
+                   .expected = table("n,v", kRows, fmt::format("print {} - i, pad", kRows - 1))});
+}
+
+TEST_CASE("the cap holds for the nearest of more rows than fit, each taken once", "[memory]") {
+  check_under_cap({.main = table("t", kRows, "print i * 10 - 3"),
+                   .lookup = table("at,v", kRows, "print i * 10, pad i"),
+                   .settings = "range = { at = 'm.t', nearest = 'at', within = 3 }\nmatch = 'once'",
+                   .output = "columns = ['v']",
+                   .expected = table("v", kRows, "print pad i")});
+}
+
+TEST_CASE("the cap holds for more computed prefixes than fit, and for values that have very many", "[memory]") {
+  constexpr long kNested = 200;
+  const std::string code = fmt::format(R"((i < {} ? sprintf("%0" (i + 1) "d", 0) : i "-"))", kNested);
+  check_under_cap(
+      {.main = table("n", kRows / 10, R"(print (i % 10 ? (i + 1000) "-x" : pad pad pad))"),
+       .lookup = table("raw,i,v", kRows, fmt::format("print {}, i, pad", code)),
+       .settings = "computed = { code = 'trim(raw)' }\nprefix = { code = 'm.n' }",
+       .output = "columns = ['i', 'v']",
+       .expected = table("i,v", kRows / 10, fmt::format("print (i % 10 ? i + 1000 : {}), pad", kNested - 1))});
+}
+
 TEST_CASE("the cap holds for a key with more rows than fit", "[memory]") {
   const std::string lookup = table("k,v", kRows, R"(print "hot", pad i)");
   check_under_cap({.main = table("k", 1000, R"(print "hot")"),

@@ -23,6 +23,7 @@ std::string cells_of(const RowSource& rows) {
 /// Reads a source into Arrow batches of a few rows, and those through a stream. It is null if any row is malformed.
 std::shared_ptr<ArrowTable> load_as_arrow(SourceSpec source, const Job& job, Random& random) {
   source.where.clear();
+  source.computed.clear();
   const auto table = std::make_shared<ArrowTable>();
   try {
     Ledger ledger;
@@ -84,7 +85,8 @@ TEST_CASE("random jobs give the same on Arrow batches as on their text", "[prope
         table = load_as_arrow({.name = text.name, .types = declared.types, .rows = as_text(*table)}, on_text, random);
       }
       if (!table) return;
-      text = arrow = {.name = text.name, .types = declared.types, .where = text.where, .rows = table};
+      text = arrow = {
+          .name = text.name, .types = declared.types, .where = text.where, .rows = table, .computed = text.computed};
       text.rows = as_text(*table);
     };
     convert(on_text.main, on_arrow.main, scenario.job.main);

@@ -109,7 +109,7 @@ Pairs write_parquet(Table& table, SourceSpec& source, const Folder& folder, Rand
   Job copy{.main = {.name = "m", .paths = {"plain.csv"}}, .outputs = {{.name = "o", .path = source.name + ".parquet"}}};
   Pairs left;
   for (const auto& [column, type] : source.types) {
-    if (type == "text" || type == "ip" || random.chance(25)) {
+    if (type == "text" || type == "ip" || type == "cidr" || random.chance(25)) {
       left.emplace_back(column, type);
     } else {
       copy.main.types.emplace_back(column, type == "decimal" ? "decimal(9,1)" : type);

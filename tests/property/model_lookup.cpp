@@ -1,6 +1,7 @@
 #include "tests/property/model_lookup.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "tests/property/tables.hpp"
@@ -18,6 +19,11 @@ double place(const std::string& text) {
   if (text.starts_with("10.0.0.")) return std::stod(text.substr(text.rfind('.') + 1));
   if (!is_time(text)) return std::stod(text);
   return std::stod(text.substr(8, 2)) + (is_date(text) ? 0 : std::stod(text.substr(11, 2)) / 24);
+}
+
+int mask_of(const std::string& network) {
+  const size_t slash = network.find('/');
+  return slash == std::string::npos ? 32 : std::stoi(network.substr(slash + 1));
 }
 
 void replace(std::string& text, const std::string& from, const std::string& to) {
@@ -40,7 +46,7 @@ std::string fold(std::string text, Compare compare) {
 /// Whether a key compares by value. The expression for `n` is always another table's `n`.
 bool is_numeric_key(const Job& job, const LookupSpec& lookup, const std::string& column,
                     const std::string& expression) {
-  if (column != "n") return column == "v";
+  if (column != "n") return column == "v" || column == "w";
   const auto types_it = [&](const SourceSpec& source) {
     return (&source == &lookup.source || expression == source.name + ".n") && !type_of(source, "n").empty();
   };
@@ -69,22 +75,30 @@ ModelLookup::Answer ModelLookup::probe(const Resolve& earlier) {
   std::vector<std::string> key;
   key.reserve(spec_.key.size());
   for (const auto& [column, expression] : spec_.key) key.push_back(scenario_.meanings.at(expression)(earlier));
+  for (const auto& [column, expression] : spec_.prefix) key.push_back(scenario_.meanings.at(expression)(earlier));
   const std::string at = spec_.range ? scenario_.meanings.at(spec_.range->at)(earlier) : "";
   ++ledger_.probes;
 
   Rows rows;
   for (Row& row : rows_) rows.push_back(&row);
   Answer answer{.miss = apply_key_and_range(rows, key, at)};
-  if (answer.miss == Miss::none) answer.miss = apply_condition(rows, earlier);
+  if (answer.miss == Miss::none) answer.miss = apply_to_longest(rows, at, earlier);
+  std::ranges::stable_sort(rows, [&](const Row* a, const Row* b) { return goes_before(*a->cells, *b->cells); });
+  const bool several = rows.size() > 1;
+  if (answer.miss == Miss::none && spec_.match == Match::once) {
+    std::erase_if(rows, [](const Row* row) { return row->matched; });
+    rows.resize(std::min<size_t>(rows.size(), 1));
+    if (rows.empty()) answer.miss = Miss::used_up;
+    for (Row* row : rows) row->matched = true;
+  }
   if (answer.miss != Miss::none) {
     ++ledger_.missed[answer.miss];
     return answer;
   }
   ++ledger_.matched;
-  if (rows.size() > 1) ++ledger_.several;
+  if (several) ++ledger_.several;
 
   for (const Row* row : rows) answer.candidates.push_back(row->cells);
-  std::ranges::stable_sort(answer.candidates, [&](const Record* a, const Record* b) { return goes_before(*a, *b); });
   return answer;
 }
 
@@ -101,7 +115,10 @@ Miss ModelLookup::apply_key_and_range(Rows& rows, const std::vector<std::string>
       std::ranges::any_of(key, [&](const std::string& part) { return fold(part, spec_.compare).empty(); });
   if ((null_key && !spec_.nulls_match) || (spec_.range && at.empty())) return Miss::null_key;
   if (!keep([&](const Record& row) { return has_key(row, key); })) return Miss::no_key;
-  if (spec_.range) {
+  if (spec_.range && spec_.range->as_of == AsOf::next) {
+    const auto is_ahead = [&](const Record& row) { return start(row) == kOpenStart || start(row) >= place(at); };
+    if (!keep(is_ahead)) return Miss::after_last;
+  } else if (spec_.range && spec_.range->as_of == AsOf::from) {
     const auto started = [&](const Record& row) { return has_started(row, place(at)); };
     const auto not_ended = [&](const Record& row) { return !has_ended(row, place(at)); };
     if (!keep([&](const Record& row) { return !has_ended(row, start(row)); })) return Miss::no_key;
@@ -112,8 +129,21 @@ Miss ModelLookup::apply_key_and_range(Rows& rows, const std::vector<std::string>
   return Miss::none;
 }
 
+Miss ModelLookup::apply_to_longest(Rows& rows, const std::string& at, const Resolve& earlier) const {
+  std::map<int, Rows, std::greater<>> by_length;
+  for (Row* row : rows) by_length[prefix_length(*row->cells)].push_back(row);
+  bool too_far = false;
+  for (const auto& [length, alike] : by_length) {
+    rows = alike;
+    const Miss miss = apply_condition(rows, at, earlier);
+    if (miss == Miss::none) return miss;
+    too_far |= miss == Miss::too_far;
+  }
+  return too_far ? Miss::too_far : Miss::condition;
+}
+
 // The rows that pass have been candidates, even if the condition fails on another.
-Miss ModelLookup::apply_condition(Rows& rows, const Resolve& earlier) const {
+Miss ModelLookup::apply_condition(Rows& rows, const std::string& at, const Resolve& earlier) const {
   bool failed = false;
   std::erase_if(rows, [&](const Row* row) {
     try {
@@ -123,25 +153,53 @@ Miss ModelLookup::apply_condition(Rows& rows, const Resolve& earlier) const {
       return true;
     }
   });
-  if (spec_.range && spec_.range->to.empty()) {
-    double latest = kOpenStart;
-    for (const Row* row : rows) latest = std::max(latest, start(*row->cells));
-    std::erase_if(rows, [&](const Row* row) { return start(*row->cells) != latest; });
-  }
-  for (Row* row : rows) row->was_candidate = true;
+  Miss miss = rows.empty() ? Miss::condition : Miss::none;
+  if (!rows.empty() && spec_.range && spec_.range->to.empty()) miss = keep_closest(rows, place(at));
+  for (Row* row : rows) row->matched |= spec_.match != Match::once;
   if (failed) throw Failed();
-  return rows.empty() ? Miss::condition : Miss::none;
+  return miss;
+}
+
+Miss ModelLookup::keep_closest(Rows& rows, double at) const {
+  const auto closeness = [&](const Row* row) {
+    return std::pair(std::abs(start(*row->cells) - at), start(*row->cells));
+  };
+  const auto best = closeness(std::ranges::min(rows, {}, closeness));
+  const std::string& within = spec_.range->within;
+  const bool too_far = !within.empty() && best.first > std::stod(within) / (within.ends_with('h') ? 24 : 1);
+  std::erase_if(rows, [&](const Row* row) { return too_far || closeness(row) != best; });
+  return too_far ? Miss::too_far : Miss::none;
+}
+
+// A row with no prefix ranks below all others.
+int ModelLookup::prefix_length(const Record& row) const {
+  if (spec_.prefix.empty()) return 0;
+  const std::string& column = spec_.prefix.front().first;
+  const std::string prefix = fold(row.at(column), spec_.compare);
+  if (prefix.empty()) return -1;
+  return column == "net" ? mask_of(prefix) : static_cast<int>(prefix.size());
+}
+
+bool ModelLookup::has_prefix(const Record& row, const std::string& value) const {
+  const std::string& column = spec_.prefix.front().first;
+  const std::string prefix = fold(row.at(column), spec_.compare);
+  if (prefix.empty()) return spec_.nulls_match;
+  if (column != "net") return fold(value, spec_.compare).starts_with(prefix);
+  if (value.empty() || prefix.starts_with("::") || value.starts_with("::")) return prefix == value;
+  if (mask_of(prefix) == 0 || mask_of(prefix) > mask_of(value)) return mask_of(prefix) == 0;
+  const double offset = place(value) - place(prefix);
+  return offset >= 0 && offset < 1 << (32 - mask_of(prefix));
 }
 
 bool ModelLookup::has_key(const Record& row, const std::vector<std::string>& key) const {
-  for (size_t part = 0; part < key.size(); ++part) {
+  for (size_t part = 0; part < spec_.key.size(); ++part) {
     const auto& [column, expression] = spec_.key[part];
     const std::string wanted = fold(key[part], spec_.compare);
     const std::string held = fold(row.at(column), spec_.compare);
     const bool by_value = !wanted.empty() && !held.empty() && is_numeric_key(scenario_.job, spec_, column, expression);
     if (by_value ? place(wanted) != place(held) : wanted != held) return false;
   }
-  return true;
+  return spec_.prefix.empty() || has_prefix(row, key.back());
 }
 
 double ModelLookup::start(const Record& row) const {
@@ -181,7 +239,7 @@ bool ModelLookup::goes_before(const Record& a, const Record& b) const {
 std::vector<const Record*> ModelLookup::take_tail() {
   std::vector<const Record*> tail;
   for (const Row& row : rows_) {
-    if (!row.was_candidate && (spec_.join == Join::right || spec_.join == Join::full)) tail.push_back(row.cells);
+    if (!row.matched && (spec_.join == Join::right || spec_.join == Join::full)) tail.push_back(row.cells);
   }
   ledger_.lookup_only = tail.size();
   return tail;

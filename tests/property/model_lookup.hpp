@@ -33,15 +33,19 @@ class ModelLookup {
  private:
   struct Row {
     const Record* cells = nullptr;
-    bool was_candidate = false;
+    bool matched = false;  // whether it has been a candidate, or under `once` has been taken
   };
   using Rows = std::vector<Row*>;
 
   /// Each leaves in `rows` those that pass, or says why none does.
   [[nodiscard]] Miss apply_key_and_range(Rows& rows, const std::vector<std::string>& key, const std::string& at) const;
-  [[nodiscard]] Miss apply_condition(Rows& rows, const Resolve& earlier) const;
+  [[nodiscard]] Miss apply_to_longest(Rows& rows, const std::string& at, const Resolve& earlier) const;
+  [[nodiscard]] Miss apply_condition(Rows& rows, const std::string& at, const Resolve& earlier) const;
+  [[nodiscard]] Miss keep_closest(Rows& rows, double at) const;
 
   [[nodiscard]] bool has_key(const Record& row, const std::vector<std::string>& key) const;
+  [[nodiscard]] bool has_prefix(const Record& row, const std::string& value) const;
+  [[nodiscard]] int prefix_length(const Record& row) const;
   [[nodiscard]] bool has_started(const Record& row, double at) const;
   [[nodiscard]] bool has_ended(const Record& row, double at) const;
   [[nodiscard]] double start(const Record& row) const;

@@ -39,26 +39,29 @@ void ModelOutput::add_copy(const std::string& name, const std::string& table, co
   for (const LookupSpec& lookup : scenario_.job.lookups) source = lookup.source.name == table ? &lookup.source : source;
   const auto type = std::ranges::find(source->types, column, &Pairs::value_type::first);
   const bool as_text = source == &scenario_.job.main && takes(Fate::malformed);
-  if (type != source->types.end() && type->second != "text" && !as_text) typed_.insert(names_.size());
+  const bool typed = type != source->types.end() ? type->second != "text" && type->second != "cidr" : column == "w";
+  if (typed && !as_text) typed_.insert(names_.size());
   names_.push_back(name);
   meanings_.push_back(reference(table, copy_of(column)).meaning);
 }
 
 void ModelOutput::add_table(const std::string& table) {
-  for (const std::string& column : scenario_.tables.at(table).columns) add_copy(column, table, column);
+  for (const std::string& column : scenario_.tables.at(table).all_columns()) add_copy(column, table, column);
 }
 
 void ModelOutput::add_default_columns() {
-  add_table(scenario_.job.main.name);
+  const std::string& main = scenario_.job.main.name;
   if (!spec_.catches.empty()) {
+    for (const std::string& column : scenario_.tables.at(main).columns) add_copy(column, main, column);
     for (const char* name : {"_line", "_lookup", "_reason"}) add_column(name, reference("", name).meaning);
     return;
   }
+  add_table(main);
   for (const LookupSpec& lookup : scenario_.job.lookups) {
     const std::string& table = lookup.source.name;
     const std::string prefix = table + "_";
     const bool keeps_keys = lookup.join == Join::right || lookup.join == Join::full;
-    for (const std::string& column : scenario_.tables.at(table).columns) {
+    for (const std::string& column : scenario_.tables.at(table).all_columns()) {
       if (!keeps_keys && std::ranges::count(lookup.key, column, &Pairs::value_type::first) != 0) continue;
       add_copy(std::ranges::count(names_, column) == 0 ? column : prefix + column, table, column);
     }

@@ -42,8 +42,32 @@ class Generator {
     main.name = "m";
     most_rows_ = random_.below(random_.pick({4, 30, 30, 120}));
     scenario_.tables[main.name] = generate_table(random_, main, axis_, most_rows_, random_.chance(20));
+    if (random_.chance(20)) add_computed(main);
     tables_.push_back(main.name);
     if (random_.chance(20)) main.where = use(formulas().test());
+  }
+
+  /// Adds `w`, an int, and `c`, which is text. Both are null in a malformed row.
+  void add_computed(SourceSpec& source) {
+    Table& table = scenario_.tables.at(source.name);
+    Formulas own{random_, {source.name}};
+    for (const auto& [name, formula] : {std::pair("w", own.integer()), std::pair("c", own.text("code"))}) {
+      source.computed.emplace_back(name, formula.text);
+      table.computed.emplace_back(name);
+      for (TableRow& row : table.rows) {
+        if (row.cells.empty()) continue;
+        const auto resolve = [&](const std::string& /*table*/, const std::string& column) {
+          return row.cells.at(column);
+        };
+        row.cells[name] = row.malformed ? "" : formula.meaning(resolve);
+        row.cells[copy_of(name)] = csv_field(row.cells[name]);
+      }
+    }
+  }
+
+  /// A lookup's column, or at times the computed one that can stand for it.
+  std::string or_computed(const LookupSpec& lookup, const char* column, const char* computed) {
+    return !lookup.source.computed.empty() && random_.chance(60) ? computed : column;
   }
 
   void add_lookup() {
@@ -51,8 +75,9 @@ class Generator {
     const std::string& name = lookup.source.name;
     lookup.join = random_.pick({Join::left, Join::left, Join::left, Join::inner, Join::inner, Join::inner, Join::right,
                                 Join::full, Join::full, Join::cross});
-    lookup.match =
-        lookup.join == Join::cross ? Match::all : random_.pick({Match::one, Match::first, Match::last, Match::all});
+    lookup.match = lookup.join == Join::cross
+                       ? Match::all
+                       : random_.pick({Match::one, Match::first, Match::last, Match::all, Match::once});
 
     size_t rows = random_.below(random_.pick({4, 20, 20, 100}));
     if (lookup.match == Match::all) {
@@ -62,13 +87,16 @@ class Generator {
     lookup.skip_malformed = random_.chance(15);
     scenario_.tables[name] =
         generate_table(random_, lookup.source, axis_, rows, lookup.skip_malformed || random_.chance(1));
+    if (random_.chance(25)) add_computed(lookup.source);
     if (random_.chance(20)) lookup.source.where = use(Formulas{random_, {name}}.test());
 
     if (lookup.join != Join::cross) {
-      if (random_.chance(70)) add_key(lookup);
-      if (random_.chance(lookup.key.empty() ? 60 : 35)) add_range(lookup);
+      if (random_.chance(20)) add_prefix(lookup);
+      if (random_.chance(lookup.prefix.empty() ? 70 : 30)) add_key(lookup);
+      if (random_.chance(lookup.key.empty() ? 60 : 45)) add_range(lookup);
     }
-    const bool needs_condition = lookup.join != Join::cross && lookup.key.empty() && !lookup.range;
+    const bool needs_condition =
+        lookup.join != Join::cross && lookup.key.empty() && lookup.prefix.empty() && !lookup.range;
     if (needs_condition || random_.chance(40)) add_condition(lookup);
     if (random_.chance(30)) add_order(lookup);
     if (random_.chance(4))
@@ -82,11 +110,26 @@ class Generator {
     lookup.key = {{"k", use(earlier.text("k"))},
                   {"j", use(earlier.text("j"))},
                   {"n", use(earlier.column("n"))},
-                  {"v", use(earlier.integer())}};
+                  {or_computed(lookup, "v", "w"), use(earlier.integer())}};
     random_.shuffle(lookup.key);
     lookup.key.resize(random_.pick({1, 1, 1, 2, 2, 3}));
+    add_comparison(lookup);
+  }
+
+  void add_comparison(LookupSpec& lookup) {
     lookup.compare = random_.pick({Compare::standard, Compare::standard, Compare::exact, Compare::ignore_case});
     lookup.nulls_match = random_.chance(25);
+  }
+
+  void add_prefix(LookupSpec& lookup) {
+    if (axis_ == Axis::ip && random_.chance(80)) {
+      lookup.prefix = {{"net", use(formulas().column(random_.pick({"t", "t", "net"})))}};
+    } else {
+      const bool computed = !job_.main.computed.empty() && random_.chance(50);
+      lookup.prefix = {
+          {or_computed(lookup, "code", "c"), use(computed ? reference("m", "c") : formulas().text("code"))}};
+    }
+    add_comparison(lookup);
   }
 
   void add_range(LookupSpec& lookup) {
@@ -99,7 +142,16 @@ class Generator {
                                             {at, "lo", "", false},
                                             {at, "lo", "", false},
                                             {at, "", "hi", false},
-                                            {at, "", "hi", true}});
+                                            {at, "", "hi", true},
+                                            {at, "lo", "", false, AsOf::next},
+                                            {at, "lo", "", false, AsOf::next},
+                                            {at, "lo", "", false, AsOf::nearest},
+                                            {at, "lo", "", false, AsOf::nearest}});
+    if (!lookup.range->to.empty()) return;
+    if (computed) lookup.range->from = or_computed(lookup, "lo", "w");
+    if (random_.chance(60)) return;
+    lookup.range->within =
+        axis_ == Axis::time ? random_.pick({"0h", "12h", "30h"}) : random_.pick({"0", "1", "1.5", "2"});
   }
 
   void add_condition(LookupSpec& lookup) {
@@ -117,6 +169,7 @@ class Generator {
       if (!type_of(lookup.source, column).empty())
         lookup.order_by.push_back(column + random_.pick({"", " asc", " desc"}));
     }
+    if (!lookup.source.computed.empty()) lookup.order_by.emplace_back("w desc");
     random_.shuffle(lookup.order_by);
     lookup.order_by.resize(1 + random_.below(lookup.order_by.size()));
   }

@@ -30,6 +30,13 @@ struct Table {
   std::vector<std::string> columns;
   std::vector<TableRow> rows;
   uint64_t blank_lines = 0;
+  std::vector<std::string> computed{};  ///< The columns that its rows have beyond those in the file.
+
+  [[nodiscard]] std::vector<std::string> all_columns() const {
+    std::vector<std::string> all = columns;
+    all.insert(all.end(), computed.begin(), computed.end());
+    return all;
+  }
 };
 
 /// Gives the value of `table.column`, or with no table that of a var or a `_` column.

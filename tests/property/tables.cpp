@@ -49,6 +49,9 @@ Record generate_cells(Random& random, const SourceSpec& source, Axis axis, size_
   cells["n"] = spell_number(random, static_cast<int>(random.below(key_count)), type_of(source, "n"));
   cells["v"] = std::to_string(random.below(5));
   for (const char* column : {"t", "lo", "hi"}) cells[column] = spell_place(random, axis, type_of(source, column));
+  cells["code"] = random.pick({"4", "4", "44", " 44", "441", "4412", "442", "A4", "a", "a44", "\u00e9", "e\u03014"});
+  cells["net"] = random.pick(
+      {"10.0.0.0/28", "10.0.0.4/30", "10.0.0.8/29", "10.0.0.12/30", "10.0.0.9", "10.0.0.9/32", "0.0.0.0/0", "::/0"});
   cells["note"] = random.pick({"plain", "a,b", "a;b", "a|b\tc", "'tis", "say \"hi\"", "two\nlines", "two\r\nlines",
                                "\"", "K\u00f6ln", "a\\n:b\\"});
   if (random.chance(5)) cells["note"] += std::string(random.below(300), 'w');
@@ -166,6 +169,7 @@ Table generate_table(Random& random, SourceSpec& source, Axis axis, size_t rows,
   source.paths = {source.name + ".csv"};
   source.types = {{"v", "int"}, {"j", random.pick({"", "text"})}, {"n", random.pick({"", "int", "decimal", "float"})}};
   for (const char* column : {"t", "lo", "hi"}) source.types.emplace_back(column, axis_type(random, axis));
+  source.types.emplace_back("net", "cidr");
   std::erase_if(source.types, [](const auto& entry) { return entry.second.empty(); });
   // Otherwise a header above nothing but ragged rows is taken for a title.
   if (with_malformed) source.dialect.skip = 0;
@@ -176,7 +180,7 @@ Table generate_table(Random& random, SourceSpec& source, Axis axis, size_t rows,
   if (source.dialect.escape && random.chance(50)) source.dialect.quote.reset();
 
   const std::string id = source.name + "id";
-  Table table{.columns = {id, "k", "j", "n", "v", "t", "lo", "hi", "note"}};
+  Table table{.columns = {id, "k", "j", "n", "v", "t", "lo", "hi", "code", "net", "note"}};
   random.shuffle(table.columns);
   const size_t key_count = random.pick({2, 5, 30});
   FileWriter writer(random, table, source.dialect);

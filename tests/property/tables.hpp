@@ -14,6 +14,7 @@ enum class Axis : uint8_t { number, time, ip };
 /// - `n`: a number with several spellings, of any numeric type or none.
 /// - `v`: a small int for expressions, often zero.
 /// - `t`, `lo` and `hi`: places on the axis, typed or not.
+/// - `code` and `net`: text and networks, of which many are prefixes of others.
 /// - `note`, which needs quoting, and an id whose column is named after the table.
 ///
 /// Sets the path, types and dialect of `source`.

@@ -139,6 +139,14 @@ class Runs(InFolder):
         tenon.join(labels, self.folder / "features.csv", **flags, select="f", output=self.folder / "out.csv")
         self.assertEqual((self.folder / "out.csv").read_text().split()[:3], ["f", "10", "20"])
 
+    def test_join_finds_the_nearest_row_and_the_longest_prefix(self) -> None:
+        calls = pa.table({"number": ["4420", "4499", "4420"], "at": [dt.date(2027, 1, day) for day in (10, 10, 30)]})
+        rates = pa.table({"raw": ["+44", "+4420"], "since": ["2027-01-08", "2027-01-11"], "rate": ["uk", "london"]})
+        computed = {"code": 'replace(raw, "+", "")'}
+        flags = {"prefix": {"number": "code"}, "at": "at", "nearest": "since", "within": dt.timedelta(days=2)}
+        result = tenon.join(calls, rates, **flags, lookup_computed=computed)
+        self.assertEqual(table_of(result)["rate"].to_pylist(), ["london", "uk", None])
+
     def test_merge_and_probe(self) -> None:
         store = self.folder / "tiers.store"
         for day, tier in [(1, "gold"), (5, "iron")]:

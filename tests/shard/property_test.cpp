@@ -89,6 +89,7 @@ void drop_what_needs_the_whole_flow(Job& job) {
   for (LookupSpec& lookup : job.lookups) {
     if (lookup.join == Join::right) lookup.join = Join::inner;
     if (lookup.join == Join::full) lookup.join = Join::left;
+    if (lookup.match == Match::once) lookup.match = Match::first;
     lookup.max_missed.reset();
   }
   for (OutputSpec& output : job.outputs) {

@@ -9,6 +9,27 @@
 
 namespace tenon::test {
 
+TEST_CASE("a sized decimal is rounded, and fails where it does not fit") {
+  check_results({
+      {"decimal(13 / 3, 5, 2)", "4.33"},
+      {"decimal(7, 3, 2)", "7.00"},
+      {R"(decimal("-0.125", 2, 2))", "-0.13"},
+      {"decimal(float(1) / 8, 4, 1)", "0.1"},
+      {"decimal(9.995, 3, 2)", "!"},
+      {R"(decimal("x", 3, 2))", "!"},
+  });
+}
+
+// The vectors of RFC 1321 and FIPS 180.
+TEST_CASE("digests are the standard ones") {
+  check_results({
+      {R"(md5("abc"))", "900150983cd24fb0d6963f7d28e17f72"},
+      {R"(md5(repeat("1234567890", 8)))", "57edf4a22be3c955ac49da2e2107b67a"},
+      {R"(sha256("abc"))", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"},
+      {R"(md5("") == null)", "true"},
+  });
+}
+
 TEST_CASE("arithmetic is exact, or fails") {
   check_results({
       {"0.1 + 0.20", "0.30"},

@@ -55,6 +55,8 @@ constexpr std::array<Wording, kFindingKinds> kWordings{{
     {FindingKind::inverted_intervals, "inverted_intervals", "row", "",
      "with an inverted interval, which nothing can match",
      "Look for swapped bounds, or a wrong date pattern in `types`."},
+    {FindingKind::timeless_rows, "timeless_rows", "row", "", "with no time, which any probe takes that finds no other",
+     "Fill in the times, or leave such rows out with the lookup's `where`."},
     {FindingKind::missing_keys, "missing_keys", "probe", "key", "for a key that the lookup lacks",
      "Check that the lookup is complete and current. To stop a run at too many misses, set max_missed."},
     {FindingKind::hollow_keys, "hollow_keys", "probe", "key", "for a key that has only empty or inverted intervals",
@@ -65,6 +67,10 @@ constexpr std::array<Wording, kFindingKinds> kWordings{{
      "If the first version should cover all that came before, leave its start empty."},
     {FindingKind::missed_after_last, "missed_after_last", "probe", "", "falling after the last version",
      "If the last version still holds, leave its end empty."},
+    {FindingKind::missed_too_far, "missed_too_far", "probe", "", "whose closest row is further away than `within`",
+     "Check that the lookup is complete and current, or raise `within`."},
+    {FindingKind::missed_used_up, "missed_used_up", "probe", "", "whose candidates were all taken by earlier probes",
+     "Look for main rows that are there twice. If rows may be shared, change `match`."},
     {FindingKind::missed_condition, "missed_condition", "probe", "", "for which no row passes the condition",
      "If that is not meant, `tenon explain --line` shows the rows that were tested."},
     {FindingKind::null_probes, "null_probes", "probe", "", "with a null key", ""},
@@ -147,9 +153,21 @@ class LookupAdviser {
         return amend_ties(finding);
       case FindingKind::null_probes:
         return amend_null_probes(finding);
+      case FindingKind::missing_keys:
+        if (lookup_.prefixed) wording_.summary = "for which the lookup has no prefix";
+        return;
+      case FindingKind::timeless_rows:
+        if (lookup_.range && lookup_.range->within)
+          wording_.summary = "with no time, which `within` lets nothing match";
+        return;
+      case FindingKind::missed_after_last:
+        if (lookup_.as_of())
+          finding.remedy = "Check that the lookup is current. To take an earlier row then, use `nearest`.";
+        [[fallthrough]];
       case FindingKind::missed_gap:
       case FindingKind::missed_before_first:
-      case FindingKind::missed_after_last:
+      case FindingKind::missed_too_far:
+      case FindingKind::missed_used_up:
       case FindingKind::missed_condition:
         finding.severity = warn_if(lookup_.rejects_misses());
         return;
@@ -188,12 +206,14 @@ class LookupAdviser {
 
   void amend_duplicates(Finding& finding) const {
     if (lookup_.as_of()) {
-      wording_.summary = spec_.key.empty() ? "sharing a start" : "sharing a key and a start";
+      wording_.summary = lookup_.row_key.empty() ? "sharing a start" : "sharing a key and a start";
       wording_.group_unit = "start";
     }
     const bool repeats = stats_.alike_duplicates == finding.groups;
     finding.severity = warn_if(expects_one() || (repeats && spec_.match == Match::all));
-    if (repeats) {
+    if (spec_.match == Match::once) {
+      finding.remedy = "Each can be taken once. If one is there twice by mistake, two probes will match it.";
+    } else if (repeats) {
       finding.remedy = R"(They agree in every column that the job uses, so match = "first" is safe.)";
     } else if (expects_one()) {
       finding.remedy = fmt::format("A probe for one is ambiguous. Add to the key, remove the rows, or {}.", kOrderBy);
@@ -214,7 +234,7 @@ class LookupAdviser {
 
   void amend_null_probes(Finding& finding) const {
     finding.severity = warn_if(lookup_.rejects_misses());
-    if (lookup_.range) wording_.summary = spec_.key.empty() ? "with a null `at`" : "with a null key or `at`";
+    if (lookup_.range) wording_.summary = lookup_.row_key.empty() ? "with a null `at`" : "with a null key or `at`";
     finding.remedy = lookup_.needs.empty() ? "Fill them in, or give the expression a default with coalesce()."
                                            : "It reads an earlier lookup, whose misses leave nulls. Mend those first.";
     if (stats_[FindingKind::null_keys].count() == 0 || stats_.null_ats == finding.count) return;

@@ -29,8 +29,12 @@ std::vector<SlotInfo> decimals_of(const Mapping& mapping, TableId table) {
 
 /// The job as the remedy for `near_number` would leave it. Throws JobError.
 Mapping bind_as_number(Job job, const Mapping& mapping, const BoundLookup& lookup, size_t part) {
-  std::vector<Schema> schemas{mapping.main.schema};
-  for (const BoundLookup& each : mapping.lookups) schemas.push_back(each.source.schema);
+  std::vector<Schema> schemas;
+  for (TableId table = kMainTable; table <= mapping.lookups.size(); ++table) {
+    Schema& own = schemas.emplace_back(source_of(mapping, table).schema);
+    own.names.resize(source_of(mapping, table).own_columns());
+    own.types.resize(own.size());
+  }
   Type& type = schemas[lookup.table].types[mapping.slots[lookup.row_key[part].slot].column];
   type = spelt_like(Kind::decimal, type);
   if (!adopts_type(lookup.probe_key[part])) {
@@ -48,6 +52,11 @@ DecimalKeys::DecimalKeys(const Job& job, const Mapping& mapping) : checks_(mappi
     for (size_t index = 0; index < lookup.row_key.size(); ++index) {
       if (lookup.row_key[index].kind != Kind::text) continue;
       const Part part{lookup.table, part_bit(index)};
+      const bool is_computed = mapping.slots[lookup.row_key[index].slot].column >= lookup.source.own_columns();
+      if (is_computed || index >= lookup.spec.key.size()) {
+        refused_.push_back(part);
+        continue;
+      }
       try {
         add_checks(part, mapping, bind_as_number(job, mapping, lookup, index));
       } catch (const JobError&) {
@@ -62,6 +71,7 @@ void DecimalKeys::add_checks(Part part, const Mapping& before, const Mapping& af
     const std::vector<SlotInfo> known = decimals_of(before, table);
     for (const SlotInfo& slot : decimals_of(after, table)) {
       if (std::ranges::count(known, slot.column, &SlotInfo::column) > 0) continue;
+      if (slot.column >= source_of(before, table).own_columns()) continue;
       checks_[table].push_back({part, slot.column, slot.type});
     }
   }

@@ -24,7 +24,7 @@ NearKeys::NearKeys(const BoundLookup& lookup) {
   const auto number = [](const Operand& side) { return spelt_like(Kind::decimal, side.source_type); };
   for (size_t part = 0; part < lookup.row_key.size(); ++part) {
     const Operand& row = lookup.row_key[part];
-    parts_.push_back({row.kind == Kind::text, number(row), number(lookup.probe_key[part])});
+    parts_.push_back({row.kind == Kind::text && !row.as_network, number(row), number(lookup.probe_key[part])});
   }
 }
 

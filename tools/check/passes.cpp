@@ -9,6 +9,7 @@
 #include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
 #include "core/flow/lookup_scan.hpp"
+#include "core/job/words.hpp"
 #include "tools/check/entry.hpp"
 #include "tools/check/key_audit.hpp"
 
@@ -25,6 +26,10 @@ FindingKind finding_for(Miss miss) {
       return FindingKind::missed_gap;
     case Miss::after_last:
       return FindingKind::missed_after_last;
+    case Miss::too_far:
+      return FindingKind::missed_too_far;
+    case Miss::used_up:
+      return FindingKind::missed_used_up;
     default:
       return FindingKind::missed_condition;
   }
@@ -48,7 +53,7 @@ class DryRunObserver final : public Observer {
     }
     if (miss == Miss::null_key) note_null(probe);
     const bool has_until = lookup.range && !lookup.as_of() && !lookup.spec.range->inclusive;
-    if (has_until && miss != Miss::null_key && miss != Miss::condition) {
+    if (has_until && miss != Miss::null_key && miss != Miss::used_up && miss != Miss::condition) {
       sort(probe, {.is = AuditEntry::Is::range_miss, .interval = {.from = probe.reader.probes().ats[probe.index]}});
     }
   }
@@ -134,7 +139,7 @@ std::string describe(const Mapping& mapping, const BoundLookup& lookup, const Lo
     text += fmt::format("{}{} {}", text.empty() ? "" : " ", word, cell.empty() ? "null" : cell);
   };
   if (lookup.range) {
-    add_bound("from", lookup.range->from);
+    add_bound(to_string(lookup.range->as_of), lookup.range->from);
     add_bound(lookup.spec.range->inclusive ? "through" : "until", lookup.range->to);
   }
   return text;
@@ -202,6 +207,7 @@ class RowLister {
     const std::optional<std::string_view> key = scan.key(row);
     if (!key && entry.is == AuditEntry::Is::row) note(FindingKind::null_keys);
     if (!key) return;
+    if (lookup_.as_of() && entry.interval.from == kLowestPoint) note(FindingKind::timeless_rows);
 
     entry.key = *key;
     entry.rank = scan.rank(row);

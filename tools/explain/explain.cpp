@@ -18,7 +18,9 @@ namespace {
 
 /// Whether what becomes of a row depends on the rows before it.
 bool needs_earlier_rows(const Mapping& mapping) {
-  return std::ranges::any_of(mapping.outputs,
+  const auto takes_once = [](const BoundLookup& lookup) { return lookup.spec.match == Match::once; };
+  return std::ranges::any_of(mapping.lookups, takes_once) ||
+         std::ranges::any_of(mapping.outputs,
                              [](const BoundOutput& output) { return output.uses_seq || output.spec.distinct; });
 }
 

@@ -79,6 +79,9 @@ constexpr std::array kStatusTexts{
     "lost to a better candidate",
     "a candidate",
     "the condition fails",
+    "taken by an earlier probe",
+    "lost to a longer prefix",
+    "lost on within: too far",
     "lost on range: another starts later",
     "lost on condition",
     "lost on range: has ended",
@@ -89,11 +92,19 @@ constexpr std::array kStatusTexts{
 };
 static_assert(kStatusTexts.size() == static_cast<size_t>(RowStatus::malformed) + 1);
 
-std::string show_status(RowStatus status) { return kStatusTexts.at(static_cast<size_t>(status)); }
+std::string show_status(RowStatus status, const LookupSpec& spec) {
+  if (spec.range && spec.range->as_of != AsOf::from) {
+    if (status == RowStatus::superseded) return "lost on range: another is closer";
+    if (status == RowStatus::not_started) return "lost on range: is earlier";
+  }
+  return kStatusTexts.at(static_cast<size_t>(status));
+}
 
-std::string show_status(const LookupRow& row, Match match) {
-  if (row.status != RowStatus::outranked) return show_status(row.status);
-  return row.tied ? fmt::format("lost on match: not the {}", to_string(match)) : "lost on order_by";
+std::string show_status(const LookupRow& row, const LookupSpec& spec) {
+  if (row.status != RowStatus::outranked) return show_status(row.status, spec);
+  if (!row.tied) return "lost on order_by";
+  return spec.match == Match::once ? "lost on match: not the first that is free"
+                                   : fmt::format("lost on match: not the {}", to_string(spec.match));
 }
 
 Grid lookup_rows(const LookupSpec& spec, const ExplainedLookup& explained, const ExplainedProbe& probe) {
@@ -102,13 +113,13 @@ Grid lookup_rows(const LookupSpec& spec, const ExplainedLookup& explained, const
   uint64_t shown = 0;
   for (size_t i = 0; i < probe.rows.size(); ++i) {
     const LookupRow& row = probe.rows[i];
-    std::vector<std::string>& cells = rows.emplace_back(std::vector{row.place, show_status(row, spec.match)});
+    std::vector<std::string>& cells = rows.emplace_back(std::vector{row.place, show_status(row, spec)});
     for (const std::string& cell : row.cells) cells.push_back(show_value(cell));
     if (!row.message.empty()) rows.push_back({"  " + row.message});
     ++shown;
     if (i + 1 < probe.rows.size() && probe.rows[i + 1].status == row.status) continue;
     if (const uint64_t more = probe.counts[row.status] - shown; more != 0) {
-      rows.push_back({fmt::format("and {} more", show_count(more)), show_status(row.status)});
+      rows.push_back({fmt::format("and {} more", show_count(more)), show_status(row.status, spec)});
     }
     shown = 0;
   }
@@ -131,12 +142,12 @@ std::string outcome(const LookupSpec& spec, const ExplainedProbe& probe) {
 
 void add_probe(TextPage& page, const LookupSpec& spec, const LookupLedger& counts, const ExplainedLookup& explained,
                const ExplainedProbe& probe) {
-  const std::string_view word = spec.key.empty() && spec.range ? "at" : "for";
+  const std::string_view word = spec.key.empty() && spec.prefix.empty() && spec.range ? "at" : "for";
   const std::string times = probe.times == 1 ? "" : fmt::format(", by {} joined rows", show_count(probe.times));
   page.line(1, fmt::format("probed {} {}{}", word, probe.key, times));
-  if (probe.miss != Miss::null_key && !spec.key.empty()) {
-    page.line(2,
-              fmt::format("rows with this key: {} of {}", show_count(probe.counts.total()), show_count(counts.rows)));
+  if (probe.miss != Miss::null_key && !(spec.key.empty() && spec.prefix.empty())) {
+    page.line(2, fmt::format("rows with {}: {} of {}", spec.prefix.empty() ? "this key" : "a prefix of it",
+                             show_count(probe.counts.total()), show_count(counts.rows)));
     if (probe.rows.empty() && !counts.sample_keys.empty()) {
       page.line(2, fmt::format("the lookup has keys such as: {}", listed(counts.sample_keys)));
     }

@@ -12,7 +12,7 @@ BoundLookup with_only_key(BoundLookup lookup) {
   lookup.source.where.reset();
   lookup.source.adopted.clear();
   lookup.source.typed.clear();
-  for (const Operand& part : lookup.row_key) lookup.source.typed.push_back(part.slot);
+  for (const Operand& part : lookup.row_key) lookup.source.adopted.push_back(part.slot);  // it may be computed
   lookup.range.reset();
   lookup.order.clear();
   lookup.spec.skip_malformed = true;

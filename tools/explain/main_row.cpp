@@ -95,6 +95,8 @@ MainRow find_row(Engine& engine, Feed& feed, uint32_t part, uint64_t line, bool 
 Mapping bind_search(Execution& execution, const std::string& where) {
   const BoundSource& main = execution.mapping.main;
   Mapping search{.main = {.name = main.name, .schema = main.schema, .used = main.used, .evaluated = main.evaluated}};
+  search.slots = execution.mapping.slots;  // which the computed columns read
+  search.main.computed = main.computed;
   const Job job{.params = execution.job.params};
   search.main.where = Binder(job, search, execution.engine.now()).compile_test(where, {.alone = true}, "--where");
   search.main.typed.clear();
@@ -113,7 +115,7 @@ MainRow search_row(Execution& execution, const ExplainSpec& spec, bool again) {
   const std::vector<Part>& parts = feed.reader().parts();
   const std::optional<uint32_t> part = spec.file.empty() ? std::nullopt : std::optional(find_part(parts, spec.file));
   const Mapping search = bind_search(execution, spec.where);
-  feed.reader().use_columns(search.main.used);
+  feed.reader().use_columns(search.main.own_part(search.main.used));
   Lease lease(engine.budget);
   lease_regexes(lease, engine.budget, search.state_bytes());
 
@@ -232,7 +234,7 @@ void narrow_main_flow(Execution& execution, const ExplainSpec& spec, bool with_e
     // Other formats, and Arrow, leave out what the job does not read.
     const bool whole = feed->reader().format() == Format::csv &&
                        dynamic_cast<const ArrowTable*>(execution.job.main.rows.get()) == nullptr;
-    const Pairs cells = row_excerpts(row.text, main.schema.names);
+    const Pairs cells = row_excerpts(row.text, feed->reader().schema().names);
     for (size_t column = 0; column < cells.size(); ++column) {
       if (whole || main.used[column]) explanation.cells.push_back(cells[column]);
     }

@@ -1,6 +1,7 @@
 #include "tools/explain/probe_trace.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/flow/samples.hpp"
@@ -11,8 +12,12 @@ namespace {
 /// The lookup with match = "all", and with its rules only as far as `last`.
 BoundLookup with_rules(BoundLookup lookup, StagedMatcher::Rule last) {
   lookup.spec.match = Match::all;
+  if (lookup.range) lookup.range->within.reset();
   // The records of an as-of lookup have no end, so as intervals they all contain any later time.
-  if (last < StagedMatcher::Rule::latest_start && lookup.as_of()) lookup.range->to = lookup.range->from;
+  if (last < StagedMatcher::Rule::latest_start && lookup.as_of()) {
+    lookup.range->to = lookup.range->from;
+    lookup.range->as_of = AsOf::from;
+  }
   if (last < StagedMatcher::Rule::condition) lookup.condition.reset();
   return lookup;
 }
@@ -27,8 +32,8 @@ std::vector<uint64_t> ordinals_of(const Answer& answer) {
 
 }  // namespace
 
-StagedMatcher::Variant::Variant(const Mapping& mapping, BoundLookup rules, const BatchLimits& limits)
-    : lookup(std::move(rules)), index(search_of(lookup), {}), matcher(mapping, lookup, limits, nullptr) {}
+StagedMatcher::Variant::Variant(const Mapping& mapping, BoundLookup rules, Kind domain, const BatchLimits& limits)
+    : lookup(std::move(rules)), index(search_of(lookup), {}), matcher(mapping, lookup, domain, limits, nullptr) {}
 
 const Answer& StagedMatcher::Variant::ask(const Probes& probes, std::string_view page, uint64_t count) {
   index.reset(std::array{count});
@@ -37,16 +42,18 @@ const Answer& StagedMatcher::Variant::ask(const Probes& probes, std::string_view
   return *matcher.answer(0, true);
 }
 
-StagedMatcher::StagedMatcher(const Mapping& mapping, const BoundLookup& lookup, const BatchLimits& limits)
-    : all_rules_(mapping, with_rules(lookup, Rule::latest_start), limits),
-      up_to_condition_(mapping, with_rules(lookup, Rule::condition), limits),
-      range_only_(mapping, with_rules(lookup, Rule::range), limits) {}
+StagedMatcher::StagedMatcher(const Mapping& mapping, const BoundLookup& lookup, Kind domain, const BatchLimits& limits)
+    : all_rules_(mapping, with_rules(lookup, Rule::latest_start), domain, limits),
+      up_to_condition_(mapping, with_rules(lookup, Rule::condition), domain, limits),
+      range_only_(mapping, with_rules(lookup, Rule::range), domain, limits) {}
 
 StagedMatcher::Survivors StagedMatcher::match(const Probes& probes, std::string_view page, uint64_t count) {
   const BoundLookup& lookup = all_rules_.lookup;
   const Answer& answer = all_rules_.ask(probes, page, count);
-  const Answer& passing = lookup.as_of() ? up_to_condition_.ask(probes, page, count) : answer;
-  const Answer& in_range = lookup.condition ? range_only_.ask(probes, page, count) : passing;
+  Probes widest = probes;
+  if (lookup.looks(AsOf::nearest)) widest.ats = {{kHighestPoint.major - 1, 0}};  // where every row has started
+  const Answer& passing = lookup.as_of() ? up_to_condition_.ask(widest, page, count) : answer;
+  const Answer& in_range = lookup.condition ? range_only_.ask(widest, page, count) : passing;
   return {.in_range = ordinals_of(in_range),
           .passing = ordinals_of(passing),
           .candidates = ordinals_of(answer),
@@ -55,9 +62,9 @@ StagedMatcher::Survivors StagedMatcher::match(const Probes& probes, std::string_
           .reached = answer.reached};
 }
 
-ProbeTrace::ProbeTrace(const Mapping& mapping, const BoundLookup& lookup, std::string_view probe,
-                       std::span<const uint32_t> columns, size_t limit)
-    : lookup_(lookup), columns_(columns), limit_(limit) {
+ProbeTrace::ProbeTrace(const Mapping& mapping, const BoundLookup& lookup, Kind domain, std::string_view probe,
+                       std::span<const uint32_t> columns, const Takings& takings, size_t limit)
+    : lookup_(lookup), ruler_(lookup, domain), takings_(takings), columns_(columns), limit_(limit) {
   probe_.append(probe);
   std::string_view page = probe_.view();
   std::array<Position, 1> position;
@@ -82,7 +89,10 @@ void ProbeTrace::add_rows(StagedMatcher& matcher, const Chunk& chunk, const Keye
     for (const auto& [index, record, bytes] : rows.kept) {
       const RowStatus status = status_of(survivors, record);
       ++counts_[status];
-      if (status == RowStatus::candidate) continue;
+      if (status == RowStatus::candidate) {
+        taken_ += static_cast<uint64_t>(takings_.is_others(record.ordinal()));
+        continue;
+      }
       ListedRow listed{.ordinal = record.ordinal(), .index = index};
       if (status == RowStatus::ended) listed.bound = record.until();
       if (status == RowStatus::not_started || status == RowStatus::superseded) listed.bound = record.from();
@@ -112,6 +122,7 @@ RowStatus ProbeTrace::status_of(const StagedMatcher::Survivors& survivors, Recor
 void ProbeTrace::note(RowStatus status, ListedRow listed) {
   const auto nearer = [&](const ListedRow& a, const ListedRow& b) {
     if (a.bound == b.bound) return a.ordinal < b.ordinal;
+    if (lookup_.looks(AsOf::nearest)) return ruler_.prefers(a.bound, b.bound, probes_.ats.front());
     return (a.bound < b.bound) == (status == RowStatus::not_started);
   };
   std::vector<ListedRow>& list = listed_as(status);
@@ -127,10 +138,12 @@ void ProbeTrace::keep_best(const StagedMatcher::Survivors& survivors, const Keye
   std::vector<ListedRow> earlier = std::exchange(best, {});
   if (!earlier.empty() && !std::ranges::binary_search(survivors.candidates, earlier.front().ordinal)) {
     counts_[RowStatus::superseded] += std::exchange(counts_[RowStatus::candidate], 0);
+    taken_ = 0;
     for (ListedRow& listed : std::exchange(earlier, {})) note(RowStatus::superseded, std::move(listed));
   }
 
-  const std::span<const Record> candidates = survivors.in_order;
+  std::vector<Record> candidates(survivors.in_order.begin(), survivors.in_order.end());
+  std::ranges::stable_partition(candidates, [&](Record record) { return takings_.own == record.ordinal(); });
   for (size_t i = 0; i < std::min(candidates.size(), limit_); ++i) {
     const Record record = candidates[lookup_.spec.match == Match::last ? candidates.size() - 1 - i : i];
     const uint64_t ordinal = record.ordinal();
@@ -164,6 +177,20 @@ size_t ProbeTrace::memory_bytes() const {
   return bytes;
 }
 
+void ProbeTrace::restate(RowStatus from, RowStatus to) {
+  counts_[to] += std::exchange(counts_[from], 0);
+  std::ranges::move(std::exchange(listed_as(from), {}), std::back_inserter(listed_as(to)));
+}
+
+bool ProbeTrace::settle() {
+  const std::vector<ListedRow>& best = listed_as(RowStatus::candidate);
+  if (!best.empty() && ruler_.has_limit() && ruler_.is_too_far(best.front().bound, probes_.ats.front())) {
+    restate(RowStatus::candidate, RowStatus::too_far);
+    reached_ |= Reached::kTooFar;
+  }
+  return counts_[RowStatus::candidate] != 0 || !listed_as(RowStatus::condition_error).empty();
+}
+
 void ProbeTrace::choose_matches() {
   if (std::vector<ListedRow>& failed = listed_as(RowStatus::condition_error); !failed.empty()) {
     failed.resize(1);
@@ -176,28 +203,49 @@ void ProbeTrace::choose_matches() {
   const uint64_t count = counts_[RowStatus::candidate];
   if (count == 0 || (count > 1 && lookup_.spec.match == Match::one)) return;
 
-  const uint64_t winners = lookup_.spec.match == Match::all ? count : 1;
+  uint64_t winners = lookup_.spec.match == Match::all ? count : 1;
+  if (lookup_.spec.match == Match::once) winners = takings_.own ? 1 : 0;
+  counts_[RowStatus::taken] = taken_;
   counts_[RowStatus::matched] = winners;
-  counts_[RowStatus::outranked] = count - winners;
+  counts_[RowStatus::outranked] = count - winners - taken_;
   counts_[RowStatus::candidate] = 0;
   std::vector<ListedRow>& matched = listed_as(RowStatus::matched);
   for (ListedRow& candidate : std::exchange(listed_as(RowStatus::candidate), {})) {
     const bool wins = matched.size() < winners;
-    candidate.row.tied = !wins && candidate.order == matched.front().order;
-    listed_as(wins ? RowStatus::matched : RowStatus::outranked).push_back(std::move(candidate));
+    const RowStatus loss = takings_.is_others(candidate.ordinal) ? RowStatus::taken : RowStatus::outranked;
+    candidate.row.tied =
+        !wins && loss == RowStatus::outranked && !matched.empty() && candidate.order == matched.front().order;
+    listed_as(wins ? RowStatus::matched : loss).push_back(std::move(candidate));
   }
 }
 
-void ProbeTrace::finish(const LineMap& lines, ExplainedProbe& explained) {
-  if (counts_[RowStatus::candidate] == 0 && listed_as(RowStatus::condition_error).empty())
-    explained.miss = miss_of(reached_);
-  choose_matches();
-  explained.counts = counts_;
-  for (size_t status = 0; status < listed_.size(); ++status) {
-    for (ListedRow& listed : listed_[status]) {
-      listed.row.status = static_cast<RowStatus>(status);
-      listed.row.place = lines.place(listed.ordinal);
-      explained.rows.push_back(std::move(listed.row));
+void ProbeTrace::finish(std::span<ProbeTrace> traces, const LineMap& lines, ExplainedProbe& explained) {
+  uint8_t reached = 0;
+  bool settled = false;
+  for (ProbeTrace& trace : traces) {
+    const bool found = trace.settle();
+    reached |= trace.reached_;
+    if (settled) {
+      trace.restate(RowStatus::candidate, RowStatus::shorter_prefix);
+      trace.listed_as(RowStatus::condition_error).clear();  // the run never comes to it
+    }
+    trace.choose_matches();
+    settled |= found;
+    explained.counts += trace.counts_;
+  }
+  if (!settled) explained.miss = miss_of(reached, traces.front().lookup_);
+  if (explained.counts[RowStatus::taken] != 0 && explained.counts[RowStatus::matched] == 0)
+    explained.miss = Miss::used_up;
+
+  for (size_t status = 0; status < explained.counts.counts.size(); ++status) {
+    const size_t most = explained.rows.size() + traces.front().limit_;
+    for (ProbeTrace& trace : traces) {
+      for (ListedRow& listed : trace.listed_[status]) {
+        if (explained.rows.size() == most) break;
+        listed.row.status = static_cast<RowStatus>(status);
+        listed.row.place = lines.place(listed.ordinal);
+        explained.rows.push_back(std::move(listed.row));
+      }
     }
   }
 }

@@ -52,12 +52,23 @@ Pairs lookup_rules(const LookupSpec& lookup) {
 
   std::string range;
   if (lookup.range) {
-    const auto& [at, from, to, inclusive] = *lookup.range;
+    const auto& [at, from, to, inclusive, as_of, within] = *lookup.range;
     range = from.empty() ? at : fmt::format("{} <= {}", from, at);
     range += to.empty() ? ", the latest" : fmt::format(" {} {}", inclusive ? "<=" : "<", to);
+    if (as_of == AsOf::next) range = fmt::format("{} >= {}, the earliest", from, at);
+    if (as_of == AsOf::nearest) range = fmt::format("the {} nearest to {}", from, at);
+    if (!within.empty()) range += ", within " + within;
   }
-  Pairs rules{{"where", lookup.source.where},
+  std::string prefix;
+  for (const auto& [column, expression] : lookup.prefix)
+    prefix = fmt::format("{} of {}, the longest", column, expression);
+  std::vector<std::string> computed;
+  for (const auto& [name, expression] : lookup.source.computed)
+    computed.push_back(fmt::format("{} = {}", name, expression));
+  Pairs rules{{"computed", listed(computed)},
+              {"where", lookup.source.where},
               {"key", listed(key)},
+              {"prefix", prefix},
               {"range", range},
               {"condition", lookup.condition},
               {"order_by", listed(lookup.order_by)}};
@@ -83,6 +94,10 @@ std::string_view meaning_of(Miss miss) {
       return "it falls between two intervals";
     case Miss::after_last:
       return "every interval has ended";
+    case Miss::too_far:
+      return "the closest row is further away than within allows";
+    case Miss::used_up:
+      return "earlier probes have taken every candidate";
     case Miss::condition:
       return "no row passes the condition";
   }

@@ -98,6 +98,7 @@ def join(main: FilePath | Frame | Snapshot, lookup: FilePath | Frame | Snapshot,
 
         tenon.join(orders, "customers.csv", key={"customer": "id"}, rejects=True)
         tenon.join(labels, features, key="entity", at="seen_at", from_="known_at")
+        tenon.join(trades, quotes, key="symbol", at="time", nearest="time", within=timedelta(seconds=5))
 
     Write `_` for `-`, a list for a flag that is repeated, and a dict for one that takes NAME=VALUE. The rows come
     back as the output `joined`, unless `output` names a file, or a table in `output_database`. `rejects` is a file,

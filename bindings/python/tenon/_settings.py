@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Protocol, TypedDict
@@ -47,6 +47,8 @@ def spell(value: object, place: str) -> tuple[Shape, str]:
             return Shape.timestamp if value.utcoffset() is None else Shape.instant, value.isoformat()
         case date():
             return Shape.date, value.isoformat()
+        case timedelta():
+            return Shape.text, f"{value // timedelta(microseconds=1)}us"
         case os.PathLike():
             return Shape.text, os.fsdecode(value)
     raise TypeError(f"{place}: expected text, a number, a bool, a date or a path, not {type(value).__name__}")

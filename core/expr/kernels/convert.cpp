@@ -73,6 +73,23 @@ void to_decimal(Call& call) {
   });
 }
 
+// The checker has put the precision and the scale in the call's type.
+void to_sized_decimal(Call& call) {
+  const Type& type = call.node().type;
+  const Kind kind = call.kind(0);
+  const std::string cause = fmt::format("overflow of {}", to_string(type));
+  call.map_present<1>([&](const Value& value) {
+    std::optional<Value> number = kind == Kind::floating ? decimal::from_float(value.floating()) : value;
+    if (kind == Kind::text) {
+      number = parse_value(value.text(), {.kind = Kind::decimal});
+      if (!number || number->is_null()) return number ? Value() : call.fail("the text is not a decimal");
+    }
+    if (number) number = decimal::round(*number, type.scale, decimal::Rounding::half_up);
+    const bool fits = number && decimal::magnitude(number->digits()) < decimal::power_of_ten(type.precision);
+    return fits ? *number : call.fail(cause);
+  });
+}
+
 void to_float(Call& call) {
   if (call.kind(0) == Kind::floating) return identity(call);
   call.map_present<1>([](const Value& value) { return Value::of_float(decimal::to_float(value)); });
@@ -107,6 +124,8 @@ std::vector<Function> convert_functions() {
       .name = "pattern", .kinds = {Kind::text}, .check = must_compile<compile_reading_pattern>};
   constexpr Parameter kWritingPattern{
       .name = "pattern", .kinds = {Kind::text}, .check = must_compile<compile_writing_pattern>};
+  constexpr Parameter kPrecision{"precision", {Kind::integer}};
+  constexpr Parameter kScale{"scale", {Kind::integer}};
   return {
       {"text", {kAny}, Kind::text, to_text},
       {"text", {kTime, kWritingPattern}, Kind::text, format_time},
@@ -116,6 +135,8 @@ std::vector<Function> convert_functions() {
       {"int", {kText}, Kind::integer, read_text, as_option(Kind::integer)},
       {"decimal", {kNumber}, Kind::decimal, to_decimal},
       {"decimal", {kText}, Kind::decimal, read_text, as_option(Kind::decimal)},
+      {"decimal", {kNumber, kPrecision, kScale}, Kind::decimal, to_sized_decimal},
+      {"decimal", {kText, kPrecision, kScale}, Kind::decimal, to_sized_decimal},
       {"float", {kNumber}, Kind::floating, to_float},
       {"float", {kText}, Kind::floating, read_text, as_option(Kind::floating)},
       {"bool", {kBool}, Kind::boolean, identity},

@@ -18,6 +18,7 @@ namespace tenon::kernels {
 [[nodiscard]] std::vector<Function> search_functions();
 [[nodiscard]] std::vector<Function> regex_functions();
 [[nodiscard]] std::vector<Function> time_functions();
+[[nodiscard]] std::vector<Function> digest_functions();
 
 inline constexpr Parameter kText{"text", {Kind::text}};
 inline constexpr Parameter kInt{"int", {Kind::integer}};

@@ -1,0 +1,98 @@
+#include "core/join/taker.hpp"
+
+#include <algorithm>
+
+#include "core/join/slice_answers.hpp"
+
+namespace tenon {
+
+Taker::Taker(const Mapping& mapping, const BoundLookup& rules, Kind domain, const BatchLimits& limits,
+             const Marks& taken, bool ranked)
+    : mapping_(mapping),
+      rules_(rules),
+      taken_(taken),
+      ranked_(ranked),
+      matcher_(mapping, rules, domain, limits, nullptr),
+      positions_(limits.rows) {}
+
+inline Position Taker::row_of(Position probe) const {
+  return {probe.chunk, probe.row & ~uint64_t{positions_per_row(rules_) - 1}};
+}
+
+AnswerEntry Taker::take(uint64_t row, std::string_view rank, std::string_view payload, bool several) const {
+  taken_.mark(ordinal_of(rank));
+  return {.row = row,
+          .is = AnswerEntry::Is::candidate,
+          .several = several,
+          .rank = rank.substr(rank.size() - (ranked_ ? kOrdinalBytes : 0)),
+          .value = payload};
+}
+
+inline void Taker::answer_one(const Answer& answer, Position position, AnswerPageWriter& out) {
+  const std::span<const Record> candidates = answer.candidates;
+  if (answer.failure != nullptr) {
+    out.add(position.chunk, failure_entry(position.row, *answer.failure, kept_));
+  } else if (candidates.empty()) {
+    if (answer.reached != 0) out.add(position.chunk, {.row = position.row, .reached = answer.reached});
+    return;
+  } else {
+    // Where probes have the same candidates, they take them from the front.
+    const auto is_taken = [&](Record record) { return taken_.has(record.ordinal()); };
+    const auto free = rules_.has_fixed_candidates() ? std::ranges::partition_point(candidates, is_taken)
+                                                    : std::ranges::find_if_not(candidates, is_taken);
+    out.add(position.chunk, free == candidates.end()
+                                ? used_up(position.row)
+                                : take(position.row, free->rank(), free->payload(), answer.several));
+  }
+  settled_ = row_of(position);
+}
+
+void Taker::answer(const SliceIndex& index, std::string_view page, AnswerPageWriter& out) {
+  while (!page.empty()) {
+    read_probes(mapping_, rules_, page, probes_, positions_);
+    matcher_.start(index, probes_);
+    for (size_t probe = 0; probe < probes_.size(); ++probe) {
+      if (settled_ != row_of(positions_[probe])) answer_one(*matcher_.answer(probe, true), positions_[probe], out);
+    }
+  }
+}
+
+void Taker::answer_one(Position position, AnswerStream& candidates, AnswerPageWriter& out) {
+  const AnswerEntry* entry = candidates.peek(position.row);
+  for (; entry != nullptr && entry->is != AnswerEntry::Is::candidate; entry = candidates.peek(position.row)) {
+    out.add(position.chunk, *entry);
+    if (entry->is == AnswerEntry::Is::failure) break;
+    candidates.pop();
+  }
+  if (entry == nullptr) return;
+  settled_ = row_of(position);
+  if (entry->is == AnswerEntry::Is::failure) return;
+
+  // In an as-of lookup, the candidates end where another slice's further starts begin.
+  closeness_ = entry->rank.substr(0, Ruler::closeness_bytes(rules_));
+  const auto next = [&]() -> const AnswerEntry* {
+    candidates.pop();
+    const AnswerEntry* const found = candidates.peek(position.row);
+    return found != nullptr && found->rank.starts_with(closeness_) ? found : nullptr;
+  };
+  bool several = false;
+  for (; entry != nullptr && taken_.has(ordinal_of(entry->rank)); entry = next()) several = true;
+  if (entry == nullptr) return out.add(position.chunk, used_up(position.row));
+
+  const size_t rank_bytes = entry->rank.size();
+  kept_.clear();
+  kept_.append(entry->rank);
+  kept_.append(entry->value);
+  several = several || next() != nullptr;
+  out.add(position.chunk,
+          take(position.row, kept_.view().substr(0, rank_bytes), kept_.view().substr(rank_bytes), several));
+}
+
+void Taker::answer(uint32_t chunk, AnswerStream& candidates, AnswerPageWriter& out) {
+  for (Position position{chunk, 0}; const AnswerEntry* const entry = candidates.seek(position.row); ++position.row) {
+    position.row = entry->row;
+    if (settled_ != row_of(position)) answer_one(position, candidates, out);
+  }
+}
+
+}  // namespace tenon
