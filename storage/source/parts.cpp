@@ -79,12 +79,10 @@ class PartFinder {
         parts_.push_back({.name = path});
       } else if (is_folder(path)) {
         add_folder(path);
-      } else if (stamp_of(*folder_ / path) || locate(path)) {
-        add_file(path, Part::kNamedInFull);
-      } else if (has_wildcards(path)) {
+      } else if (has_wildcards(path) && !stamp_of(*folder_ / path) && !locate(path)) {
         add_matches(path);
-      } else if (!source_.optional || !is_absent(*folder_ / path)) {
-        add_file(path, Part::kNamedInFull);  // which says why it cannot be opened
+      } else if (!source_.optional || locate(path) || !is_absent(*folder_ / path)) {
+        add_file(path, Part::kNamedInFull);
       }
     }
     if (earlier_ != nullptr) std::ranges::for_each(parts_, [&](Part& part) { name_if_temporary(part); });

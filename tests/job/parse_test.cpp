@@ -197,7 +197,7 @@ TEST_CASE("settings that cannot go together are refused", "[job]") {
       {with_lookup("join = 'cross'\nmatch = 'first'"), "match can only be \"all\""},
       {with_lookup("range = { from = 'a' }"), "its range needs at"},
       {with_lookup("range = { at = 'a' }"), "its range needs from, until or through"},
-      {with_lookup("header = false"), "header = false needs names"},
+      {with_lookup("header = false"), "`header = false` needs `names`"},
       {with_lookup("database = 'odbc:x'"), "database needs a query"},
       {with_output("[[lookup]]\nname = 'main'"), "the name is used twice"},
       {with_output("[[lookup]]\nname = 'params'"), "expressions reserve this name"},
