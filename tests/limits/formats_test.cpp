@@ -46,7 +46,8 @@ TEST_CASE("the cap holds for a sheet of a million rows, each with a shared strin
     strings.start += fmt::format("<si><t>{:090}</t></si>", row);
   }
   const std::string count_right = fmt::format("awk 'NR > 1 && $1 == (NR - 2) * 7 % {}' | wc -l", kCount);
-  CHECK(copy_sheet(std::move(rows), std::move(strings), count_right).out == fmt::format("{}\n", kCount));
+  const Outcome outcome = copy_sheet(std::move(rows), std::move(strings), count_right);
+  CHECK(outcome.out == fmt::format("{}\n", kCount));
 }
 
 TEST_CASE("the cap holds for a workbook that unpacks to gigabytes", "[memory][xlsx]") {

@@ -121,7 +121,8 @@ class JsonlReader final : public Reader {
         left -= lines.size();
       }
       bytes_read_ = 0;
-      if (++part_ == parts_.size() || !stamps_[part_].regular) break;
+      ++part_;
+      if (part_ == parts_.size() || !stamps_[part_].regular) break;
     }
     return sampler.finish(describe(parts_.front()));
   }

@@ -91,9 +91,9 @@ Elements::Elements(std::unique_ptr<Stream> xml, std::string place, std::string_v
 
 std::span<char> Elements::next() {
   for (;;) {
-    if (const std::optional<std::span<char>> element = next_in_buffer(); element && element->size() <= most_bytes_) {
-      return *element;
-    } else if (element || buffer_.size() - at_ > most_bytes_) {
+    const std::optional<std::span<char>> element = next_in_buffer();
+    if (element && element->size() <= most_bytes_) return *element;
+    if (element || buffer_.size() - at_ > most_bytes_) {
       throw DataError(
           fmt::format("{}: a row or a text is too long for the memory cap, with over {} KiB of XML. Raise --memory.",
                       place_, most_bytes_ / kKiB));

@@ -252,6 +252,7 @@ std::unique_ptr<Reader> open_xlsx_reader(const SourceSpec& source, std::vector<P
   return std::make_unique<XlsxReader>(source, std::move(parts), limits);
 }
 
+// NOLINTNEXTLINE(readability-identifier-naming): the loader looks for this name.
 extern "C" const XlsxModule tenon_module{.open_reader = &open_xlsx_reader};
 
 }  // namespace tenon
