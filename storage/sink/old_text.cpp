@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "storage/file/format.hpp"
+#include "storage/source/parts.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -67,7 +68,7 @@ bool OldText::copy_to(FileSink& sink) {
   for (Watched rest(*this); rest.read(block) > 0;) continue;
   whole_.reset();
 
-  File file = File::open(part_.path());
+  File file = open_part(part_);
   if (format_of(part_.name).compression == Compression::gzip && ends_in_padding(file, stamp_.size)) {
     throw DataError(
         fmt::format("{} ends in zero bytes, which would hide the new rows. Compress it again.", part_.name));

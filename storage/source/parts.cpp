@@ -1,5 +1,6 @@
 #include "storage/source/parts.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -237,6 +238,13 @@ bool is_in_folder_of(const SourceSpec& source, const Job& job, const fs::path& f
     const fs::path below = file.lexically_relative(fs::canonical(job.folder / path, absent));
     return below == "." || is_data_path(below);
   });
+}
+
+File open_part(const Part& part) {
+  if (!part.pending) return part.folder ? File::open(part.path()) : File::standard_input();
+  std::optional<File> file = File::try_open(*part.pending, O_RDONLY, part.name);
+  if (!file) throw_system_error("open", part.name);
+  return std::move(*file);
 }
 
 std::string describe(const Part& part) { return part.name == kStandardStream ? "standard input" : part.name; }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "storage/file/file.hpp"
 #include "storage/source/reader.hpp"
 #include "tenon/job.hpp"
 
@@ -28,6 +29,9 @@ namespace tenon {
 
 /// Whether a folder that the source reads would have `file` among its data. `file` is absolute, and has no links.
 [[nodiscard]] bool is_in_folder_of(const SourceSpec& source, const Job& job, const std::filesystem::path& file);
+
+/// Opens a part's file, or standard input. Messages give its name, and not the place where it waits to be published.
+[[nodiscard]] File open_part(const Part& part);
 
 /// What messages call a part.
 [[nodiscard]] std::string describe(const Part& part);

@@ -57,9 +57,7 @@ constexpr int kPipeBytes = kMiB;  // lets the writer run on while a chunk is wor
 class PartStream final : public Stream {
  public:
   PartStream(const Part& part, const FileStamp& expected, uint64_t& bytes_read)
-      : file_(part.path().empty() ? File::standard_input() : File::open(part.path())),
-        expected_(expected),
-        bytes_read_(bytes_read) {
+      : file_(open_part(part)), expected_(expected), bytes_read_(bytes_read) {
     if (!expected.regular) ::fcntl(file_.descriptor(), F_SETPIPE_SZ, kPipeBytes);
   }
 

@@ -9,6 +9,7 @@
 #include "core/base/names.hpp"
 #include "core/rows/scan.hpp"
 #include "storage/formats/csv/split.hpp"
+#include "storage/source/parts.hpp"
 
 namespace tenon {
 namespace {
@@ -98,7 +99,7 @@ class FileCutter::SpanStream final : public Stream {
 
 FileCutter::FileCutter(const Part& part, const FileStamp& stamp, const Layout& layout, const ReadLimits& limits,
                        Span span, bool may_guess)
-    : file_(File::open(part.path())),
+    : file_(open_part(part)),
       stamp_(stamp),
       layout_(layout),
       limits_(limits),

@@ -104,7 +104,7 @@ constexpr std::string_view kEncryptedMagic = "PARE";
 }  // namespace
 
 SeekablePart::SeekablePart(Part part, std::string_view temp) : part_(std::move(part)) {
-  File file = part_.path().empty() ? File::standard_input() : File::open(part_.path());
+  File file = open_part(part_);
   stamp_ = file.stamp();
   if (stamp_.regular && !part_.path().empty()) return;
   copy_ = std::make_shared<File>(File::temporary(scratch_folder(temp)));
@@ -114,7 +114,7 @@ SeekablePart::SeekablePart(Part part, std::string_view temp) : part_(std::move(p
 }
 
 std::shared_ptr<const File> SeekablePart::open() const {
-  return copy_ ? copy_ : std::make_shared<File>(File::open(part_.path()));
+  return copy_ ? copy_ : std::make_shared<File>(open_part(part_));
 }
 
 ParquetInput::ParquetInput(const SeekablePart& part, PagePool& page_pool, size_t memory_cap)
