@@ -1,3 +1,4 @@
+#include "tests/support/workbook.hpp"
 #include "tests/talend/canvas.hpp"
 
 namespace tenon::test {
@@ -213,6 +214,19 @@ TEST_CASE("positional and escaped files keep their settings", "[talend]") {
                  {"DECIMAL_SEPARATOR", "','"}}) == "1234.5|\"a\"\"b\"\n");
 }
 
+TEST_CASE("a workbook is read by position, and an empty cell is null", "[talend]") {
+  const Folder folder;
+  const std::string rows = text_row({"note", "a", "b"}) + text_row({"x", "1", "Ann"}) + text_row({"y", "2", ""});
+  folder.write("in.xlsx", Book{.sheets = {{"Other", {text_row({"no"})}}, {"People", {rows}}}}.file());
+  Canvas job;
+  job.add("tFileInputExcel_1", people(),
+          {{"FILENAME", R"("in.xlsx")"}, {"VERSION_2007", "true"}, {"HEADER", "1"}, {"FIRST_COLUMN", "2"}},
+          {{"SHEETLIST", {{"SHEETNAME", R"("People")"}}}});
+  job.map("tMap_1", {{"in", people()}}, {"out", {{"text", "String", "in.id + in.name"}}});
+  job.add("tLogRow_1").flow("tFileInputExcel_1", "in", "tMap_1").flow("tMap_1", "out", "tLogRow_1");
+  CHECK(job.result_in(folder) == "1Ann\n2null\n");
+}
+
 TEST_CASE("a tRunJob brings in the latest version of its job, with the context that it passes", "[talend]") {
   const Folder folder;
   folder.write("people.csv", "1;Ann\n");
@@ -231,6 +245,13 @@ TEST_CASE("a tRunJob brings in the latest version of its job, with the context t
           {{"CONTEXTPARAMS", {{"PARAM_NAME_COLUMN", "greeting"}, {"PARAM_VALUE_COLUMN", R"("Hi ")"}}}});
   job.add("tLogRow_1").add("tLogRow_2").flow("tRunJob_1", "a", "tLogRow_1").flow("tRunJob_2", "b", "tLogRow_2");
   CHECK(job.result_in(folder) == "ownAnn.\nHi Ann!\n");
+
+  Canvas login = child;
+  folder.write("process/login_0.1.item", login.add("tMysqlConnection_1", {}, {{"PASS", "context.mark"}}).xml());
+  Canvas caller;
+  caller.add("tRunJob_1", {}, {{"PROCESS", "login"}},
+             {{"CONTEXTPARAMS", {{"PARAM_NAME_COLUMN", "mark"}, {"PARAM_VALUE_COLUMN", R"("hunter2")"}}}});
+  CHECK(caller.result_in(folder, "! grep hunter2 job*.toml && tenon run job.toml --set mark=x").empty());
 
   Canvas(job).add("tRunJob_3", {}, {{"PROCESS", "job"}}).check_lists(folder, R"(tRunJob_3: the job "job" runs itself)");
   Canvas(job)

@@ -23,8 +23,8 @@ constexpr size_t kDeepestCall = 20;
 /// Gives a called job the context that a tRunJob passes. Faults are recorded.
 void pass_context(Draft& draft, const Component& call, Item& child) {
   const auto pass = [](ContextValue& to, const ContextValue& from) {
-    const bool is_secret = to.type == "id_Password" || names_secret(to.name);
-    to.text = is_secret ? std::nullopt : from.text;
+    to.is_secret = to.is_secret || from.is_secret;
+    to.text = to.is_secret ? std::nullopt : from.text;
     to.name = from.name;
   };
   for (auto& [name, value] : child.context) {
@@ -37,7 +37,7 @@ void pass_context(Draft& draft, const Component& call, Item& child) {
     if (variable == child.context.end()) continue;
     ContextValue& value = variable->second;
     const std::string part = "context " + row.first;
-    if (names_secret(row.first)) continue;  // it has no value, so its param is asked for
+    if (value.is_secret) continue;  // it has no value, so its param is asked for
     const bool known = draft.attempt(settings.place(part), [&] {
       const std::vector<Piece> pieces = settings.pieces(row.second);
       const bool is_variable = pieces.size() == 1 && pieces[0].sort == Piece::Sort::context;

@@ -90,6 +90,11 @@ Table read_table(Element element) {
           .joined_to = text(element, "isJoinTableOf")};
 }
 
+bool names_secret(std::string_view name) {
+  static const RE2 kSigns("(?i)pass|pwd|secret|token", RE2::Latin1);
+  return RE2::PartialMatch(name, kSigns);
+}
+
 /// `secrets` gets the Java that gives each password.
 Component read_component(Element node, std::set<std::string>& secrets) {
   Component component{.kind = text(node, "componentName")};
@@ -158,10 +163,9 @@ void read_context(Element context, const std::set<std::string>& secrets, Item& i
     const std::string value = text(parameter, "value");
     ContextValue& entry = item.context[name] = {name, text(parameter, "type")};
     // People often keep a password in a plain string.
-    if (entry.type == "id_Password" || names_secret(name) || holds_secret(value) ||
-        secrets.contains("context." + name)) {
-      continue;
-    }
+    entry.is_secret =
+        entry.type == "id_Password" || names_secret(name) || holds_secret(value) || secrets.contains("context." + name);
+    if (entry.is_secret) continue;
     const bool quoted = value.size() > 1 && value.starts_with('"') && value.ends_with('"');
     if (value != "null") entry.text = quoted ? value.substr(1, value.size() - 2) : value;
   }
@@ -264,11 +268,6 @@ Item parse_item(std::string_view xml, std::string_view file, std::string_view co
   } catch (const JobError& error) {
     throw JobError(fmt::format("{}: {}", file, error.what()));
   }
-}
-
-bool names_secret(std::string_view name) {
-  static const RE2 kSigns("(?i)pass|pwd|secret|token", RE2::Latin1);
-  return RE2::PartialMatch(name, kSigns);
 }
 
 bool holds_secret(std::string_view text) {

@@ -102,7 +102,8 @@ struct Trigger {
 struct ContextValue {
   std::string name;  ///< Another's, if a tRunJob passed it on.
   std::string type;
-  std::optional<std::string> text;  ///< Absent where there is none, and for a password.
+  std::optional<std::string> text;  ///< Absent where there is none, and for a secret.
+  bool is_secret = false;
 };
 
 /// The active parts of a Talend job. All its text is UTF-8.
@@ -124,8 +125,6 @@ struct Item {
 /// that starts with `file`.
 [[nodiscard]] Item parse_item(std::string_view xml, std::string_view file, std::string_view context = {});
 
-/// Whether a setting or variable of this name is likely to hold a secret.
-[[nodiscard]] bool names_secret(std::string_view name);
 /// Whether text, such as SQL or an address, seems to have a password in it.
 [[nodiscard]] bool holds_secret(std::string_view text);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "core/base/names.hpp"
 #include "core/expr/lexer.hpp"
@@ -105,6 +106,36 @@ std::string fill(std::string_view pattern, const std::vector<std::string>& argum
     code += stands_alone ? argument : enclosed(argument, kOperandBinding);
   }
   return code += pattern;
+}
+
+Term whole_term(int64_t value, JavaType type) {
+  return {.code = std::to_string(value), .type = type, .literal = std::to_string(value)};
+}
+
+Term number_term(std::string spelling) {
+  std::erase(spelling, '_');
+  std::ranges::transform(spelling, spelling.begin(), [](char byte) { return byte >= 'A' ? byte | ' ' : byte; });
+  const bool hex = spelling.starts_with("0x");
+  const char suffix = spelling.back();
+  const bool floating = !hex && spelling.find_first_of(".efd") != std::string::npos;
+  if (suffix == 'l' || (floating && (suffix == 'f' || suffix == 'd'))) spelling.pop_back();
+  const char* const end = spelling.data() + spelling.size();
+  const auto check = [&](std::from_chars_result read) {
+    if (read.ec != std::errc() || read.ptr != end) throw JobError("cannot read the number " + quote(spelling));
+  };
+  if (floating) {
+    double value = 0;
+    check(std::from_chars(spelling.data(), end, value));
+    std::string digits = fmt::format("{}", value);
+    if (digits.find('e') != std::string::npos) digits = fmt::format("float(\"{}\")", digits);
+    return {.code = fill("float({0})", {digits}),
+            .type = suffix == 'f' ? JavaType::float32 : JavaType::float64,
+            .literal = digits};
+  }
+  int64_t value = 0;
+  check(std::from_chars(spelling.data() + (hex ? 2 : 0), end, value, hex ? 16 : spelling.starts_with('0') ? 8 : 10));
+  if (suffix != 'l' && hex) value = static_cast<int32_t>(value);
+  return whole_term(value, suffix == 'l' ? JavaType::int64 : JavaType::int32);
 }
 
 Term string_term(const std::string& text) {

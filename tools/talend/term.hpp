@@ -67,6 +67,9 @@ struct Term {
 /// Replaces `{0}` to `{9}` in `pattern`.
 [[nodiscard]] std::string fill(std::string_view pattern, const std::vector<std::string>& arguments);
 
+[[nodiscard]] Term whole_term(int64_t value, JavaType type);
+/// Reads one of Java's numeric literals. Throws JobError.
+[[nodiscard]] Term number_term(std::string spelling);
 [[nodiscard]] Term string_term(const std::string& text);
 
 /// What assigning `term` to a variable of `type` gives. Throws JobError where Java would not compile it.
