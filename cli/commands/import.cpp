@@ -58,6 +58,7 @@ fs::path find_item(const fs::path& caller, const std::string& name, const std::s
   while (project.has_relative_path() && project.filename() != "process") project = project.parent_path();
   const bool in_project = project.has_relative_path();
 
+  const std::string versioned = name + "_" + version;
   std::map<std::pair<int, int>, std::set<fs::path>> versions;
   std::error_code fault;
   for (fs::recursive_directory_iterator entry(in_project ? project : beside, fault), end; entry != end;
@@ -65,7 +66,7 @@ fs::path find_item(const fs::path& caller, const std::string& name, const std::s
     if (!in_project) entry.disable_recursion_pending();
     const fs::path& file = entry->path();
     const talend::JobName found(file.stem());
-    if (file.extension() == ".item" && found.job == name && (version.empty() || file.stem() == name + "_" + version)) {
+    if (file.extension() == ".item" && found.job == name && (version.empty() || file.stem() == versioned)) {
       versions[{found.major_version, found.minor_version}].insert(file);
     }
   }

@@ -57,6 +57,9 @@ class Canvas {
     return flow(source, connector, target, {{"connectorName", connector}, {"lineStyle", "1"}});
   }
 
+  /// A copy, to add to.
+  [[nodiscard]] Canvas variant() const { return *this; }
+
   [[nodiscard]] std::string xml() const { return ItemBuilder::process(context, nodes_); }
 
   [[nodiscard]] Outcome import_in(const Folder& folder) const {

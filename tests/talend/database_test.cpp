@@ -73,7 +73,7 @@ TEST_CASE("imported tables are appended to, replaced or upserted, among their st
     job.make("homes", "id int PRIMARY KEY, city varchar(9)");
     job.sql("INSERT INTO homes VALUES (1, 'Oslo'), (9, 'Graz')");
     job.write("in.csv", rows);
-    Canvas load = job;
+    Canvas load = job.variant();
     load.add("tDBOutput_1", customers(),
              connected({{"TABLE", R"("homes")"}, {"TABLE_ACTION", on_table}, {"DATA_ACTION", on_rows}}));
     load.add("tDBRow_1", {},
@@ -103,7 +103,7 @@ TEST_CASE("a lookup that is reloaded at each row asks for the keys of many", "[t
       .flow("tDBInput_1", "town", "tMap_1", {{"lineStyle", "8"}})
       .flow("tMap_1", "out", "tLogRow_1");
   const auto ending = [&](const std::string& end) {
-    return Canvas(job).add(
+    return job.variant().add(
         "tDBInput_1", customers(),
         connected({{"QUERY", R"("SELECT id, city FROM towns WHERE towns.id=" + globalMap.get("k") + ")" + end + '"'}}));
   };
@@ -145,7 +145,7 @@ TEST_CASE("no variable becomes SQL, and no password is written", "[talend]") {
   Canvas job;
   job.context = {{"t", "String", "towns"}, {"mdp", "String", "hunter2"}, {"url", "String", "jdbc:x://u:hunter2@h"}};
   const auto with_sql = [&](const std::string& java) {
-    return Canvas(job).add("tOracleRow_1", {}, {{"QUERY", java}, {"PASS", "context.mdp"}});
+    return job.variant().add("tOracleRow_1", {}, {{"QUERY", java}, {"PASS", "context.mdp"}});
   };
   for (const char* java :
        {R"("DELETE FROM " + context.t)", R"("DELETE FROM \"" + context.t + "\".a")",

@@ -47,17 +47,17 @@ TEST_CASE("an import names every component, and fails for one that would have to
                                                         {"tMysqlRollback_2", ""},
                                                         {"myJoblet_1", ""}};
   for (const auto& [name, code] : losses) {
-    Canvas(job).add(name, {}, {{"CODE", code}}).check_lists(job, name + ": it is left out");
+    job.variant().add(name, {}, {{"CODE", code}}).check_lists(job, name + ": it is left out");
   }
 }
 
 TEST_CASE("a condition, a loop or a reject flow that is not kept is listed", "[talend]") {
   PeopleJob job;
   job.add("tLogRow_1").flow("tFileInputDelimited_1", "in", "tLogRow_1").add("tPrejob_1");
-  Canvas(job)
+  job.variant()
       .trigger("tPrejob_1", "RUN_IF", "tFileInputDelimited_1")
       .check_lists(job, "tFileInputDelimited_1: Talend ran it only on a condition");
-  Canvas(job)
+  job.variant()
       .add("tFileList_1")
       .trigger("tFileList_1", "ITERATE", "tFileInputDelimited_1")
       .check_lists(job, "tFileInputDelimited_1: Talend ran it for each turn");
@@ -253,8 +253,10 @@ TEST_CASE("a tRunJob brings in the latest version of its job, with the context t
              {{"CONTEXTPARAMS", {{"PARAM_NAME_COLUMN", "mark"}, {"PARAM_VALUE_COLUMN", R"("hunter2")"}}}});
   CHECK(caller.result_in(folder, "! grep hunter2 job*.toml && tenon run job.toml --set mark=x").empty());
 
-  Canvas(job).add("tRunJob_3", {}, {{"PROCESS", "job"}}).check_lists(folder, R"(tRunJob_3: the job "job" runs itself)");
-  Canvas(job)
+  job.variant()
+      .add("tRunJob_3", {}, {{"PROCESS", "job"}})
+      .check_lists(folder, R"(tRunJob_3: the job "job" runs itself)");
+  job.variant()
       .add("tRunJob_3", {}, {{"PROCESS", "../greet"}})
       .check_lists(folder, R"(tRunJob_3: the job "../greet" is neither)");
   folder.write("process/deep/greet_0.10.item", child.add("tFileCopy_1").xml());
