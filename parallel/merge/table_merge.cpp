@@ -179,7 +179,7 @@ class TableRows final : public SinkOutput {
   void add(const PatchedRows& row, Bytes& out) override {
     for (const uint32_t column : now_) {
       const std::string_view cell = row.cells().cell(0, column);
-      if (table_.holds_uuids(column)) check_uuid(cell);
+      table_.check_spelling(column, cell);
       out.append(cell);
       out.push_back(',');
     }
@@ -191,14 +191,6 @@ class TableRows final : public SinkOutput {
   }
 
  private:
-  /// The server would take another spelling, and give it back in its own, which no later change would then equal.
-  static void check_uuid(std::string_view cell) {
-    constexpr size_t kUuidBytes = 36;
-    if (cell.empty() || (cell.size() == kUuidBytes && cell.find_first_of("ABCDEF") == std::string_view::npos)) return;
-    throw DataError(fmt::format(
-        "the table would respell the uuid {}. In CHANGES, write it in lower case, with hyphens.", quote(cell)));
-  }
-
   const DimensionTable& table_;
   std::span<const uint32_t> now_;
   std::span<const uint32_t> before_;

@@ -262,6 +262,23 @@ TEST_CASE("A dimension in a table with PostgreSQL's own types, through libpq", "
   CHECK(db.sql("SELECT code::text, isfinite(valid_from), isfinite(valid_to) FROM dim ORDER BY 1") ==
         "ab|f|t\ncd|t|f\n");
   check_outcome(merge_csv(db, "id,code\n0B" + id.substr(2) + ",cd\n", flags), 1, "lower case");
+
+  db.make("dim", "id int, opens time, valid_from date, valid_to date");
+  for (const std::string clock : {"09:30", "9:30:00"}) {
+    check_outcome(merge_csv(db, "id,opens\n1," + clock + "\n", "--key id --at 2027-02-01"), 1, "in the form 09:30:00");
+  }
+  check_outcome(merge_csv(db, "id,opens\n1,09:30:00\n", "--key id --at 2027-02-01"), 0, "1 new");
+  check_outcome(merge_csv(db, "id,opens\n1,09:30:00\n", "--key id --at 2027-02-02"), 0, "1 unchanged");
+}
+
+TEST_CASE("A dimension in SQLite keeps every digit of a float", "[database][table]") {
+  const Warehouse db(Warehouse::Route::sqlite);
+  db.make("dim", "id int, share real, city text, valid_from date, valid_to date");
+  const std::string rows = "id,share,city\n1,0.30000000000000004,a\n2,0.1,a\n3,,a\n";
+  check_outcome(merge_csv(db, rows, "--key id --at 2027-02-01"), 0, "3 new");
+  check_outcome(merge_csv(db, rows, "--key id --at 2027-02-02"), 0, "3 unchanged");
+  check_outcome(merge_csv(db, "id,city\n1,b\n2,b\n3,b\n", "--key id --at 2027-02-03 --partial"), 0, "3 changed");
+  CHECK(db.sql("SELECT share IN (0.1 + 0.2, 0.1) FROM dim WHERE city = 'b' ORDER BY id") == "1\n1\n\n");
 }
 
 }  // namespace

@@ -253,6 +253,10 @@ TEST_CASE("Outputs to PostgreSQL, through libpq and through ODBC", "[database][o
                          {"timestamp", "2027-03-04T05:06:07+02:00", "2027-03-04 03:06:07"},
                          {"timestamptz", "2027-03-04 05:06:07", "2027-03-04T05:06:07Z"},
                          {"time(1)", "05:06:07.25", "round", true},
+                         {"time", "2027-03-04 05:06:07", "not just a time of day", true},
+                         {"time", "05:06:07+02", "not just a time of day", true},
+                         {"time", "05:06", "05:06:00"},
+                         {"timetz", "05:06:07+02", "05:06:07+02"},
                          {"bytea", R"(\x00ff)", R"(\x00ff)"},
                          {"bytea", R"(a\\b)", "bytes", true},
                          {"jsonb", R"("{""a"": 1}")", R"("{""a"": 1}")"},
@@ -295,6 +299,8 @@ TEST_CASE("Outputs to MySQL or MariaDB, through ODBC", "[database][output]") {
                          {"datetime", "2027-03-04 05:06:07.5", "round", true},
                          {"timestamp(1) NULL", "2027-03-04T05:06:07.5+02:00", "2027-03-04T03:06:07.5Z"},
                          {"timestamp NOT NULL", "", "NOT NULL", true},
+                         {"time", "1030", "not just a time of day", true},
+                         {"time", "10:30", "10:30:00"},
                          {"blob", R"(\x00ff)", R"(\x00ff)"},
                      });
   }

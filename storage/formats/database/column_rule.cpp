@@ -96,6 +96,13 @@ bool is_special(std::string_view text) {
                              [&](std::string_view word) { return ascii::equal_ignoring_case(text, word); });
 }
 
+/// A server would drop a date or an offset from other text, and MySQL reads 1030 as 00:10:30.
+bool is_clock(std::string_view text, std::string_view allowed) {
+  ascii::consume(text, '-');  // MySQL's may be a span
+  return !ascii::consume_digits(text).empty() && text.starts_with(':') &&
+         text.find_first_not_of(allowed) == std::string_view::npos;
+}
+
 std::string_view formatted(const Value& value, Kind kind, Arena& arena) {
   std::array<char, kMaxFormattedBytes> text;  // NOLINT(cppcoreguidelines-pro-type-member-init): it is written next
   return arena.copy({text.data(), format_value(text.data(), value, kind)});
@@ -137,6 +144,7 @@ void ColumnRule::read_declared_type(std::string_view declared) {
   if (word == "timestamp" && (mysql || declared.ends_with("with time zone"))) holds_ = Holds::instant;
   is_flag_ = declared == "tinyint(1)";
   is_year_ = word == "year";
+  if (word == "time") clock_bytes_ = declared.ends_with("with time zone") ? "0123456789:.+-Z" : "0123456789:.";
   if (mysql && (word == "enum" || word == "set")) choices_ = declared;
 
   if (holds_ == Holds::text) {
@@ -220,6 +228,10 @@ std::optional<std::string_view> ColumnRule::spell_value(std::string_view text, A
     case Holds::instant:
       return spell_time(text, arena);
     case Holds::clock:
+      if (!clock_bytes_.empty() && !is_clock(text, clock_bytes_)) {
+        throw Misfit{
+            "which is not just a time of day in the form 23:59:59. Change the column's type, or mend the value."};
+      }
       check_fraction(text);
       break;
     case Holds::numeric:

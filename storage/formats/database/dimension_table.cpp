@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/names.hpp"
 #include "core/job/placeholders.hpp"
+#include "storage/formats/database/column_rule.hpp"
 #include "storage/formats/database/database_reader.hpp"
 #include "storage/formats/database/database_sink.hpp"
 #include "storage/formats/database/sql_text.hpp"
@@ -63,6 +65,7 @@ DimensionTable::DimensionTable(const SourceSpec& dimension, const Job& job, cons
     if (held_.types[column].kind == Kind::text && own.declared.starts_with("decimal")) {
       held_.types[column] = {Kind::decimal};
     }
+    if (holds_sqlite_floats(static_cast<uint32_t>(column))) held_.types[column] = {Kind::floating};
   }
 }
 
@@ -94,8 +97,34 @@ std::string DimensionTable::name_of(uint32_t column) const {
   return quote_sql_name(table_->columns()[column].name, product());
 }
 
-// PostgreSQL pads a char(n), which would then differ from every change.
+bool DimensionTable::holds_sqlite_floats(uint32_t column) const {
+  return ColumnRule({}, table_->columns()[column], product()).binding() == Binding::floating;
+}
+
+void DimensionTable::check_spelling(uint32_t column, std::string_view cell) const {
+  constexpr size_t kUuidBytes = 36;
+  if (cell.empty() || cell == R"("")") return;
+  const auto refuse = [&](std::string_view form) {
+    throw DataError(fmt::format("the table would respell {} in column {}. In CHANGES, write it {}.", quote(cell),
+                                quote(table_->columns()[column].name), form));
+  };
+  if (holds_uuids(column) && (cell.size() != kUuidBytes || cell.find_first_of("ABCDEF") != std::string_view::npos)) {
+    refuse("in lower case, with hyphens");
+  }
+  const std::string& declared = table_->columns()[column].declared;
+  const bool holds_clock =
+      product() != Product::sqlite && declared.starts_with("time") && !declared.starts_with("timestamp");
+  if (holds_clock && (std::ranges::count(cell, ':') < 2 || cell.find(':') < 2)) refuse("in the form 09:30:00");
+}
+
+// PostgreSQL pads a char(n), and SQLite's driver rounds a float to 15 digits. Either would differ from every change.
 std::string DimensionTable::selected(uint32_t column) const {
+  if (holds_sqlite_floats(column)) {
+    return fmt::format(
+        "CASE WHEN typeof({0}) = 'real' AND CAST(CAST({0} AS TEXT) AS REAL) <> {0} THEN printf('%!.17g', {0}) "
+        "ELSE CAST({0} AS TEXT) END AS {0}",
+        name_of(column));
+  }
   const bool padded = product() == Product::postgresql && table_->columns()[column].declared.starts_with("character(");
   return padded ? fmt::format("{0}::text AS {0}", name_of(column)) : name_of(column);
 }
