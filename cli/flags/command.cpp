@@ -7,6 +7,7 @@
 
 #include "cli/output/terminal.hpp"
 #include "core/base/names.hpp"
+#include "core/base/secrets.hpp"
 
 namespace tenon {
 namespace {
@@ -77,7 +78,8 @@ Invocation collect(const CLI::App& app, const Command& command) {
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
     if (extra.starts_with("--")) throw unknown<Flag>("flag", extra.substr(0, extra.find('=')), command.flags);
-    throw JobError(fmt::format("unexpected argument {}. See tenon {} --help.", quote(extra), command.name));
+    throw JobError(
+        fmt::format("unexpected argument {}. See tenon {} --help.", quote_unless_secret(extra), command.name));
   }
   Invocation invocation{.command = &command};
   for (const Flag& flag : command.flags) invocation.arguments.add(flag, app.get_option(flag.name)->results());

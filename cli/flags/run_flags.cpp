@@ -8,6 +8,7 @@
 #include "cli/output/terminal.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/names.hpp"
+#include "core/base/secrets.hpp"
 #include "parallel/runtime/budget.hpp"
 #include "parallel/runtime/process.hpp"
 #include "storage/file/file.hpp"
@@ -119,7 +120,11 @@ StepList read_job_file(const Arguments& arguments) {
 
 StepList read_job_file_under(const RunOptions& options, const Arguments& arguments) {
   JobContext context{.file = arguments.text("JOB"), .environment = process_environment};
-  for (const Setting& param : arguments.list("--set")) context.params.push_back(split_assignment(param, "NAME=VALUE"));
+  for (const Setting& param : arguments.list("--set")) {
+    context.params.push_back(split_assignment(param, "NAME=VALUE"));
+    // An address with options has an `=` of its own, and the names of params are shown.
+    if (looks_secret({}, context.params.back().first)) throw param.error("expected NAME= before the address");
+  }
   size_t bytes = 0;
   const auto read_text = [&](const std::string& path) {
     std::string text = read_job_text(path);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/names.hpp"
+#include "core/base/secrets.hpp"
 #include "core/job/job.hpp"
 #include "core/value/type.hpp"
 
@@ -93,7 +94,7 @@ const SourceSpec* Arguments::source(std::string_view name) const {
 std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form) {
   const size_t equals = argument.text.find('=');
   if (equals == 0 || equals == std::string::npos) {
-    throw argument.error(fmt::format("expected {}, not {}", form, quote(argument.text)));
+    throw argument.error(fmt::format("expected {}, not {}", form, quote_unless_secret(argument.text)));
   }
   return {argument.text.substr(0, equals), argument.text.substr(equals + 1)};
 }

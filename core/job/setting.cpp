@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "core/base/names.hpp"
+#include "core/base/secrets.hpp"
 
 namespace tenon {
 namespace {
@@ -16,7 +17,8 @@ JobError wrong_shape(const Setting& setting, std::string_view wanted) {
   const auto found = [&]() -> std::string {
     if (setting.shape == Shape::list) return "a list";
     if (setting.shape == Shape::table) return "a table";
-    return setting.shape == Shape::text || setting.shape == Shape::argument ? quote(setting.text) : setting.text;
+    return setting.shape == Shape::text || setting.shape == Shape::argument ? quote_unless_secret(setting.text)
+                                                                            : setting.text;
   };
   return setting.error(fmt::format("expected {}, not {}", wanted, found()));
 }
@@ -36,8 +38,8 @@ const std::string& Setting::as_path() const {
   if (as_text().empty()) throw error("this is empty; name a file");
   if (text.find("://") != std::string::npos || text.starts_with("odbc:") || text.starts_with("jdbc:")) {
     throw error(
-        "this is an address, and it must be a local path. A database can be a source, with `database` and `query` in a "
-        "job file, but not an output. For anything else, use a mounted folder or a pipe.");
+        "this is an address, and it must be a local path. A database's address goes in `database`, or in a flag "
+        "that ends in -database. For anything else, use a mounted folder or a pipe.");
   }
   if (text.find('\0') != std::string::npos) throw error("a path cannot hold a NUL byte: " + quote(text));
   return text;

@@ -1,7 +1,6 @@
-#include <re2/re2.h>
-
 #include <algorithm>
 
+#include "core/base/secrets.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/steps/steps.hpp"
 
@@ -19,19 +18,13 @@ std::string addresses_in(const StepList& list) {
   return addresses;
 }
 
-/// To hide a harmless param costs little, so each test errs that way.
-bool is_secret(const std::string& name, const Param& param, std::string_view addresses) {
-  static const RE2 kName("(?i)pass|pwd|secret|token|credential|salt|pepper|key$", RE2::Latin1);
-  static const RE2 kValue("(?i)://|^odbc:|(pwd|password)\\s*=", RE2::Latin1);
-  return uses_param(addresses, name) || RE2::PartialMatch(name, kName) || RE2::PartialMatch(param.text, kValue);
-}
-
 Pairs without_secrets(const Params& params, const StepList& list) {
   Pairs shown;
   if (params.empty()) return shown;
   const std::string addresses = addresses_in(list);
   for (const auto& [name, param] : params) {
-    shown.emplace_back(name, !param.text.empty() && is_secret(name, param, addresses) ? kHidden : param.text);
+    const bool is_secret = uses_param(addresses, name) || looks_secret(name, param.text);
+    shown.emplace_back(name, is_secret && !param.text.empty() ? kHidden : param.text);
   }
   return shown;
 }

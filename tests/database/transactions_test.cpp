@@ -174,6 +174,40 @@ void check_transactions(Route route) {
   }
 }
 
+TEST_CASE("One database under two addresses is refused where it would hang or miss rows", "[database][output]") {
+  const Route route = GENERATE(Route::libpq, Route::psqlodbc, Route::mysql, Route::sqlite);
+  const Warehouse db(route);
+  db.make("twice", "n int");
+  const std::string other = db.database() + (route == Route::libpq ? "?application_name=other" : ";Timeout=9000");
+  const std::string refusal = "has another address for the database that";
+  const std::string upsert = "mode = 'upsert'\nkey = 'n'";
+  const std::string outputs =
+      db.output("twice", upsert) +
+      fmt::format("[[output]]\nname = 'b'\ndatabase = '{}'\ntable = 'twice'\n{}", other, upsert);
+  for (const char* command : {"run", "check"}) check_outcome(db.load("n\n1\n", outputs, command), 2, refusal);
+
+  db.write("count.toml", fmt::format("[main]\ndatabase = '{}'\nquery = 'SELECT count(*) AS n FROM twice'\n"
+                                     "[[output]]\nname = 'n'\npath = 'n.csv'",
+                                     other));
+  const std::string add =
+      fmt::format("[[step]]\nname = 'add'\ndatabase = '{}'\nsql = 'INSERT INTO twice VALUES (1)'\n", db.database());
+  const std::string count = "[[step]]\nname = 'count'\njob = 'count.toml'\n";
+  db.write("night.toml", add + count);
+  check_outcome(db.script("tenon run night.toml"), 2, refusal);
+  CHECK(db.sql("SELECT n FROM twice").empty());
+  db.write("night.toml", count + add);
+  check_outcome(db.script("tenon run night.toml"), 0);
+  CHECK(db.sql("SELECT n FROM twice") == "1\n");
+}
+
+TEST_CASE("A secret param is masked where the server quotes it", "[database][output]") {
+  const Warehouse db(Route::libpq);
+  db.write("night.toml",
+           fmt::format("[[step]]\nname = 'a'\ndatabase = '{}'\nsql = 'SELECT ${{token}}::int'", db.database()));
+  check_outcome(db.script("tenon run night.toml --set token=made-up --ledger ledger.json"), 1, R"(integer: "***")");
+  CHECK_THAT(db.read("ledger.json").value(), !ContainsSubstring("made-up"));
+}
+
 TEST_CASE("A transaction in PostgreSQL, through libpq and through ODBC", "[database][output]") {
   check_transactions(GENERATE(Route::libpq, Route::psqlodbc));
 }

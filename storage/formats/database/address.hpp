@@ -11,7 +11,7 @@ namespace tenon {
 struct Address {
   bool odbc = false;
   std::string text;                    ///< A URI for libpq, or a connection string for ODBC. Never to be shown.
-  std::vector<std::string> passwords;  ///< As `text` spells them.
+  std::vector<std::string> passwords;  ///< As `text` spells them. A request adds its own secret params.
 
   /// A driver's message with its passwords taken out.
   [[nodiscard]] std::string redact(std::string message) const;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/base/ascii.hpp"
+#include "core/base/secrets.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/value/decimal.hpp"
 #include "storage/file/job_text.hpp"
@@ -50,6 +51,9 @@ void Request::set_sql(std::string_view text, const Job& job, std::string_view pl
     values.push_back(param != job.params.end() ? param->second
                                                : Param{placeholder_value(placeholder, job, process_environment)});
     if (values.back().text.find(kGap) != std::string::npos) throw JobError("a param cannot hold a NUL byte.");
+    // A server quotes the values that it refuses.
+    const bool is_secret = !placeholder.starts_with(kKeysPrefix) && looks_secret(placeholder, values.back().text);
+    if (is_secret) address.passwords.push_back(values.back().text);
     return std::string(1, kGap);
   };
   try {

@@ -219,7 +219,9 @@ class DatabaseReader final : public Reader, public KeyedQuery {
 }  // namespace
 
 std::unique_ptr<Reader> open_database_reader(const SourceSpec& source, const Job& job, const ReadLimits& limits) {
-  return std::make_unique<DatabaseReader>(source, read_request(source, job, limits));
+  Request request = read_request(source, job, limits);
+  if (limits.transactions != nullptr) limits.transactions->check_visible_to(request);
+  return std::make_unique<DatabaseReader>(source, std::move(request));
 }
 
 }  // namespace tenon

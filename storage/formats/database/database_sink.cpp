@@ -189,7 +189,9 @@ std::unique_ptr<Sink> open_database_sink(TableLoad load, const Schema& schema, c
 
 std::unique_ptr<Sink> open_dry_database_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                              const WriteLimits& limits) {
-  return std::make_unique<TableChecker>(plan_load(output, job, schema, limits), schema);
+  TableLoad load = plan_load(output, job, schema, limits);
+  static_cast<void>(limits.transactions->of(load.request()));  // it refuses a second address, and begins nothing
+  return std::make_unique<TableChecker>(std::move(load), schema);
 }
 
 }  // namespace tenon

@@ -10,6 +10,7 @@
 #include "core/base/names.hpp"
 #include "storage/formats/database/row_spool.hpp"
 #include "storage/formats/database/sql_text.hpp"
+#include "storage/formats/database/table.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -44,6 +45,22 @@ bool commits_implicitly(const SqlStatement& statement) {
   return (begins_with_any(statement, {"create", "drop"}) && !has_word(statement, "temporary")) ||
          begins_with_any(statement, {"alter", "rename", "truncate", "grant", "revoke", "lock", "unlock", "analyze",
                                      "optimize", "repair", "check", "flush", "reset", "install", "uninstall"});
+}
+
+/// What the server says of itself and of the database, which is the same by any address. Empty where it is unknown.
+std::vector<std::string> identity_of(Connection& connection, const Request& request) {
+  const auto answer = [&](std::string_view sql) { return ask(connection, request.with(sql)).at(0); };
+  switch (connection.product()) {
+    case Product::postgresql:
+      return answer("SELECT extract(epoch FROM pg_postmaster_start_time())::text AS up, current_database()::text");
+    case Product::mysql:
+      return answer("SELECT @@hostname AS h, @@port AS p, @@server_id AS s, @@datadir AS d, DATABASE() AS n");
+    case Product::sqlite:
+      return answer("SELECT file FROM pragma_database_list WHERE name = 'main'");
+    case Product::other:
+      break;
+  }
+  return {};
 }
 
 class OwnCursor final : public Cursor {
@@ -219,6 +236,7 @@ ReadLimits Transactions::own_limits() {
 Transaction& Transactions::of(const Request& request) {
   const std::lock_guard lock(mutex_);
   if (Transaction* const known = find(request.address)) return *known;
+  for (Transaction& other : transactions_) refuse_if_same_database(request, other);
   return transactions_.emplace_back(Request{.name = request.name, .address = request.address, .limits = own_limits()});
 }
 
@@ -226,6 +244,32 @@ Transaction* Transactions::begun(const Address& address) {
   const std::lock_guard lock(mutex_);
   Transaction* const known = find(address);
   return known != nullptr && known->has_begun() ? known : nullptr;
+}
+
+void Transactions::check_visible_to(const Request& query) {
+  const std::lock_guard lock(mutex_);
+  if (find(query.address) != nullptr) return;
+  for (Transaction& other : transactions_) {
+    if (other.has_changes_) refuse_if_same_database(query, other);
+  }
+}
+
+void Transactions::refuse_if_same_database(const Request& request, Transaction& other) {
+  // A transaction that has begun is asked itself, since in SQLite it may be keeping all others out.
+  const auto identity = [&](const Request& asker, Transaction* begun) -> const std::vector<std::string>& {
+    if (const auto known = identities_.find(asker.address.text); known != identities_.end()) return known->second;
+    const auto learn = [&](Connection& connection) {
+      identities_[asker.address.text] = identity_of(connection, asker);
+    };
+    begun != nullptr ? begun->use(learn) : learn(*module_for(asker).connect(asker, Access::read));
+    return identities_.at(asker.address.text);
+  };
+  const std::vector<std::string>& theirs = identity(other.request_, other.has_begun() ? &other : nullptr);
+  if (theirs.empty() || theirs != identity(request, nullptr)) return;
+  throw JobError(
+      fmt::format("{} has another address for the database that {} writes to, so it would not see those rows, and "
+                  "could wait for their locks for ever. Give both the same `database`.",
+                  request.name, other.request_.name));
 }
 
 Transaction* Transactions::find(const Address& address) {

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/formats/database/connection.hpp"
 
@@ -41,7 +43,8 @@ class Transaction {
 /// One transaction for each database address that is written to. Those that are not committed are rolled back when
 /// this is destroyed, which must be after the sinks and readers that were given it.
 ///
-/// Addresses are the same if they are spelt alike once their placeholders are filled in.
+/// Addresses are the same if they are spelt alike once their placeholders are filled in. Two that lead to one database
+/// cannot share a transaction, since they may log in differently, so the second is refused.
 class Transactions {
  public:
   /// Once `stop` is requested, whatever they are running is cancelled.
@@ -62,19 +65,23 @@ class Transactions {
 
   /// A request, as yet with no SQL, for tenon's own statements on behalf of `name`. Throws JobError.
   [[nodiscard]] Request request(std::string_view name, std::string_view database, const Job& job);
-  /// The one for the address of `request`.
+  /// The one for the address of `request`. Throws JobError if another address has one in the same database.
   [[nodiscard]] Transaction& of(const Request& request);
   /// The same, but null unless it has begun.
   [[nodiscard]] Transaction* begun(const Address& address);
+  /// Throws JobError if `query` would miss what has been written to its database, by having another address for it.
+  void check_visible_to(const Request& query);
 
  private:
   [[nodiscard]] ReadLimits own_limits();
   [[nodiscard]] Transaction* find(const Address& address);
+  void refuse_if_same_database(const Request& request, Transaction& other);
 
   std::stop_token stop_;
   bool rehearsing_ = false;
   std::mutex mutex_;
   std::deque<Transaction> transactions_;
+  std::map<std::string, std::vector<std::string>> identities_;  ///< By the text of each address that has been compared.
 };
 
 /// Calls `work` with a connection that sees what `request.limits.transactions` has written: its own to the database if
