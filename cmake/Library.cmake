@@ -1,4 +1,4 @@
-# libtenon: every layer below the command line, for other programs. docs/library.md is its manual.
+# libtenon: every layer below the command line, for other programs. docs/reference/library.md is its manual.
 #
 # The program has its own copy of the same objects. It starts sooner that way, since an executable can hold an archive
 # of RocksDB that a shared library cannot.

@@ -1,4 +1,4 @@
-# The Python package, which docs/python.md describes. It is built in python/tenon, where it can be imported as it is.
+# The Python package (docs/reference/python.md). It is built in python/tenon, where it can be imported as it is.
 # The component `python` installs it into a prefix, which thereby becomes the package: see bindings/python/wheel/backend.py.
 
 set(TENON_PYTHON "" CACHE FILEPATH "A Python 3.12 or later that has nanobind, to build the Python package with")

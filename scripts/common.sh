@@ -107,7 +107,7 @@ use_parquet_readers() {
 
 # use_python PRESET FOLDER: installs Python and nanobind, and has that build include the Python package from now on.
 use_python() {
-  [[ $route == conda ]] || fail "the Python package is built on the conda route. For another, see docs/python.md."
+  [[ $route == conda ]] || fail "the Python package needs the conda route. For another, see docs/reference/python.md."
   locked "$cache/install.lock" install_conda "$root/bindings/python/environment.yml" "$cache/python"
   locked "$2.lock" configure "$1" "$2"
   grep -qxF "TENON_PYTHON:FILEPATH=$cache/python/bin/python" "$2/CMakeCache.txt" ||

@@ -165,7 +165,7 @@ void print_warnings(const Arguments& arguments, Ledger& ledger, const RunOptions
   if (const size_t peak = peak_resident_bytes(), cap = memory_cap(options); peak > cap) {
     ledger.warnings.push_back(
         fmt::format("the run passed its memory cap: it peaked at {} under a cap of {}. Allow for that much, or see "
-                    "the limits in docs/reliability.md for what can cause it",
+                    "the limits in docs/reference/reliability.md for what can cause it",
                     show_bytes(peak), show_bytes(cap)));
   }
   for (const std::string& warning : ledger.warnings) print_warning(in_flag_terms(warning, arguments));

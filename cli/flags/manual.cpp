@@ -31,7 +31,7 @@ The folder for scratch files, where \-\-temp names none.
 .B TZDIR
 The folder of time zones.
 .SH SEE ALSO
-The manual in share/doc/tenon, under the folder in which tenon is installed. Its jobs.md describes a job file.
+The manual in share/doc/tenon, under the folder in which tenon is installed. Start with its docs/guide.md.
 )";
 
 /// Text that roff shows as it is, so that an example can be copied from the page.

@@ -11,7 +11,7 @@
 
 namespace tenon {
 
-/// What `check` can find; docs/checking.md describes each. Findings of one severity are listed in this order.
+/// What `check` can find; docs/reference/checking.md describes each. Findings of one severity are listed in this order.
 enum class FindingKind : uint8_t {
   halt,  ///< A fault in the data that the check cannot get past.
   malformed_rows,

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of tenon's public interface. docs/library.md is its manual.
+// All of tenon's public interface. docs/reference/library.md is its manual.
 
 #include "tenon/arrow.hpp"
 #include "tenon/check.hpp"

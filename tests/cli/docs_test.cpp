@@ -38,8 +38,8 @@ std::string program_of(const std::string& command) { return command.substr(0, co
 /// Relative to the checkout.
 std::vector<fs::path> pages() {
   std::vector<fs::path> found{"README.md", "examples/README.md"};
-  for (const auto& file : fs::directory_iterator(source_folder() / "docs")) {
-    if (file.path().extension() == ".md") found.push_back("docs" / file.path().filename());
+  for (const auto& file : fs::recursive_directory_iterator(source_folder() / "docs")) {
+    if (file.path().extension() == ".md") found.push_back(file.path().lexically_relative(source_folder()));
   }
   return found;
 }
@@ -196,7 +196,7 @@ TEST_CASE("the README links to every page of the manual", "[docs]") {
   const std::vector<std::string> links = read_page("README.md").links;
   for (const fs::path& page : pages()) {
     INFO(page.string());
-    if (page.parent_path() == "docs") CHECK(std::ranges::count(links, page.string()) > 0);
+    if (*page.begin() == "docs") CHECK(std::ranges::count(links, page.string()) > 0);
   }
 }
 

@@ -180,7 +180,7 @@ class Runs(InFolder):
 
     def test_the_manual(self) -> None:
         """Runs the Python blocks of each page in order, and holds each `>>>` to what follows it."""
-        for page in ("README.md", "docs/python.md"):
+        for page in ("README.md", "docs/reference/python.md"):
             blocks = re.findall(r"(?s)(<!-- not run[^\n]*\n)?```pycon\n(.*?)```", (ROOT / page).read_text())
             session = self.folder / "session.txt"
             session.write_text("\n".join(code for skipped, code in blocks if not skipped))

@@ -276,7 +276,7 @@ TEST_CASE("every function takes null in every position") {
 }
 
 TEST_CASE("the reference lists every function and operator") {
-  std::ifstream file(source_folder() / "docs/expressions.md");
+  std::ifstream file(source_folder() / "docs/reference/expressions.md");
   std::string page(std::istreambuf_iterator<char>(file), {});
   std::erase(page, '\\');  // a table escapes the bars of ||
   for (const Function& function : all_functions()) {

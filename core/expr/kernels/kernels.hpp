@@ -5,7 +5,7 @@
 #include "core/expr/call.hpp"
 
 // Each file in this folder holds some kernels, and ends with the table of the functions that they compute.
-// docs/expressions.md says what each function does.
+// docs/reference/expressions.md says what each function does.
 
 namespace tenon::kernels {
 
