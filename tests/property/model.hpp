@@ -14,7 +14,7 @@ struct Prediction {
   Ledger ledger;                   ///< Only its counts.
 };
 
-/// What a job should give, worked out by nested loops, one row at a time, from the rules in docs/reference/jobs.md.
+/// What a job should give, worked out by nested loops, one row at a time, from the rules in docs/reference/.
 /// Nothing where the data should stop the run. It shares no logic with the engine.
 [[nodiscard]] std::optional<Prediction> predict(const Scenario& scenario);
 
