@@ -80,8 +80,8 @@ std::string main_column(std::string_view column) { return std::string(kMain) + "
 Pairs key_columns(const Arguments& arguments, std::string_view flag) {
   Pairs columns;
   for (const Setting& key : arguments.list(flag)) {
-    const bool same_name = key.text.find('=') == std::string::npos;
-    columns.push_back(same_name ? std::pair(key.text, key.text) : split_assignment(key, "COLUMN=LOOKUP_COLUMN"));
+    const auto [name, theirs] = split_name(key.text);
+    columns.push_back(theirs ? split_assignment(key, "COLUMN=LOOKUP_COLUMN") : std::pair(name, name));
   }
   return columns;
 }

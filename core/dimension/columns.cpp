@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "core/flags/flags.hpp"
 #include "core/value/zone.hpp"
 #include "tenon/error.hpp"
 
@@ -35,8 +36,8 @@ std::vector<std::string> optional_names(const MergeSpec& spec) {
 Pairs key_names(const MergeSpec& spec, const Schema& changes) {
   Pairs names;
   for (const std::string& part : spec.key) {
-    const size_t equals = find_name(part, changes.names) ? std::string::npos : part.find('=');
-    names.emplace_back(part.substr(0, equals), equals == std::string::npos ? part : part.substr(equals + 1));
+    const auto [ours, theirs] = split_name(part);
+    names.push_back(find_name(part, changes.names) ? std::pair(part, part) : std::pair(ours, theirs.value_or(ours)));
   }
   return names;
 }

@@ -1,6 +1,8 @@
 #include "core/flags/flags.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <utility>
@@ -91,12 +93,20 @@ const SourceSpec* Arguments::source(std::string_view name) const {
   return found == sources_.end() ? nullptr : &found->second;
 }
 
+std::pair<std::string, std::optional<std::string>> split_name(const std::string& text) {
+  static const RE2 kBackquoted("(?s)`((?:[^`]|``)*=(?:[^`]|``)*)`(=.*)?", RE2::Latin1);
+  std::string name = text.substr(0, text.find('='));
+  std::string rest = text.substr(name.size());
+  if (RE2::FullMatch(text, kBackquoted, &name, &rest)) absl::StrReplaceAll({{"``", "`"}}, &name);
+  return {name, rest.empty() ? std::nullopt : std::optional(rest.substr(1))};
+}
+
 std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form) {
-  const size_t equals = argument.text.find('=');
-  if (equals == 0 || equals == std::string::npos) {
+  const auto [name, value] = split_name(argument.text);
+  if (name.empty() || !value) {
     throw argument.error(fmt::format("expected {}, not {}", form, quote_unless_secret(argument.text)));
   }
-  return {argument.text.substr(0, equals), argument.text.substr(equals + 1)};
+  return {name, *value};
 }
 
 KeywordFlags::KeywordFlags(std::vector<Flag> flags) : flags_(std::move(flags)) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,7 +57,10 @@ class Arguments {
   std::map<std::string, SourceSpec, std::less<>> sources_;
 };
 
-/// Splits `NAME=VALUE` at its first `=`. Throws JobError that shows `form` where there is none.
+/// Splits `NAME[=VALUE]` at its first `=`. A name that has one of its own goes in backquotes, as in an expression.
+[[nodiscard]] std::pair<std::string, std::optional<std::string>> split_name(const std::string& text);
+
+/// The same for `NAME=VALUE`. Throws JobError that shows `form` where there is no name or no `=`.
 [[nodiscard]] std::pair<std::string, std::string> split_assignment(const Setting& argument, std::string_view form);
 
 /// Flags under their keywords: their names with `_` for `-`.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/names.hpp"
+#include "core/expr/expression.hpp"
 #include "core/flags/merge_flags.hpp"
 #include "core/job/parse.hpp"
 #include "core/job/placeholders.hpp"
@@ -20,7 +21,8 @@ std::vector<std::string> flag_values(const Setting& setting) {
   const bool is_table = setting.shape == Setting::Shape::table;
   std::vector<std::string> values;
   for (const Setting& item : is_table ? setting.as_table() : setting.as_list()) {
-    values.push_back((is_table ? item.name + '=' : "") + read_param(item).text);
+    const std::string name = item.name.find('=') == std::string::npos ? item.name : spell_name(item.name);
+    values.push_back((is_table ? name + '=' : "") + read_param(item).text);
   }
   return values;
 }

@@ -113,6 +113,23 @@ class Runs(InFolder):
         with self.assertRaisesRegex(tenon.JobError, '"cc", which is no source'):
             tenon.run(self.folder / "job.toml", data={"cc": CUSTOMERS}, params={"day": "x"})
 
+    def test_data_keeps_the_computed_columns_of_its_source(self) -> None:
+        (self.folder / "c.csv").write_text("id,name\nb,Bea\n")
+        store = self.folder / "c.store"
+        job = orders_job(None, path=self.folder / "c.csv", store=store, computed={"loud": "upper(name)"})
+        tenon.run(job)
+        for given, loud in [(CUSTOMERS, ["ANN", None, "<BO>"]), (tenon.Snapshot(store), [None, None, "BEA"])]:
+            self.assertEqual(table_of(tenon.run(job, data={"c": given}))["loud"].to_pylist(), loud)
+
+    def test_the_names_in_a_dict_of_flags_may_have_equals_signs(self) -> None:
+        main, lookup = pa.table({"a=`b": ["07"]}), pa.table({"c=d": ["7"], "name": ["Ann"]})
+        flags = {"key": {"a=`b": "c=d"}, "type": {"c=d": "int"}, "lookup_computed": {"x=y": 'name == "Ann"'}}
+        self.assertEqual(
+            table_of(tenon.join(main, lookup, **flags)).to_pylist(), [{"a=`b": "07", "name": "Ann", "x=y": True}]
+        )
+        tenon.merge(self.folder / "d.store", lookup, key={"a=b": "c=d"}, at="2027-01-01", create=True)
+        self.assertEqual(tenon.Snapshot(self.folder / "d.store").key_columns, ["a=b"])
+
     def test_a_param_has_the_type_of_its_value(self) -> None:
         job = {"main": {"data": ORDERS}, "output": [{"name": "out", "where": "order > params.least"}]}
         self.assertEqual(len(tenon.run(job, params={"least": 1}).outputs["out"]), 2)

@@ -16,6 +16,7 @@
 #include "parallel/merge/merge.hpp"
 #include "storage/file/format.hpp"
 #include "storage/file/job_text.hpp"
+#include "storage/store/store.hpp"
 
 namespace tenon {
 namespace {
@@ -51,17 +52,23 @@ void give(SourceSpec& source, const SourceSpec& given) {
 }
 
 /// Keeps only what describes the values. The store goes too, or it would be built again from the new rows.
-void forget_origin(SourceSpec& source) {
-  source = {
-      .name = source.name, .types = source.types, .where = source.where, .dialect = spelling_of_values(source.dialect)};
+void replace_origin(SourceSpec& source, const SourceSpec& given) {
+  source = {.name = source.name,
+            .types = source.types,
+            .where = source.where,
+            .dialect = spelling_of_values(source.dialect),
+            .computed = source.computed};
+  give(source, given);
+  if (!given.open_store) return;
+  // A store that this job built has the computed columns already.
+  for (const StoreColumn& column : given.open_store->manifest().columns) {
+    std::erase_if(source.computed, [&](const auto& computed) { return computed.first == column.name; });
+  }
 }
 
 void give_frames(const JobRequest& request, Job& job) {
   for (const auto& [name, source] : request.inline_data) give(source_named(job, name), source);
-  for (const auto& [name, source] : request.data) {
-    forget_origin(source_named(job, name));
-    give(source_named(job, name), source);
-  }
+  for (const auto& [name, source] : request.data) replace_origin(source_named(job, name), source);
   for (OutputSpec& output : job.outputs) {
     if (output.path.empty() && output.database.empty()) output.sink = std::make_shared<ArrowTable>();
   }

@@ -65,6 +65,11 @@ def setting_of(value: object, name: str, place: str) -> Setting:
     return Setting(name, place, *spell(value, place), [])
 
 
+def spell_name(name: str) -> str:
+    """For the left of NAME=VALUE, where a name with `=` goes in backquotes."""
+    return f"`{name.replace('`', '``')}`" if "=" in name else name
+
+
 def keywords_of(flags: Mapping[str, object]) -> dict[str, list[str]]:
     """A list repeats its flag, and a dict repeats it as NAME=VALUE. A last `_` only keeps Python's own words apart."""
     keywords = {}
@@ -74,7 +79,7 @@ def keywords_of(flags: Mapping[str, object]) -> dict[str, list[str]]:
         if keyword == "memory" and isinstance(value, Integral):
             value = f"{value}B"
         elif isinstance(value, Mapping):
-            value = [f"{name}={spell(item, keyword)[1]}" for name, item in value.items()]
+            value = [f"{spell_name(str(name))}={spell(item, keyword)[1]}" for name, item in value.items()]
         values = value if isinstance(value, list | tuple) else [value]
         keywords[keyword.removesuffix("_")] = [spell(item, keyword)[1] for item in values]
     return keywords
