@@ -80,10 +80,10 @@ std::optional<RangeSpec> read_bound_flags(const Arguments& arguments) {
   }
   RangeSpec range{.to = arguments.text(inclusive ? "--through" : "--until"), .inclusive = inclusive};
   for (const auto& [name, as_of] : words(AsOf{})) {
-    const Setting* const column = arguments.find(fmt::format("--{}", name));
-    if (column == nullptr) continue;
+    const std::string column = arguments.text(fmt::format("--{}", name));
+    if (column.empty()) continue;
     if (!range.from.empty()) throw JobError("give only one of --from, --next and --nearest");
-    range.from = column->text;
+    range.from = column;
     range.as_of = as_of;
   }
   if (range.from.empty() && range.to.empty()) return std::nullopt;

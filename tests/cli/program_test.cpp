@@ -129,6 +129,7 @@ TEST_CASE("a wrong command exits with 2 and the remedy", "[cli]") {
       {join_items("--memory lots"), "--memory: expected a size"},
       {join_items("-o out.XLSX"), "which tenon cannot write"},
       {join_items("-o ''"), "--output: this is empty"},
+      {join_items("--at sku --from '' --until sku"), "--from: this is empty"},
       {join_items("--ledger ./orders.csv"), "the job uses ./orders.csv already"},
       {join_items("-o new.csv --ledger new.csv"), "the job uses new.csv already"},
   };

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 from support import InFolder, copy, table_of
 
@@ -163,6 +164,21 @@ class Runs(InFolder):
         flags = {"prefix": {"number": "code"}, "at": "at", "nearest": "since", "within": dt.timedelta(days=2)}
         result = tenon.join(calls, rates, **flags, lookup_computed=computed)
         self.assertEqual(table_of(result)["rate"].to_pylist(), ["london", "uk", None])
+
+    def test_within_keeps_the_nanoseconds_of_pandas_and_refuses_to_lose_a_unit(self) -> None:
+        trades, quotes = (pa.table({"at": pa.array(times, pa.timestamp("ns"))}) for times in ([1500, 1501], [0]))
+        flags = {"at": "at", "from_": "at", "select": "lookup._miss"}
+        result = tenon.join(trades, quotes, **flags, within=pd.Timedelta(1500, "ns"))
+        self.assertEqual(table_of(result)["_miss"].to_pylist(), [None, "too_far"])
+        with self.assertRaisesRegex(TypeError, "within: .* not .*timedelta64"):
+            tenon.join(trades, quotes, **flags, within=pd.Timedelta(1500, "ns").to_numpy())
+
+    def test_the_flags_of_an_output_file_leave_the_rejects_that_come_back(self) -> None:
+        out = self.folder / "out.csv"
+        flags = {"key": "customer=id", "output_mode": "append", "output_delimiter": ";", "rejects": True}
+        for _ in range(2):
+            self.assertEqual(table_of(tenon.join(ORDERS, CUSTOMERS, **flags, output=out))["order"].to_pylist(), [2])
+        self.assertEqual(out.read_text(), "order;customer;name\n" + "1;a;Ann\n3;b;<Bo>\n" * 2)
 
     def test_merge_and_probe(self) -> None:
         store = self.folder / "tiers.store"

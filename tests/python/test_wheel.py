@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 from support import InFolder
 
 ROOT = Path(__file__).parents[2]
@@ -15,6 +16,7 @@ open("in.csv", "w").write("k,at\\n1,2027-01-02 03:04:05\\n")
 source = {"path": "in.csv", "types": {"at": "instant"}, "zone": "Asia/Tokyo"}
 tenon.run({"main": source, "output": [{"name": "out", "path": "out.parquet"}]})
 assert len(tenon.join("in.csv", "out.parquet", key="k").outputs["joined"]) == 1
+assert len(tenon.join("in.jsonl", "in.xlsx", key="k", join="inner").outputs["joined"]) == 1
 print(*{line.split()[-1] for line in open("/proc/self/maps") if "tnn" in line or "libtenon" in line}, sep="\\n")
 """
 
@@ -55,6 +57,8 @@ class Wheel(InFolder):
         self.run_clean(sys.executable, "-m", "venv", "--without-pip", "env")
         self.run_clean(sys.executable, "-m", "pip", "--python", python, "install", "--no-index", wheel.strip())
 
+        (self.folder / "in.jsonl").write_text('{"k": 1}\n')
+        pd.DataFrame({"k": [1]}).to_excel(self.folder / "in.xlsx", index=False)
         loaded = self.run_clean(python, "-c", ALONE).split()
         self.assertIn("tnnstdc++.so.6", [Path(library).name for library in loaded])
         self.assertEqual([library for library in loaded if not library.startswith(str(self.folder))], [])

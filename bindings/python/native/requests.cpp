@@ -102,8 +102,14 @@ StepList job_of(const JobRequest& request, std::vector<std::string>& warnings) {
 StepList join_of(const Keywords& keywords, const Sources& sources) {
   static const KeywordFlags kFlags = keywords_for(join_command().flags);
   Job job = read_join(read_keywords(kFlags, keywords, sources));
+  const bool writes_file = std::ranges::any_of(
+      job.outputs, [](const OutputSpec& output) { return !output.path.empty() && output.path != kStandardStream; });
   for (OutputSpec& output : job.outputs) {
     if (output.path != kStandardStream) continue;
+    if (writes_file) {  // the flags are for that file
+      output.dialect = {};
+      output.mode = WriteMode::none;
+    }
     output.path.clear();
     output.sink = std::make_shared<ArrowTable>();
   }

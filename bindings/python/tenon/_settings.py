@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from numbers import Integral, Real
-from typing import Protocol, TypedDict
+from numbers import Integral, Rational, Real
+from typing import Protocol, SupportsIndex, TypedDict
 
 from tenon._native import Setting, Shape, Source
 from tenon._waiting import Watcher
@@ -39,19 +39,20 @@ def spell(value: object, place: str) -> tuple[Shape, str]:
             return Shape.text, value
         case bool():
             return Shape.boolean, str(value).lower()
-        case Integral():
+        case Integral() if isinstance(value, SupportsIndex):  # NumPy's timedelta64 is not, and would lose its unit
             return Shape.integer, str(int(value))
-        case Decimal() | Real():
+        case Decimal() | Real() if not isinstance(value, Rational):
             return Shape.decimal, format(Decimal(str(value)), "f")
         case datetime():
             return Shape.timestamp if value.utcoffset() is None else Shape.instant, value.isoformat()
         case date():
             return Shape.date, value.isoformat()
         case timedelta():
-            return Shape.text, f"{value // timedelta(microseconds=1)}us"
+            nanoseconds = value // timedelta(microseconds=1) * 1000 + getattr(value, "nanoseconds", 0)  # of pandas
+            return Shape.text, format(Decimal(f"{nanoseconds}e-9"), "f").rstrip("0").rstrip(".") + "s"
         case os.PathLike():
             return Shape.text, os.fsdecode(value)
-    raise TypeError(f"{place}: expected text, a number, a bool, a date or a path, not {type(value).__name__}")
+    raise TypeError(f"{place}: expected Python's own text, number, bool, date, timedelta or path, not {type(value)}")
 
 
 def setting_of(value: object, name: str, place: str) -> Setting:
