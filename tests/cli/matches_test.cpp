@@ -69,6 +69,19 @@ TEST_CASE("check and explain tell of far, taken and timeless rows", "[matches]")
   CHECK_THAT(report, ContainsSubstring("the since nearest to main.t, within 9"));
 }
 
+TEST_CASE("check fits its remedies to within and to networks that have no type", "[matches]") {
+  const Telephony folder;
+  const auto check = [&](const std::string& flags) {
+    return folder.output_of(
+        "printf 'ip,t\\n10.0.0.1,1\\n' > hits.csv && printf 'net,t\\n10.0.0.0/8,2\\n' > nets.csv && "
+        "tenon join hits.csv nets.csv --print-job " +
+        flags + " > job.toml && tenon check job.toml");
+  };
+  CHECK_THAT(check("--prefix ip=net"), ContainsSubstring("give them the type cidr"));
+  CHECK_THAT(check("--at t --from t"), ContainsSubstring("leave its start empty"));
+  CHECK_THAT(check("--at t --from t --within 5"), ContainsSubstring("use `nearest`"));
+}
+
 TEST_CASE("explain finds a main row by a computed column", "[matches]") {
   const Telephony folder;
   const std::string join = "tenon join calls.csv rates.csv --main-computed 'area=left(number, 4)' -k area=code";

@@ -154,18 +154,24 @@ class LookupAdviser {
       case FindingKind::null_probes:
         return amend_null_probes(finding);
       case FindingKind::missing_keys:
-        if (lookup_.prefixed) wording_.summary = "for which the lookup has no prefix";
+        if (!lookup_.prefixed) return;
+        wording_.summary = "for which the lookup has no prefix";
+        if (!lookup_.row_key.back().as_network) finding.remedy += " If it holds networks, give them the type cidr.";
         return;
       case FindingKind::timeless_rows:
         if (lookup_.range && lookup_.range->within)
           wording_.summary = "with no time, which `within` lets nothing match";
+        return;
+      case FindingKind::missed_before_first:
+        finding.severity = warn_if(lookup_.rejects_misses());
+        if (lookup_.range && lookup_.range->within)  // an empty start would be too far
+          finding.remedy = "Check that the lookup goes back far enough. To take a later row then, use `nearest`.";
         return;
       case FindingKind::missed_after_last:
         if (lookup_.as_of())
           finding.remedy = "Check that the lookup is current. To take an earlier row then, use `nearest`.";
         [[fallthrough]];
       case FindingKind::missed_gap:
-      case FindingKind::missed_before_first:
       case FindingKind::missed_too_far:
       case FindingKind::missed_used_up:
       case FindingKind::missed_condition:
