@@ -22,6 +22,16 @@ void use_columns(Reader& reader, const BoundSource& source) {
   reader.use_columns(source.own_part(source.used));
 }
 
+/// Throws `error` with one more remedy, if it is for a column that this source lacks and may have further down.
+void advise_on_late_field(const JobError& error, const SourceSpec& source, const Reader& reader) {
+  const std::string_view message = error.what();
+  const bool is_lacking = message.find(quote(source.name) + " has no column") != std::string_view::npos ||
+                          message.find("there is no column or var") != std::string_view::npos;
+  if (!is_lacking || reader.format() != Format::jsonl) return;
+  throw JobError(fmt::format("{}\nThe columns of {} are the fields of its first lines. Add a later one to `names`.",
+                             message, describe(reader.parts().front())));
+}
+
 }  // namespace
 
 Execution::Execution(Engine& run_engine, const Job& run_job, StorePolicy policy,
@@ -86,9 +96,17 @@ Mapping Execution::open(const std::function<void(Mapping&)>& adapt) {
   for (const OutputSpec& output : job.outputs) {
     lease.add(output_footprint(output, job, schemas), "this many output columns");
   }
-  Mapping bound = bind_job(job, schemas, engine.now(), typed);
-  if (adapt) adapt(bound);
-  return bound;
+  try {
+    Mapping bound = bind_job(job, schemas, engine.now(), typed);
+    if (adapt) adapt(bound);
+    return bound;
+  } catch (const JobError& error) {
+    advise_on_late_field(error, job.main, main->reader());
+    for (size_t lookup = 0; lookup < lookups.size(); ++lookup) {
+      advise_on_late_field(error, job.lookups[lookup].source, lookups[lookup].feed->reader());
+    }
+    throw;
+  }
 }
 
 std::shared_ptr<const Store> Execution::store_of(size_t lookup) {

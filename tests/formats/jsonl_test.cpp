@@ -30,6 +30,27 @@ TEST_CASE("a field that first appears late is never dropped unseen", "[jsonl]") 
   CHECK(shell(folder, join + "--select main.id && tail -1 o.csv").out == "-1\n");
 }
 
+TEST_CASE("a job that names a late field is told how to have it", "[jsonl]") {
+  const Folder folder;
+  folder.write("m.jsonl", with_late_field() + '\n' + R"({"id":-3,"a":1,"b":2})");
+  folder.write("l.csv", "id\n-3\n");
+  const std::string join = "tenon join l.csv m.jsonl -k id -q ";
+  CHECK_THAT(shell(folder, join + "--select a").err, ContainsSubstring("Add a later one to --lookup-names"));
+  CHECK_THAT(shell(folder, join + "--select lookup.a").err, ContainsSubstring("Add a later one to --lookup-names"));
+  CHECK(shell(folder, join + "--select a --lookup-names a").out == "a\n1\n");
+  CHECK_THAT(shell(folder, join + "--lookup-names late").err, ContainsSubstring(R"(the fields "a", "b" are in none)"));
+  CHECK(shell(folder, join + "--lookup-names late,a,b").out == "id,pad,late,a,b\n-3,,,1,2\n");
+}
+
+TEST_CASE("an object that comes late in a column is kept", "[jsonl]") {
+  const Folder folder;
+  folder.write("m.jsonl", "{\"id\":0,\"late\":null}\n" + with_late_field());
+  folder.write("l.csv", "id\n-1\n");
+  const std::string join = "tenon join l.csv m.jsonl -k id -q ";
+  CHECK(shell(folder, join + "--select late").out == "late\n\"{\"\"x\"\":1}\"\n");
+  CHECK(shell(folder, join + "--lookup-names late.x").out == "id,pad,late.x\n-1,,1\n");
+}
+
 TEST_CASE("the rows before damage in compressed JSON Lines are read", "[jsonl]") {
   const Folder folder;
   folder.write("m.ndjson.gz", gzip("{\"a\":1}\n{\"a\":\"a row that is cut") + "junk");

@@ -1,6 +1,7 @@
 #include "storage/formats/jsonl/fields.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -83,6 +84,7 @@ void FieldSampler::add(std::string_view lines, const std::string& file) {
 
 std::vector<JsonField> FieldSampler::finish(const std::string& first_file) const {
   std::vector<std::string_view> sorted(index_.names().begin(), index_.names().end());
+  sorted.insert(sorted.end(), named_.begin(), named_.end());
   std::ranges::sort(sorted);
   const auto is_object = [&](const std::string& name) {
     const std::string prefix = name + '.';
@@ -94,10 +96,11 @@ std::vector<JsonField> FieldSampler::finish(const std::string& first_file) const
     const std::string& name = index_.names()[field];
     const Seen& seen = seen_[field];
     const bool stands_for_null_object = !seen.string && !seen.bare && is_object(name);
-    if (!stands_for_null_object) fields.push_back({name, seen.bare && !seen.string});
+    if (!stands_for_null_object) fields.push_back({name, seen.bare && !seen.string, !is_object(name)});
   }
   for (const std::string& name : named_) {
-    if (std::ranges::count(fields, name, &JsonField::name) == 0) fields.push_back({name});
+    const auto found = std::ranges::find(fields, name, &JsonField::name);
+    (found != fields.end() ? *found : fields.emplace_back(JsonField{name})).whole = true;
   }
   if (!fields.empty()) return fields;
   if (!first_fault_.empty()) throw DataError(first_fault_);
@@ -134,9 +137,10 @@ class JsonDecoder::RowBuilder {
   /// Reads any line, and returns whether it is a sound row.
   [[nodiscard]] bool read(std::string_view line) {
     start_line();
-    misfit_ = Misfit::none;
+    repeated_.reset();
+    unknown_.clear();
     fault_ = walker_.walk(line, *this);
-    return fault_ == simdjson::SUCCESS && misfit_ == Misfit::none;
+    return fault_ == simdjson::SUCCESS && !repeated_ && unknown_.empty();
   }
 
   /// Appends the row that was read.
@@ -153,26 +157,33 @@ class JsonDecoder::RowBuilder {
 
   [[nodiscard]] std::string explain(std::string_view line) const {
     if (fault_ != simdjson::SUCCESS) return explain_json_fault(fault_, line);
-    if (misfit_ == Misfit::repeated) {
-      return fmt::format("the line has the field {} twice. Remove or rename one.", quote(misfit_name_));
+    if (repeated_) {
+      return fmt::format("the line has the field {} twice. Remove or rename one.", quote(decoder_.names_[*repeated_]));
     }
-    return fmt::format("the field {} is in none of the first lines, so it is not a column. Add it to `names`.",
-                       quote(misfit_name_));
+    if (unknown_.size() == 1) {
+      return fmt::format("the field {} is in none of the first lines, so it is not a column. Add it to `names`.",
+                         unknown_.front());
+    }
+    return fmt::format("the fields {} are in none of the first lines, so they are not columns. Add them to `names`.",
+                       fmt::join(unknown_, ", "));
   }
 
   [[nodiscard]] bool keeps_whole(std::string_view name) const {
-    return std::ranges::find(decoder_.dialect_.names, name) != decoder_.dialect_.names.end();
+    const std::optional<uint32_t> column = decoder_.index_.find(name);
+    return column && decoder_.whole_[*column] != 0;
   }
 
   void take(std::string_view name, std::string_view text, JsonShape shape) {
     uint32_t& column = followers_[previous_];
     if (decoder_.names_[column] != name) {
       const std::optional<uint32_t> found = decoder_.index_.find(name);
-      if (!found && has_value(shape) && !decoder_.ignores_unknown_) note(Misfit::unknown, name);
+      if (!found && has_value(shape) && !decoder_.ignores_unknown_ && unknown_.size() < kMostListedFields) {
+        unknown_.push_back(quote(name));
+      }
       if (!found) return;
       column = *found;
     }
-    if (cells_[column].line == line_) note(Misfit::repeated, name);
+    if (cells_[column].line == line_ && !repeated_) repeated_ = column;
     cells_[column] = {.text = text, .line = line_, .shape = shape};
     previous_ = column;
   }
@@ -183,7 +194,7 @@ class JsonDecoder::RowBuilder {
     uint32_t line = 0;  ///< The last that had this field.
     JsonShape shape = JsonShape::null;
   };
-  enum class Misfit : uint8_t { none, unknown, repeated };
+  static constexpr size_t kMostListedFields = 20;  // a longer list is not read
 
   void start_line() {
     ++line_;
@@ -206,12 +217,6 @@ class JsonDecoder::RowBuilder {
     return cell.text.empty() ? write_quoted(out, cell.text, '"') : write_cell(out, cell.text);
   }
 
-  void note(Misfit misfit, std::string_view name) {
-    if (misfit_ != Misfit::none) return;
-    misfit_ = misfit;
-    misfit_name_ = name;
-  }
-
   const JsonDecoder& decoder_;
   JsonWalker walker_;
   std::vector<Cell> cells_;
@@ -220,14 +225,15 @@ class JsonDecoder::RowBuilder {
   uint32_t previous_ = 0;
   uint32_t line_ = 0;
   JsonWalker::Fault fault_ = simdjson::SUCCESS;
-  Misfit misfit_ = Misfit::none;
-  std::string misfit_name_;
+  std::optional<uint32_t> repeated_;  ///< The first column that the line has twice.
+  std::vector<std::string> unknown_;  ///< Its fields that are not columns, quoted.
 };
 
 JsonDecoder::JsonDecoder(const std::vector<JsonField>& fields, Dialect dialect)
     : dialect_(std::move(dialect)), used_(fields.size(), 1) {
   for (const JsonField& field : fields) {
     index_.add(names_.emplace_back(field.name));
+    whole_.push_back(field.whole ? 1 : 0);
     put_json_string(field.name, keys_.emplace_back());
     keys_.back() += ':';
   }

@@ -41,7 +41,8 @@ class NameIndex {
 /// A column of JSON Lines.
 struct JsonField {
   std::string name;
-  bool bare = false;  ///< Whether the sample has values for it, and none is a string.
+  bool bare = false;   ///< Whether the sample has values for it, and none is a string.
+  bool whole = false;  ///< Whether an object here is one value, because no column is for any of its fields.
 };
 
 /// Finds the columns of a source in its first lines.
@@ -92,6 +93,7 @@ class JsonDecoder {
   std::vector<std::string> keys_;  ///< Each name as JSON, with its colon.
   NameIndex index_;
   Dialect dialect_;
+  std::vector<uint8_t> whole_;
   std::vector<uint8_t> used_;
   bool ignores_unknown_ = false;
 };
