@@ -4,9 +4,6 @@
 
 namespace tenon {
 
-TextSink::TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits)
-    : TextSink(output, job, limits, OldText::find(output, job, limits), "\n") {}
-
 TextSink::TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits, std::unique_ptr<OldText> old,
                    std::string_view line_end)
     : FileSink(output, job, limits), continues_(limits.continues || old != nullptr) {

@@ -12,8 +12,7 @@ namespace tenon {
 /// puts them after the old text if the output appends.
 class TextSink : public FileSink {
  public:
-  TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits);
-  /// For a format that has looked at the text that it appends to, if any. `line_end` is as the file spells one.
+  /// `old` is the text that it appends to, if any, which the format has checked. `line_end` is as the file spells one.
   TextSink(const OutputSpec& output, const Job& job, const WriteLimits& limits, std::unique_ptr<OldText> old,
            std::string_view line_end);
   TextSink(const TextSink&) = delete;
@@ -29,7 +28,6 @@ class TextSink : public FileSink {
   void put(std::string_view bytes, Deferred& deferred);
   void put_later(std::string_view bytes, Deferred& deferred);
 
- protected:
   /// Whether its text follows other text, which has the header and any byte-order mark.
   [[nodiscard]] bool continues() const { return continues_; }
 

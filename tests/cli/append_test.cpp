@@ -32,9 +32,22 @@ TEST_CASE("an output appends below the old rows, in their line ends", "[append]"
   CHECK(log.read("out.csv").value() == after);
 }
 
+TEST_CASE("JSON Lines is appended in the file's line ends too", "[append][jsonl]") {
+  const auto [before, between, end] = GENERATE(table<std::string, std::string, std::string>({
+      {"", "", "\n"},
+      {"\n", "", "\n"},
+      {R"({"id":0})", "\n", "\n"},
+      {"\ufeff{\"other\":0}\r\n{}", "\r\n", "\r\n"},
+  }));
+  const Log log;
+  log.write("out.jsonl", before);
+  CHECK(log.append("out.jsonl").err.empty());
+  CHECK(log.read("out.jsonl").value() == before + between + R"({"id":"1","v":"é"})" + end);
+}
+
 TEST_CASE("an output appends to a compressed file, and starts one that is missing", "[append]") {
   const Log log;
-  const std::string path = GENERATE("new/out.csv", "out.csv.gz", "out.csv.zst");
+  const std::string path = GENERATE("new/out.csv", "out.csv.gz", "out.csv.zst", "new/out.jsonl", "out.jsonl.zst");
   for (int run = 0; run < 2; ++run) REQUIRE(log.append(path).status == 0);
   CHECK(shell(log, "tenon join " + path + " m.csv -k id --select 'main.*'").out == "id,v\n1,é\n1,é\n");
 }
@@ -49,6 +62,10 @@ TEST_CASE("a file that new rows would not fit is left as it is", "[append]") {
       {"out.csv", R"(printf 'id,v\n1,a\n2,\351\n')", "", "`encoding`"},
       {"out.csv.gz", "gzip < m.csv | head -c 20", "", "out.csv.gz"},
       {"out.csv.gz", "(gzip < m.csv; head -c 99 /dev/zero)", "", "zero bytes"},
+      {"out.jsonl", "cat m.csv", "", "it is not JSON Lines"},
+      {"out.jsonl", R"(printf '[{"id":0}]')", "", "it is not JSON Lines"},
+      {"out.jsonl", R"(printf '{\n"id":0\n}\n')", "", "it is not JSON Lines"},
+      {"out.jsonl", R"(printf '\377\376{\0}\0')", "", "it is in UTF-16"},
       {"out.parquet", "echo old", "", "only text"},
   }));
   const Log log;

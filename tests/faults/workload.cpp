@@ -123,9 +123,10 @@ Recipe recipe_of(std::string_view name) {
         "run night.toml", std::string(kJoinBoth)};
   }
   if (name == "append") {
-    return {"printf 'id,note\\n0,old' > out/log.csv && gzip -k out/log.csv", "run join.toml",
+    return {"printf 'id,note\\n0,old' > out/log.csv && gzip -k out/log.csv && echo {} > out/log.jsonl", "run join.toml",
             "[main]\npath = 'main.csv'\n[[output]]\nname = 'plain'\npath = 'out/log.csv'\nmode = 'append'\n"
-            "[[output]]\nname = 'packed'\npath = 'out/log.csv.gz'\nmode = 'append'\n"};
+            "[[output]]\nname = 'packed'\npath = 'out/log.csv.gz'\nmode = 'append'\n"
+            "[[output]]\nname = 'lines'\npath = 'out/log.jsonl'\nmode = 'append'\n"};
   }
   if (name == "direct") {
     return join_recipe("main.csv", "store = 'kept'\nplan = 'direct'", "joined.csv", "rejects.csv",

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/arena.hpp"
+#include "core/base/names.hpp"
 #include "core/rows/cell.hpp"
 #include "core/rows/nested.hpp"
 #include "core/value/format.hpp"
@@ -128,9 +130,10 @@ class ObjectWriter {
 /// objects, those rows, and last their size.
 class JsonlSink final : public TextSink {
  public:
-  JsonlSink(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits)
-      : TextSink(output, job, limits),
-        line_end_(output.dialect.line_end),
+  JsonlSink(const OutputSpec& output, const Job& job, const Schema& schema, const WriteLimits& limits,
+            std::unique_ptr<OldText> old, std::string line_end)
+      : TextSink(output, job, limits, std::move(old), line_end),
+        line_end_(std::move(line_end)),
         pieces_(limits.in_flight + 1),
         piece_bytes_(std::clamp(limits.memory_bytes / (2 * pieces_), kLeastPieceBytes, kMostPieceBytes)) {
     for (size_t column = 0; column < schema.size(); ++column) {
@@ -178,6 +181,26 @@ class JsonlSink final : public TextSink {
   size_t piece_bytes_;
 };
 
+/// The line end of the text that `output` appends to. Throws DataError unless that begins as JSON Lines in UTF-8.
+std::string line_end_to_follow(TextStream& old, const OutputSpec& output) {
+  constexpr size_t kCheckedBytes = 64 * kKiB;  // of a longer first line, only the start is checked
+  const auto refuse = [&](std::string_view cause) {
+    throw DataError(fmt::format("output {} cannot append to {}: {}. Convert the file, or choose another `path`.",
+                                output.name, output.path, cause));
+  };
+  if (!old.encoding.empty()) refuse(fmt::format("it is in {}, and JSON Lines is written in UTF-8", old.encoding));
+  const std::string_view start = old.text.peek(kCheckedBytes);
+  const std::string_view text = ascii::trim_start(start);
+  const std::string_view line = text.substr(0, text.find('\n'));
+  const bool has_end = line.size() < text.size();
+  const bool is_whole = has_end || start.size() < kCheckedBytes;
+  if (!line.empty() && (!line.starts_with('{') || (is_whole && !ascii::trim_end(line).ends_with('}')))) {
+    refuse(fmt::format("it is not JSON Lines, since its first line {} is not one object", quote(line)));
+  }
+  if (!has_end) return output.dialect.line_end;
+  return line.ends_with('\r') ? "\r\n" : "\n";
+}
+
 }  // namespace
 
 std::unique_ptr<Sink> open_jsonl_sink(const OutputSpec& output, const Job& job, const Schema& schema,
@@ -186,7 +209,9 @@ std::unique_ptr<Sink> open_jsonl_sink(const OutputSpec& output, const Job& job, 
     throw JobError(fmt::format("output {} is JSON Lines, which is UTF-8 with LF or CRLF. Remove its `{}`.", output.name,
                                output.dialect.line_end == "\r" ? "line_end" : "encoding"));
   }
-  return std::make_unique<JsonlSink>(output, job, schema, limits);
+  std::unique_ptr<OldText> old = OldText::find(output, job, limits);
+  std::string line_end = old ? line_end_to_follow(old->text(), output) : output.dialect.line_end;
+  return std::make_unique<JsonlSink>(output, job, schema, limits, std::move(old), std::move(line_end));
 }
 
 }  // namespace tenon
