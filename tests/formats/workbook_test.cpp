@@ -105,6 +105,15 @@ TEST_CASE("a formula gives its stored result, and an error makes its row malform
   CHECK(read_cell(text_cell("#N/A")) == "#N/A");
 }
 
+TEST_CASE("the 0 that a library stores for every formula is no result", "[xlsx]") {
+  const std::string zero = "<c><f>A2-1</f><v>0</v></c>";
+  CHECK(read_cell(zero) == "0");
+  CHECK_THAT(read_cell(zero, {.asks_to_compute = true}), ContainsSubstring("cell B2 has no stored result"));
+  CHECK(read_cell("<c><v>0</v></c>", {.asks_to_compute = true}) == "0");
+  const std::string rows = text_row({"v"}) + "<row>" + zero + "</row><row><c><f>1+1</f><v>2</v></c></row>";
+  CHECK(read_workbook(Book{.sheets = {{"S", {rows}}}, .asks_to_compute = true}.file()).text == "v\n0\n2\n");
+}
+
 TEST_CASE("titles, empty rows and footers of a sheet are as in delimited text", "[xlsx]") {
   const std::string file =
       workbook_of(text_row({"Stock"}) + R"(<row r="3"/>)" + text_row({"id", "on\nshelf"}) + text_row({"1", "a"}) +

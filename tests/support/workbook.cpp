@@ -101,8 +101,9 @@ std::string Book::file() const {
   const auto add = [&](const char* name, std::string xml) { files.emplace_back(name, LongText{std::move(xml)}); };
   add("_rels/.rels", "<Relationships>" + relation("a", "officeDocument", "xl/workbook.xml") + "</Relationships>");
   add("xl/_rels/workbook.xml.rels", "<Relationships>" + relations + "</Relationships>");
-  add("xl/workbook.xml",
-      fmt::format(R"(<workbook><workbookPr date1904="{}"/><sheets>{}</sheets></workbook>)", from_1904, names));
+  add("xl/workbook.xml", fmt::format(R"(<workbook><workbookPr date1904="{}"/><sheets>{}</sheets>)"
+                                     R"(<calcPr fullCalcOnLoad="{}"/></workbook>)",
+                                     from_1904, names, asks_to_compute));
   add("xl/styles.xml", styles_of(formats));
   files.emplace_back("xl/strings.xml", between("<sst>", strings, "</sst>"));
   return zip_of(files);

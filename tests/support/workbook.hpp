@@ -25,6 +25,7 @@ struct Book {
   LongText strings{};                                      ///< `<si>` elements.
   std::vector<std::string> formats{};  ///< Those of styles 1, 2 and so on: a code, or the number of a built-in one.
   bool from_1904 = false;
+  bool asks_to_compute = false;
 
   /// The bytes of its file.
   [[nodiscard]] std::string file() const;

@@ -86,7 +86,7 @@ bool CellCursor::next() {
 
 CellValue CellCursor::value() {
   stored_.clear();
-  bool has_formula = false;
+  has_formula_ = false;
   bool has_result = false;
   for (pugi::xml_node child = cell_.first_child(); child; child = child.next_sibling()) {
     const std::string_view name = without_prefix(child.name());
@@ -97,13 +97,13 @@ CellValue CellCursor::value() {
     }
     if (name == "v") append_text(child, stored_);
     has_result = has_result || name == "v";
-    has_formula = has_formula || name == "f";
+    has_formula_ = has_formula_ || name == "f";
   }
   if (has_result && (type_ == "str" || type_ == "inlineStr")) {
     unescape(stored_, 0);
     return {stored_.view()};
   }
-  if (stored_.empty()) return {.kind = has_formula ? CellValue::Kind::uncomputed : CellValue::Kind::text};
+  if (stored_.empty()) return {.kind = has_formula_ ? CellValue::Kind::uncomputed : CellValue::Kind::text};
   if (type_.empty() || type_ == "n") return number();
   if (type_ == "s") return shared_string();
   if (type_ == "e") return {stored_.view(), CellValue::Kind::error};

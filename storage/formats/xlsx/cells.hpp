@@ -46,6 +46,10 @@ class CellCursor {
   /// Its text lasts until the next call.
   [[nodiscard]] CellValue value();
 
+  /// After `value`: whether the cell has a formula, and whether the result that is stored for it is 0.
+  [[nodiscard]] bool has_formula() const { return has_formula_; }
+  [[nodiscard]] bool has_zero_result() const { return has_formula_ && type_ != "b" && stored_.view() == "0"; }
+
   /// The error for a row whose cells make more text than the cap allows.
   [[nodiscard]] DataError too_long() const;
 
@@ -67,6 +71,7 @@ class CellCursor {
   uint32_t columns_ = 0;  ///< Up to and with this cell's.
   std::string_view type_;
   std::string_view style_;
+  bool has_formula_ = false;
   Bytes stored_;  ///< The cell's text, as the file has it.
   Bytes spelt_;
 };

@@ -77,6 +77,8 @@ class SheetHead {
   }
 
   [[nodiscard]] const std::string& place() const { return rows_.place(); }
+  /// Whether some formula has a stored result other than 0.
+  [[nodiscard]] bool has_results() const { return has_results_; }
 
   [[nodiscard]] std::string text() const {
     std::string text;
@@ -103,11 +105,12 @@ class SheetHead {
     size_t width = 0;
   };
 
-  Line read_line(CellCursor& cells, size_t row_bytes) const {
+  Line read_line(CellCursor& cells, size_t row_bytes) {
     Line line{.number = rows_.number()};
     while (cells.next()) {
       const CellValue value = cells.value();
       if (value.is_blank()) continue;
+      has_results_ = has_results_ || (cells.has_formula() && !value.text.empty() && !cells.has_zero_result());
       if (line.width == 0) line.first_column = cells.column();
       for (line.width = std::max<size_t>(line.width, 1); line.width <= cells.column(); ++line.width) {
         line.text.push_back(',');
@@ -122,6 +125,7 @@ class SheetHead {
   SheetRows rows_;
   std::vector<Line> lines_;
   size_t width_ = 0;
+  bool has_results_ = false;
 };
 
 }  // namespace
@@ -145,7 +149,7 @@ size_t choose_sheet(Workbook& workbook, const std::string& name) {
   const std::string& file = workbook.archive().name();
   if (!name.empty()) {
     if (const std::optional<size_t> sheet = find_name(name, names)) return *sheet;
-    throw DataError(fmt::format("{} has no `sheet` {}. {}", file, quote(name), suggest(name, names)));
+    throw DataError(fmt::format("{} has no sheet {}. {}", file, quote(name), suggest(name, names)));
   }
   constexpr size_t kMostListed = 12;
   size_t chosen = 0;
@@ -169,7 +173,8 @@ SheetHeader read_sheet_header(Workbook& workbook, size_t sheet, const Dialect& d
   Layout layout = read_header(input, head.place(), as_saved, std::max(text.size(), workbook.limits().row_bytes));
   SheetHeader header{.names = std::move(layout.names),
                      .first_row = std::max<uint64_t>(layout.first_line, dialect.skip.value_or(0) + 1),
-                     .title = std::move(layout.title)};
+                     .title = std::move(layout.title),
+                     .zero_is_no_result = workbook.tables()->asks_to_compute && !head.has_results()};
   if (!dialect.names.empty()) return header;
   for (std::string& name : header.names) swap_line_ends(name);
   header.first_column =

@@ -31,8 +31,8 @@ struct CellFault {
     }
     if (cause == Cause::uncomputed) {
       return fmt::format(
-          "column {}: the formula in cell {} has no stored result. Open the workbook in a spreadsheet program, and "
-          "save it.",
+          "column {}: the formula in cell {} has no stored result. Open the workbook in a spreadsheet program, "
+          "recalculate it, and save it.",
           column, cell);
     }
     return fmt::format("column {}: cell {} holds the error {}. Mend it, or list that error in `null`.", column, cell,
@@ -81,7 +81,8 @@ class SheetDecoder {
   void add_cell(const CellValue& value) {
     Rows& rows = chunk_.rows;
     const uint32_t column = field();
-    const bool uncomputed = value.kind == CellValue::Kind::uncomputed;
+    const bool uncomputed =
+        value.kind == CellValue::Kind::uncomputed || (layout_.zero_is_no_result && cells_.has_zero_result());
     if (!uncomputed && (value.text.empty() || std::ranges::count(layout_.nulls, value.text) != 0)) return;
     if (column >= rows.width) {
       if (!value.is_blank()) note(CellFault::Cause::unnamed, value);

@@ -16,9 +16,10 @@ struct SheetLayout {
   std::string place;
   std::shared_ptr<CellTables> tables;
   std::vector<std::string> names;
-  uint32_t first_column = 0;     ///< That of the first name.
-  std::vector<bool> used{};      ///< By name. An error in any other does no harm.
-  bool ignores_unnamed = false;  ///< Whether a value outside the named columns does none either.
+  uint32_t first_column = 0;       ///< That of the first name.
+  std::vector<bool> used{};        ///< By name. An error in any other does no harm.
+  bool ignores_unnamed = false;    ///< Whether a value outside the named columns does none either.
+  bool zero_is_no_result = false;  ///< As in `SheetHeader`.
   std::vector<std::string> nulls;
   char decimal_mark = '.';
   size_t most_text_bytes = 0;  ///< Of a chunk.

@@ -50,6 +50,9 @@ Workbook::Workbook(File file, const FileStamp& stamp, std::string name, const Wo
   for_each_element(elements(path, "workbook", "workbookPr"), [&](pugi::xml_node properties) {
     if (properties.attribute("date1904").as_bool()) tables_->dates = DateSystem::from_1904;
   });
+  for_each_element(elements(path, "workbook", "calcPr"), [&](pugi::xml_node properties) {
+    tables_->asks_to_compute = properties.attribute("fullCalcOnLoad").as_bool();
+  });
 }
 
 std::unique_ptr<Stream> Workbook::open(const std::string& path) {

@@ -23,6 +23,7 @@ struct CellTables {
   SharedStrings strings;
   std::vector<Shown> styles{};
   DateSystem dates = DateSystem::from_1900;
+  bool asks_to_compute = false;  ///< Whether its writer left the formulas to be computed when it is opened.
 };
 
 /// An open workbook. Only one thread at a time may use it.
