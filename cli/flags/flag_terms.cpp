@@ -38,6 +38,20 @@ constexpr Term kPhrases[] = {
     {R"(lookup "lookup", order_by)", "--order-by"},
     {R"(match can only be "all")", "--match can only be all"},
     {R"(set join to "inner")", "pass --join inner"},
+    {"with `where`", "with --where"},
+    {"`replace_where`", "--replace-where"},
+    {"replace_where is", "--replace-where is"},
+    {"Mend `table`, or set create = true", "Mend -o, or pass --create"},
+    {"for its `key`", "for --output-key"},
+    {"since it is in the `key`", "since it is an --output-key"},
+    {"Add to `key`, or", "Add an --output-key, or in a job file"},
+    {R"(key is only for mode = "upsert")", "--output-key is only for --output-mode upsert"},
+    {R"(table, mode = "upsert", key, replace_where and create need a database)",
+     "--output-mode upsert, --output-key, --replace-where and --create need --output-database"},
+    {R"(a mode: "append", "replace" or "upsert")", "--output-mode append, replace or upsert"},
+    {"an upsert needs a key", "an upsert needs --output-key"},
+    {R"(mode = "upsert")", "--output-mode upsert"},
+    {R"(mode = "replace")", "--output-mode replace"},
     {"`columns`", "columns"},
     {"`path`", "path"},
 };
@@ -94,7 +108,8 @@ std::optional<std::string> flag_for(std::string_view setting, std::string_view o
   constexpr std::string_view kEquals = " = ";
   const std::string_view name = setting.substr(0, setting.find(kEquals));
   const auto rule = std::ranges::find(dialect_rules(), name, &DialectRule::name);
-  if (rule == dialect_rules().end() && name != "missing_columns" && name != "optional") return std::nullopt;
+  const bool is_of_source = name == "format" || name == "missing_columns" || name == "optional";
+  if (rule == dialect_rules().end() && !is_of_source) return std::nullopt;
   const std::string flag = setting_flag(owner, name);
   return name == setting ? flag : flag + ' ' + shell_word(setting.substr(name.size() + kEquals.size()));
 }

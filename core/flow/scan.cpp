@@ -5,13 +5,31 @@
 #include <algorithm>
 
 #include "core/base/arena.hpp"
+#include "core/base/ascii.hpp"
 #include "core/base/names.hpp"
+#include "core/base/unicode.hpp"
 #include "core/rows/cell.hpp"
 #include "core/value/format.hpp"
 #include "core/value/parse.hpp"
 #include "core/value/time_pattern.hpp"
 
 namespace tenon {
+namespace {
+
+/// The remedy for a row that is no data at all, if `text`, which is not of its type, suggests that it is one.
+std::string advise_on_row(const Chunk& chunk, uint32_t row, std::string_view text) {
+  const uint64_t line = chunk.first_line + chunk.lines_before(row);
+  const bool is_under_header = !chunk.is_typed() && chunk.first_row + row == 1 && line > 1;
+  if (is_under_header && std::ranges::none_of(chunk.raw_row(row), ascii::is_digit)) {
+    return fmt::format(" If this line gives units, set `skip = {}`, and list the columns in `names`.", line - 1);
+  }
+  Arena arena;
+  const bool says_total = fold_case(arena.copy(text), arena).find("total") != std::string_view::npos;
+  return says_total ? " If this line gives the totals of a sheet or of delimited text, leave it out with `footer = 1`."
+                    : "";
+}
+
+}  // namespace
 
 Scan::Scan(const Mapping& mapping, const BoundSource& source, const BatchLimits& limits)
     : mapping_(mapping), source_(source), limits_(limits), batch_(mapping, limits) {
@@ -88,9 +106,10 @@ void Scan::check(std::span<const Slot> slots) {
       const auto is_open = [&](const OpenBound& bound) { return bound.column == info.column && bound.word == text; };
       if (is_time(info.type.kind) && std::ranges::any_of(source_.open_bounds, is_open)) continue;
       const std::string_view origin = info.adopted ? ", which takes the type of the key or range that it meets" : "";
-      batch_.reject(row, Fate::malformed, kMainTable,
-                    fmt::format("column {}{}: {}", quote(source_.schema.names[info.column]), origin,
-                                explain_invalid(text, info.type)));
+      batch_.reject(
+          row, Fate::malformed, kMainTable,
+          fmt::format("column {}{}: {}{}", quote(source_.schema.names[info.column]), origin,
+                      explain_invalid(text, info.type), advise_on_row(*chunk_, batch_.states[row].source_row, text)));
     }
   }
 }

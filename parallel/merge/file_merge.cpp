@@ -78,9 +78,10 @@ std::optional<Layout> layout_to_keep(const MergeSpec& spec, const MergePlan& pla
   if (layout == nullptr) return std::nullopt;
   if (layout->has_footer || !layout->syntax.widths.empty()) {
     throw JobError(fmt::format(
-        "a merge cannot write {} with its footer or fixed widths. Use --changes-footer and --changes-widths "
-        "for CHANGES alone, or convert the dimension with -o FILE and --output-delimiter ,",
-        spec.dimension.paths.front()));
+        "a merge keeps the layout of {0}, and cannot write {1}. To write plain CSV instead, pass -o FILE and "
+        "--output-delimiter ','. If only CHANGES has {1}, pass --changes-{2} in place of --{2}.",
+        spec.dimension.paths.front(), layout->has_footer ? "a footer" : "fixed widths",
+        layout->has_footer ? "footer" : "widths"));
   }
   if (!layout->preamble) {
     throw SystemError(fmt::format("{}: the lines above its rows are too long for the memory cap; raise --memory",

@@ -15,10 +15,12 @@ struct Desk : Folder {
 TEST_CASE("a message names the flag for the file that it is about, and that flag mends it", "[cli]") {
   const Desk desk;
   desk.write("spark.csv", "id,w\n1,\"5\\\" nail\"\n");
+  desk.write("lines.txt", R"({"id":1,"w":2})");
   const auto [command, flag] = GENERATE(table<std::string, std::string>({
       {"join spark.csv good.csv -k id", R"(--main-escape '\')"},
       {"join 'sp*.csv' good.csv -k id", R"(--main-escape '\')"},
       {"join good.csv - -k id < spark.csv", R"(--lookup-escape '\')"},
+      {"join - good.csv -k id < lines.txt", "--main-format jsonl"},
       {"join spark.csv spark.csv -k id", R"(--escape '\')"},
       {"merge d.csv spark.csv -k id --at 1 --create -o d.csv", R"(--changes-escape '\')"},
       {"store build spark.csv kept -k id", R"(--source-escape '\')"},
@@ -39,6 +41,23 @@ TEST_CASE("the ledger and warnings name flags too, and values are left alone", "
   desk.write("comma.csv", "id,w\n1,\"a,b\"\n");
   CHECK_THAT(desk.message_of("join good.csv comma.csv -k id --output-quote false -o out.csv"),
              ContainsSubstring("Remove --output-quote false"));
+}
+
+TEST_CASE("a line of units or totals is named as such, and the flags leave it out", "[cli]") {
+  const Desk desk;
+  desk.write("m.csv", "id,n\n,kg\n1,5\nGrand Total,5\n");
+  const std::string join = "join m.csv good.csv -k id --type id=int --type n=int";
+  CHECK_THAT(desk.message_of(join),
+             ContainsSubstring("units, set --main-skip 1, and list the columns in --main-names"));
+  const std::string without_units = join + " --main-skip 1 --main-names id,n";
+  CHECK_THAT(desk.message_of(without_units), ContainsSubstring("leave it out with --main-footer 1"));
+  CHECK(shell(desk, "tenon " + without_units + " --main-footer 1").out == "id,n,v\n1,5,a\n");
+}
+
+TEST_CASE("a message about an output's mode names flags", "[cli]") {
+  const Desk desk;
+  const std::string join = "join good.csv good.csv -k id -o out.csv ";
+  CHECK_THAT(desk.message_of(join + "--create"), ContainsSubstring("--create need --output-database"));
 }
 
 TEST_CASE("the flags for other programs' exports become a job's settings", "[cli]") {

@@ -63,6 +63,11 @@ bool is_binary(std::string_view line) {
          (zeros * kMostBytesPerZero >= line.size() || std::ranges::any_of(line, is_odd) || !is_valid_utf8(line));
 }
 
+bool looks_like_json(std::string_view sample) {
+  const std::string_view line = ascii::trim(sample.substr(0, sample.find_first_of("\r\n")));
+  return line.starts_with('{') && line.ends_with('}') && line.find("\":") != std::string_view::npos;
+}
+
 class HeaderReader {
  public:
   HeaderReader(Lookahead& input, const std::string& name, const Dialect& dialect, size_t row_bytes)
@@ -80,6 +85,9 @@ class HeaderReader {
     if (input_.peek(1).empty()) return layout_of_empty_file();
     std::vector<Reading> readings = take_sample();
     const bool may_have_title = dialect_.header && dialect_.names.empty() && !dialect_.skip && dialect_.widths.empty();
+    if (may_have_title && looks_like_json(sample_)) {
+      refuse(R"(it is a JSON object and not a header. Set `format = "jsonl"` for JSON Lines, or `skip` for a title.)");
+    }
     std::string title;
     if (const std::string_view text = may_have_title ? title_of(readings) : ""; !text.empty()) {
       title = pass_title(text);
