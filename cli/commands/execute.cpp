@@ -15,6 +15,7 @@
 #include "cli/output/exit.hpp"
 #include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
+#include "core/base/secrets.hpp"
 #include "parallel/runtime/budget.hpp"
 #include "parallel/runtime/process.hpp"
 #include "parallel/steps/runner.hpp"
@@ -77,9 +78,12 @@ bool holds_other_than(const fs::path& file, std::string_view start) {
 }
 
 std::string title_of(const Arguments& arguments) {
-  if (arguments.has("JOB")) return arguments.text("JOB");
-  if (arguments.has("CHANGES")) return arguments.text("CHANGES") + " merged into " + arguments.text("DIMENSION");
-  return arguments.text("MAIN") + " joined to " + arguments.text("LOOKUP");
+  const auto shown = [&](const char* name) {
+    return looks_secret({}, arguments.text(name)) ? std::string("an address") : arguments.text(name);
+  };
+  if (arguments.has("JOB")) return shown("JOB");
+  if (arguments.has("CHANGES")) return shown("CHANGES") + " merged into " + shown("DIMENSION");
+  return shown("MAIN") + " joined to " + shown("LOOKUP");
 }
 
 /// The files that `--ledger` and `--report` name, if any.
