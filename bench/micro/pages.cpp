@@ -100,7 +100,8 @@ void build_store(const std::filesystem::path& folder) {
   PageWriter writer(draft, manifest, kPageBytes);
   for (const HashedRow& row : store_rows().rows) writer.add(row);
   writer.finish();
-  draft.publish(manifest);
+  draft.finish(manifest);
+  commit_together(std::array{&lock});
 }
 
 /// Finds a batch of keys in order of hash, as the direct plan does. The files are in the page cache.

@@ -26,7 +26,8 @@ enum class Join : uint8_t { left, inner, right, full, cross };
 enum class Match : uint8_t { one, first, last, all, once };
 enum class Plan : uint8_t { automatic, memory, partitioned, direct };
 
-/// What an output does with the rows that its table already has. A table needs a mode, and a file has `none`.
+/// What an output does with the rows that its table or file already has. A table needs a mode. A file is replaced,
+/// unless it is text and the mode is `append`.
 enum class WriteMode : uint8_t { none, append, replace, upsert };
 
 /// Which rows an as-of range takes: the latest at or before `at`, the earliest at or after it, or the closest.

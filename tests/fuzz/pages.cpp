@@ -90,7 +90,10 @@ Answers take_answers(Input& input, Arena& arena) {
                       .reached = static_cast<uint8_t>(input.byte() % 16),
                       .several = input.pick({false, true}),
                       .rank = take_text(input, arena)};
-    if (entry.is != Is::nothing) entry.value = take_text(input, arena);
+    if (entry.is != Is::nothing) {
+      entry.reached = 0;
+      entry.value = take_text(input, arena);
+    }
     answers[input.pick(kChunks)].push_back(entry);
   }
   for (auto& [chunk, entries] : answers) std::ranges::stable_sort(entries, &AnswerEntry::before);

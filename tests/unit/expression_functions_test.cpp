@@ -269,7 +269,9 @@ TEST_CASE("every function takes null in every position") {
   for (const Function& function : all_functions()) {
     if (function.name.front() < 'a' || function.name == "||" || function.name == "in") continue;
     std::string arguments;
-    for (size_t i = 0; i < function.parameters.size(); ++i) arguments += i == 0 ? "null" : ", null";
+    // The size of a decimal is part of its type, and so cannot be null.
+    const char* const later = function.name == "decimal" ? ", 1" : ", null";
+    for (size_t i = 0; i < function.parameters.size(); ++i) arguments += i == 0 ? "null" : later;
     INFO(function.name);
     CHECK(table.run(std::string(function.name) + "(" + arguments + ")") != "!");
   }
