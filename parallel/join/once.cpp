@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "core/join/taker.hpp"
 #include "parallel/join/prepare.hpp"
-#include "parallel/spill/sorter.hpp"
 
 namespace tenon {
 namespace {
@@ -65,127 +65,7 @@ std::unique_ptr<AnswerRuns> take_from_candidates(Execution& execution, size_t lo
   return answers;
 }
 
-/// A sort that one thread fills and then reads.
-class OwnSort {
- public:
-  OwnSort(Engine& engine, size_t memory)
-      : sorter_(engine, 0, memory / 4, memory / 2),
-        cursor_(sorter_, memory / 2),
-        block_bytes_(engine.buffer_bytes(memory / 16)) {}
-
-  /// Its tie is `key`, after its size, and then `tail`. Those and `payload` must be padded.
-  void add(uint64_t order, std::string_view key, std::string_view tail, std::string_view payload) {
-    char* const tie = tie_.room(kMaxVarintBytes + key.size() + tail.size());
-    Sorter::write(block_, order, {tie, copy_padded(put_string(tie, key), tail)}, payload.substr(0, 0), payload);
-    if (block_.memory_bytes() >= block_bytes_) hand_on();
-  }
-
-  /// Ends the adding.
-  Sorter::Cursor& sorted() {
-    hand_on();
-    sorter_.finish();
-    cursor_.open(0);
-    return cursor_;
-  }
-
- private:
-  void hand_on() {
-    Deferred deferred;
-    sorter_.add(block_, deferred);
-    run_now(deferred);
-  }
-
-  Sorter sorter_;  // with one bucket
-  Sorter::Cursor cursor_;
-  size_t block_bytes_;
-  Block block_;
-  Bytes tie_;
-};
-
-/// The parts of what an OwnSort gives.
-struct Sorted {
-  explicit Sorted(const Sorter::Item& item) {
-    const char* in = item.tie.data();
-    static_cast<void>(get_string(in));
-    key = {item.order, {item.tie.data(), in}};
-    tail = item.tie.substr(key.second.size());
-  }
-
-  std::pair<uint64_t, std::string_view> key;  // as it sorts
-  std::string_view tail;
-};
-
-/// Writes bytes that sort as positions do.
-std::string_view put_ordered_position(Bytes& bytes, Position position) {
-  char* const start = bytes.room(sizeof position.chunk + sizeof position.row);
-  return {start, put_fixed(put_fixed(start, __builtin_bswap32(position.chunk)), __builtin_bswap64(position.row))};
-}
-
-Position get_ordered_position(std::string_view bytes) {
-  const char* in = bytes.data();
-  return {__builtin_bswap32(get_fixed<uint32_t>(in)), __builtin_bswap64(get_fixed<uint64_t>(in))};
-}
-
-/// Adds an answer to `answers` for each probe whose key has rows.
-void pair_sorted(Sorter::Cursor& rows, Sorter::Cursor& probes, const Taker& taker, OwnSort& answers) {
-  std::optional<std::string> served;  // the key of the last row that was taken
-  Bytes kept;
-  Bytes packed;
-  std::optional<Sorter::Item> row = rows.next();
-  while (const std::optional<Sorter::Item> item = probes.next()) {
-    const Sorted probe(*item);
-    while (row && Sorted(*row).key < probe.key) row = rows.next();
-    const auto has_row = [&] { return row && Sorted(*row).key == probe.key; };
-    const bool again = served == probe.key.second;
-    if (!has_row() && !again) continue;
-
-    const Position position = get_ordered_position(probe.tail);
-    AnswerEntry entry = Taker::used_up(position.row);
-    if (has_row()) {
-      const size_t rank_bytes = Sorted(*row).tail.size();
-      kept.clear();
-      kept.append(Sorted(*row).tail);
-      kept.append(row->payload);
-      row = rows.next();
-      if (!again) served = probe.key.second;
-      entry = taker.take(position.row, kept.view().substr(0, rank_bytes), kept.view().substr(rank_bytes),
-                         again || has_row());
-    }
-    char* const start = packed.room(entry.max_bytes());
-    answers.add(uint64_t{position.chunk} << 32 | std::min<uint64_t>(position.row, UINT32_MAX), {}, probe.tail,
-                {start, entry.put(start)});
-  }
-}
-
 }  // namespace
-
-void pair_by_sorting(Engine& engine, const Slice& slice, size_t memory, const Taker& taker, AnswerPageWriter out) {
-  OwnSort rows(engine, memory / 3);
-  slice.sides.front()->for_each_page(slice.pages.front().partition, [&](std::string_view page) {
-    for (Record row(page.data()); row.bytes() != page.data() + page.size(); row = Record(row.end(false))) {
-      rows.add(engine.hasher(row.key()), row.key(), row.rank(), row.payload());
-    }
-  });
-  Sorter::Cursor& sorted_rows = rows.sorted();
-
-  OwnSort probes(engine, memory / 3);
-  Bytes buffer;
-  slice.probes->for_each_page(slice.bucket, [&](std::string_view page) {
-    for (const char* in = page.data(); in != page.data() + page.size();) {
-      Position position;
-      const std::string_view key = get_probe_head(in, position);
-      probes.add(engine.hasher(key), key, put_ordered_position(buffer, position), key.substr(0, 0));
-    }
-  });
-
-  OwnSort answers(engine, memory / 3);
-  pair_sorted(sorted_rows, probes.sorted(), taker, answers);
-  for (Sorter::Cursor& cursor = answers.sorted(); const std::optional<Sorter::Item> item = cursor.next();) {
-    const char* in = item->payload.data();
-    out.add(get_ordered_position(Sorted(*item).tail).chunk, AnswerEntry::get(in));
-  }
-  out.flush();
-}
 
 std::unique_ptr<AnswerRuns> answer_once(Execution& execution, size_t lookup, const Partitioner& rows) {
   if (rows.holds()) return take_from_index(execution, lookup);

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "core/join/taker.hpp"
 #include "core/join/wanted_keys.hpp"
 #include "parallel/join/flow_pass.hpp"
-#include "parallel/spill/slices.hpp"
+#include "parallel/spill/partitioner.hpp"
 
 // The passes that come before the final one. `prepare` makes them all, and each of its steps has a file of its own.
 
@@ -57,10 +56,6 @@ void spill_probes(Execution& execution, size_t lookup, Partitioner& probes);
 /// Answers every probe of a lookup with `match = "once"`, whether or not its `rows` are in memory. An answer depends on
 /// the earlier ones, so each is found here, just once, and later passes read it as that of a spilled lookup.
 [[nodiscard]] std::unique_ptr<AnswerRuns> answer_once(Execution& execution, size_t lookup, const Partitioner& rows);
-
-/// Under `once`, answers the probes of a bucket whose rows are too many for one slice, in about `memory`. `slice` is
-/// any part of it. The lookup has only a key, so the Nth probe of a key takes its Nth row, and sorting pairs them.
-void pair_by_sorting(Engine& engine, const Slice& slice, size_t memory, const Taker& taker, AnswerPageWriter out);
 
 /// The rows that each output's `distinct` keeps. One pass over the joined rows partitions the keys of them all, and
 /// each slice of those then says which row had a key first.

@@ -4,6 +4,7 @@
 #include "core/join/rewriters.hpp"
 #include "core/join/slice_answers.hpp"
 #include "parallel/join/prepare.hpp"
+#include "parallel/join/sorted_taking.hpp"
 #include "parallel/spill/slices.hpp"
 
 namespace tenon {
@@ -39,7 +40,7 @@ class SliceWorker {
       if (slice.pages.front().begin != 0) return;  // the first part answers for all
       records_ = Mapped();
       index_ = SliceIndex(Search::rows, engine_.hasher);
-      return pair_by_sorting(engine_, slice, memory, *taker_, answers.writer());
+      return take_by_sorting(engine_, slice, memory, *taker_, answers);
     }
     AnswerPageWriter out = answers.writer();
     if (records_.size() < slice.bytes) records_.ensure(slice.bytes + slice.bytes / 16);
