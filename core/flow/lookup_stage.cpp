@@ -43,11 +43,19 @@ bool LookupStage::pull(bool alone) {
   input_ = &portions_.take([&](Batch& batch) {
     if (recalls_) return batch.select_live(live_);
     reader_.read(batch);
-    if (from_index_) from_index_->start(rewriter_.rewrite(batch, reader_));
+    if (from_index_) find(batch);
   });
   row_ = 0;
   probe_ = 0;
   return true;
+}
+
+void LookupStage::find(Batch& batch) {
+  const Cutting which = state_.rules(lookup_).matches_by_key_alone() ? Cutting::longest : Cutting::all;
+  from_index_->start(rewriter_.rewrite(batch, reader_, which));
+  if (PrefixCutter* const cutter = rewriter_.cutter(); cutter != nullptr && which == Cutting::longest) {
+    from_index_->retry_misses([&](size_t cut) { return cutter->shorten(cut, batch.arena); });
+  }
 }
 
 Batch* LookupStage::next(bool alone) {

@@ -46,6 +46,7 @@ class LookupStage final : public Stage {
   };
 
   bool pull(bool alone);
+  void find(Batch& batch);
   template <typename Chooser>
   bool fill(Chooser& chooser, bool alone);
   void note_miss(uint32_t row, size_t result, Miss miss);

@@ -42,6 +42,7 @@ class IndexChooser {
         matcher_(mapping, lookup, domain, limits, lookup.prefixed ? nullptr : marks) {}
 
   void start(const Probes& probes) { matcher_.start(index_, probes); }
+  void retry_misses(const std::function<bool(size_t)>& change_key) { matcher_.retry_misses(change_key); }
   /// Payloads are padded, and last until this is called.
   void release_payloads() {}
 

@@ -233,7 +233,7 @@ void IntervalLayout::add_stretches(std::span<const Record> records, Search searc
     return std::is_neq(order) ? std::is_lt(order) : a < b;
   };
   const auto loses_to = [&](uint32_t a, uint32_t b) {
-    return search == Search::last ? records[a].rank() < records[b].rank() : records[b].rank() < records[a].rank();
+    return search == Search::last ? records[a].ranks_before(records[b]) : records[b].ranks_before(records[a]);
   };
   ends_.resize(size);
   std::iota(ends_.begin(), ends_.end(), 0);
@@ -279,8 +279,12 @@ void count_started(std::span<const Group> groups, std::span<const Point> ats, st
     } else {
       group.records[last].prefetch(group.record_bytes);
     }
-    if (group.starts == nullptr || group.starts[last] == ats[i].major)
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Group& group = groups[i];
+    if (started[i] != 0 && (group.starts == nullptr || group.starts[started[i] - 1] == ats[i].major)) {
       started[i] = count_exactly(group, started[i], ats[i]);
+    }
   }
 }
 

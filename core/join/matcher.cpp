@@ -32,9 +32,12 @@ Span starting_first(Span later) {
   return {later.begin(), std::partition_point(later.begin(), later.end(), with_first)};
 }
 
-/// Whether `nearest` takes the first of the rows that start after `at` over the last of the others.
-bool looks_later(const Ruler& ruler, std::span<const Record> started, std::span<const Record> later, const Point& at) {
-  return !later.empty() && (started.empty() || ruler.prefers(later.front().from(), started.back().from(), at));
+/// The rows that `nearest` takes of those that are in order of start, of which the first few have `started` by `at`.
+template <typename Span>
+Span nearest_of(const Ruler& ruler, Span rows, size_t started, const Point& at) {
+  const bool later =
+      started < rows.size() && (started == 0 || ruler.prefers(rows[started].from(), rows[started - 1].from(), at));
+  return later ? starting_first(rows.subspan(started)) : started_last(rows.first(started));
 }
 
 }  // namespace
@@ -64,6 +67,12 @@ void Matcher::start(const SliceIndex& index, const Probes& probes) {
   list_ends_.resize(probes.size());
   if (condition_) probe_failures_.resize(probes.size());
   answered_ = 0;
+}
+
+void Matcher::retry_misses(const std::function<bool(size_t)>& change_key) {
+  for (size_t probe = 0; probe < found_.groups.size(); ++probe) {
+    while (found_.groups[probe].size == 0 && change_key(probe)) index_->find_one(probes_->keys[probe], probe, found_);
+  }
 }
 
 inline uint8_t Matcher::reached(size_t probe) const {
@@ -108,14 +117,15 @@ void Matcher::answer_from_index() {
       answer_run(probe, {groups[probe].records, groups[probe].size}, groups[probe].size != 0 ? Reached::kKey : 0);
     }
   } else if (lookup_.as_of()) {
-    for (size_t probe = 0; probe < groups.size(); ++probe) {
+    const bool nearest = lookup_.looks(AsOf::nearest);
+    if (nearest) answer_nearest();
+    for (size_t probe = 0; probe < groups.size() && !nearest; ++probe) {
       const std::span started(groups[probe].records, started_[probe]);
       // The majors of the starts nearly always rule out a tie, and unlike the records they are in cache.
       const int64_t* const starts = groups[probe].starts;
       const bool alone = started.size() > 1 && starts[started.size() - 2] != starts[started.size() - 1];
       answer_run(probe, alone ? started.last(1) : started_last(started), reached(probe));
     }
-    if (lookup_.looks(AsOf::nearest)) look_ahead();
     if (lookup_.has_stand_ins) pass_over_stand_ins();
     for (size_t probe = 0; probe < groups.size() && ruler_.has_limit(); ++probe) drop_if_too_far(probe);
   } else {
@@ -130,19 +140,28 @@ void Matcher::answer_from_index() {
   }
 }
 
-void Matcher::look_ahead() {
-  const auto later_rows = [&](size_t probe) {
-    return std::span(found_.groups[probe].records, found_.groups[probe].size).subspan(started_[probe]);
-  };
+// The majors nearly always decide. The other probes wait until their records have been loaded.
+void Matcher::answer_nearest() {
+  const auto rows_of = [&](size_t probe) { return std::span(found_.groups[probe].records, found_.groups[probe].size); };
+  undecided_.clear();
   for (size_t probe = 0; probe < answers_.size(); ++probe) {
-    if (const auto later = later_rows(probe); !later.empty()) later.front().prefetch(found_.groups[probe].record_bytes);
+    const Group& group = found_.groups[probe];
+    const size_t started = started_[probe];
+    if (started < group.size) group.records[started].prefetch(group.record_bytes);
+    const int64_t lead =
+        started > 0 && started < group.size
+            ? ruler_.sure_lead(group.starts[started], group.starts[started - 1], probes_->ats[probe].major)
+            : 0;
+    const size_t chosen = started - static_cast<size_t>(lead <= 0);
+    const size_t beyond = chosen - 1 + 2 * static_cast<size_t>(lead > 0);  // its neighbour on the far side
+    if (lead != 0 && (beyond >= group.size || group.starts[beyond] != group.starts[chosen])) {
+      answer_run(probe, rows_of(probe).subspan(chosen, 1), reached(probe));
+    } else {
+      undecided_.push_back(probe);
+    }
   }
-  for (size_t probe = 0; probe < answers_.size(); ++probe) {
-    const std::span<const Record> later = later_rows(probe);
-    if (!looks_later(ruler_, answers_[probe].candidates, later, probes_->ats[probe])) continue;
-    const int64_t* const starts = found_.groups[probe].starts;
-    const bool alone = later.size() > 1 && starts[started_[probe]] != starts[started_[probe] + 1];
-    answer_run(probe, alone ? later.first(1) : starting_first(later), answers_[probe].reached);
+  for (const size_t probe : undecided_) {
+    answer_run(probe, nearest_of(ruler_, rows_of(probe), started_[probe], probes_->ats[probe]), reached(probe));
   }
 }
 
@@ -189,10 +208,10 @@ inline void Matcher::answer_winner(size_t probe) {
                                                        uint8_t reached) {
   answers_[probe] = {candidates, nullptr, reached, candidates.size() > 1};
   const Group& group = found_.groups[probe];
-  if (candidates.size() > 1 && lookup_.needs_all()) {
+  if (candidates.size() > 1 && lookup_.needs_all() && lookup_.spec.match != Match::once) {
     for (const Record record : candidates.first(std::min(candidates.size(), kPrefetchedCandidates)))
       record.prefetch(group.record_bytes);
-  } else if (candidates.size() > 1) {
+  } else if (candidates.size() > 1 && lookup_.spec.match == Match::last) {
     candidates.back().prefetch(group.record_bytes);
   }
 }
@@ -267,13 +286,11 @@ inline void Matcher::choose(size_t probe, std::span<Record> passed) {
   if (lookup_.looks(AsOf::nearest)) {
     const Point& at = probes_->ats[probe];
     const auto split = std::ranges::partition_point(passed, [&](Record record) { return record.from() <= at; });
-    const std::span<Record> started(passed.begin(), split);
-    const std::span<Record> later(split, passed.end());
-    passed = looks_later(ruler_, started, later, at) ? starting_first(later) : started_last(started);
+    passed = nearest_of(ruler_, passed, static_cast<size_t>(split - passed.begin()), at);
   } else if (lookup_.as_of()) {
     passed = started_last(passed);
   } else if (lookup_.range && passed.size() > 1) {  // only overlapping intervals come out of order
-    const auto by_rank = [](Record a, Record b) { return a.rank() < b.rank(); };
+    const auto by_rank = [](Record a, Record b) { return a.ranks_before(b); };
     if (lookup_.needs_all()) {
       std::sort(passed.begin(), passed.end(), by_rank);
     } else if (lookup_.spec.match == Match::last) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -57,6 +58,9 @@ class Matcher {
 
   /// Both must last until the last answer has been used.
   void start(const SliceIndex& index, const Probes& probes);
+  /// Before the first answer of a lookup with no range: for as long as a probe finds no rows and `change_key` gives it
+  /// another key, it tries again.
+  void retry_misses(const std::function<bool(size_t probe)>& change_key);
 
   /// Probes are asked for in order, and an answer lasts until the next is. Returns null for a probe with more rows to
   /// test than the limit, unless `alone`.
@@ -74,7 +78,7 @@ class Matcher {
   void answer_from_index();
   void answer_run(size_t probe, std::span<const Record> candidates, uint8_t reached);
   void answer_winner(size_t probe);
-  void look_ahead();
+  void answer_nearest();
   void pass_over_stand_ins();
   void drop_if_too_far(size_t probe);
   void list_rows(size_t probe, size_t limit);
@@ -95,6 +99,7 @@ class Matcher {
   std::vector<uint32_t> started_;
   std::vector<Answer> answers_;
   size_t answered_ = 0;
+  std::vector<size_t> undecided_;
   std::vector<std::array<Record, 2>> rivals_;  // by probe, the first two of several overlapping intervals
 
   // The rows that passed key and range, probe after probe. One that then fails the condition is made null.

@@ -26,37 +26,21 @@ class NetworkKey {
   }
 
   [[nodiscard]] uint8_t length() const { return length_; }
-
-  /// A hash of the network of this `length` that contains it. Those of neighbouring lengths differ only in their lowest
-  /// six bits, so that a filter keeps them in one word.
-  [[nodiscard]] uint64_t hash(uint8_t length) const {
-    constexpr unsigned kStride = 6;
-    constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-    const unsigned head = length / kStride * kStride;
-    const UInt128 kept = first_bits(head);
-    const UInt128 product =
-        UInt128{static_cast<uint64_t>(kept >> 64) + head + static_cast<uint64_t>(kept) * kOdd} * kOdd;
-    const auto word = (static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product)) * kOdd >> 24;
-    const auto next_bits = static_cast<uint64_t>(top_ << head >> (128 - kStride)) | 1U << kStride;
-    return word ^ next_bits >> (kStride - (length - head));
-  }
+  /// The address, in the highest bits.
+  [[nodiscard]] UInt128 bits() const { return top_; }
 
   /// Writes the key of the network of this `length` that contains it. `out` must have `kMaxBytes`.
   [[nodiscard]] std::string_view put(char* out, uint8_t length) const {
-    const UInt128 kept = first_bits(length);
+    const UInt128 kept = length == 0 ? 0 : top_ & ~UInt128{0} << (128 - length);
     put_fixed(put_fixed(put_fixed(out, length), __builtin_bswap64(static_cast<uint64_t>(kept >> 64))),
               __builtin_bswap64(static_cast<uint64_t>(kept)));
     return {out, 1 + bytes_};
   }
 
  private:
-  [[nodiscard]] UInt128 first_bits(unsigned count) const {
-    return count == 0 ? 0 : top_ & ~UInt128{0} << (128 - count);
-  }
-
   uint8_t length_;
   size_t bytes_;
-  UInt128 top_ = 0;  // the address, in the highest bits
+  UInt128 top_ = 0;
 };
 
 }  // namespace tenon

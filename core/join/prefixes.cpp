@@ -1,6 +1,6 @@
 #include "core/join/prefixes.hpp"
 
-#include <array>
+#include <numeric>
 
 #include "core/join/network_key.hpp"
 
@@ -27,86 +27,73 @@ PrefixedKey split_key(const BoundLookup& lookup, std::string_view key) {
 
 }  // namespace
 
-void PrefixFilter::add(const BoundLookup& lookup, std::string_view key) const {
-  const std::string_view prefix = split_key(lookup, key).prefix;
-  if (lookup.row_key.back().as_network && !prefix.empty()) {
-    const NetworkKey network(prefix);
-    lengths_.mark(network.length());
-    hashes_.mark(network.hash(network.length()) & mask_);
-  } else {
-    lengths_.mark(prefix.size());
-    hashes_.mark(Hasher{}(prefix)&mask_);
-  }
-}
+std::string_view prefix_in(const BoundLookup& lookup, std::string_view key) { return split_key(lookup, key).prefix; }
 
 PrefixCutter::PrefixCutter(const Mapping& mapping, const BoundLookup& rules, const PrefixFilter* filter)
     : mapping_(mapping), rules_(rules), filter_(filter), networks_(rules.row_key.back().as_network) {
-  for (size_t length = kLongestPrefix + 1; length-- > 0;) {
-    if (filter == nullptr || filter->has_length(length)) lengths_.push_back(static_cast<uint8_t>(length));
+  lengths_.resize(kLongestPrefix);
+  std::iota(lengths_.begin(), lengths_.end(), 1);
+  if (filter != nullptr) std::erase_if(lengths_, [&](uint8_t length) { return !filter->has_length(length); });
+}
+
+void PrefixCutter::sift(const Probes& probes) {
+  // Only under `nulls_match` is a row with no prefix kept. Every value then starts with it.
+  PrefixLengths always;
+  always.add_if(0, rules_.spec.nulls_match);
+  uncut_.assign(probes.size(), always);
+  values_.resize(probes.size());
+  for (size_t probe = 0; probe < probes.size(); ++probe) values_[probe] = prefix_in(rules_, probes.keys[probe]);
+  if (filter_ != nullptr) return filter_->sift(values_, lengths_, uncut_);
+  for (size_t probe = 0; probe < probes.size(); ++probe) {
+    const size_t longest = prefix_length(values_[probe], networks_);
+    for (const uint8_t length : lengths_) uncut_[probe].add_if(length, length <= longest);
   }
 }
 
-inline void PrefixCutter::add(std::string_view head, std::string_view prefix, uint32_t row, size_t place,
-                              Arena& arena) {
-  positions_.push_back(static_cast<uint32_t>(row * (kLongestPrefix + 1) + place));
-  if (head.empty()) {
-    cuts_.keys.emplace_back(prefix.data(), prefix.size());
-    return;
-  }
+inline std::string_view PrefixCutter::cut_to(std::string_view key, uint8_t length, Arena& arena) const {
+  const auto [head, value] = split_key(rules_, key);
+  const std::string_view prefix = networks_ && length > 0
+                                      ? NetworkKey(value).put(arena.allocate(NetworkKey::kMaxBytes), length - 1)
+                                      : value.substr(0, length);
+  if (head.empty()) return prefix;
   char* const start = arena.allocate(head.size() + kMaxVarintBytes + prefix.size());
   char* const out = put_varint(start + head.copy(start, head.size()), prefix.size());
-  cuts_.keys.emplace_back(start, out + prefix.copy(out, prefix.size()));
+  return {start, out + prefix.copy(out, prefix.size())};
 }
 
-// The lengths are sifted first with no branch, so that the filter's cache misses overlap.
-inline void PrefixCutter::cut_network(std::string_view head, std::string_view key, uint32_t row, Arena& arena) {
-  const NetworkKey network(key);
-  std::array<uint8_t, kLongestPrefix + 1> found;
-  size_t count = 0;
-  for (const uint8_t length : lengths_) {
-    if (length > network.length()) continue;
-    found[count] = length;
-    count += static_cast<size_t>(may_have(network.hash(length)));
-  }
-  for (const uint8_t length : std::span(found).first(count)) {
-    add(head, network.put(arena.allocate(NetworkKey::kMaxBytes), length), row, kLongestPrefix - 1 - length, arena);
-  }
-}
-
-inline void PrefixCutter::cut_one(std::string_view key, uint32_t row, Arena& arena) {
-  const auto [head, value] = split_key(rules_, key);
-  if (!networks_) {
-    for (const uint8_t length : lengths_) {
-      const std::string_view prefix = value.substr(0, length);
-      if (length == 0 || length > value.size() || !may_have(Hasher{}(prefix))) continue;
-      add(head, prefix, row, kLongestPrefix - length, arena);
-    }
-  } else if (!value.empty()) {
-    cut_network(head, value, row, arena);
-  }
-  // Only under `nulls_match` is a row with no prefix kept. Every value then starts with it.
-  if (rules_.spec.nulls_match && may_have(Hasher{}({}))) add(head, value.substr(0, 0), row, kLongestPrefix, arena);
-}
-
-const Probes& PrefixCutter::cut(const Probes& probes, Selection rows, Batch& batch) {
+const Probes& PrefixCutter::cut(const Probes& probes, Selection rows, Batch& batch, Cutting which) {
+  probes_ = &probes;
+  sift(probes);
   cuts_.keys.clear();
+  owners_.clear();
   positions_.clear();
-  first_cuts_.assign(1, 0);
+  first_cuts_.assign(probes.size() + 1, 0);
   Allowance allowance(batch.limits().computed_bytes / kCutsShare);
-  for (size_t probe = 0; probe < probes.size(); ++probe) {
-    cut_one(probes.keys[probe], rows[probe], batch.arena);
-    allowance.spend((cuts_.size() - first_cuts_.back()) *
-                    (kCutBytes + most_probe_bytes(mapping_, rules_, probes, probe)));
-    first_cuts_.push_back(cuts_.size());
-  }
-  cuts_.resize(rules_, cuts_.size());
-  for (size_t probe = 0; probe < probes.size() && (rules_.range || !rules_.context.empty()); ++probe) {
-    for (size_t cut = first_cuts_[probe]; cut < first_cuts_[probe + 1]; ++cut) {
-      if (rules_.range) cuts_.ats[cut] = probes.ats[probe];
-      for (size_t slot = 0; slot < cuts_.context.size(); ++slot) cuts_.context[slot][cut] = probes.context[slot][probe];
+  for (uint32_t probe = 0; probe < probes.size(); ++probe) {
+    while (const std::optional<uint8_t> length = uncut_[probe].take_longest()) {
+      const std::string_view key = cut_to(probes.keys[probe], *length, batch.arena);
+      cuts_.keys.emplace_back(key.data(), key.size());
+      owners_.push_back(probe);
+      if (which == Cutting::longest) break;
+      positions_.push_back(static_cast<uint32_t>(rows[probe] * (kLongestPrefix + 1) + kLongestPrefix - *length));
+      allowance.spend(kCutBytes + most_probe_bytes(mapping_, rules_, probes, probe));
     }
+    first_cuts_[probe + 1] = static_cast<uint32_t>(owners_.size());
+  }
+
+  cuts_.resize(rules_, cuts_.size());
+  for (size_t cut = 0; cut < cuts_.ats.size(); ++cut) cuts_.ats[cut] = probes.ats[owners_[cut]];
+  for (size_t slot = 0; slot < cuts_.context.size(); ++slot) {
+    for (size_t cut = 0; cut < cuts_.size(); ++cut) cuts_.context[slot][cut] = probes.context[slot][owners_[cut]];
   }
   return cuts_;
+}
+
+bool PrefixCutter::shorten(size_t cut, Arena& arena) {
+  const uint32_t probe = owners_[cut];
+  const std::optional<uint8_t> length = uncut_[probe].take_longest();
+  if (length) cuts_.keys[cut] = cut_to(probes_->keys[probe], *length, arena);
+  return length.has_value();
 }
 
 }  // namespace tenon

@@ -88,6 +88,8 @@ class Record {
 
   static constexpr size_t kUsualHeadBytes = sizeof(uint32_t);
   static constexpr size_t kMaxHeadBytes = 1 + sizeof(Sizes);
+  static constexpr size_t kLineBytes = 64;
+  static constexpr size_t kMostPrefetchedBytes = 4 * kLineBytes;
 
   /// Writes the sizes with which a record starts. The usual ones take one word, which one load reads.
   static char* put_head(char* out, Sizes sizes) {
@@ -106,6 +108,11 @@ class Record {
   /// The columns that the lookup keeps, as canonical text or packed.
   [[nodiscard]] std::string_view payload() const { return part(2); }
   [[nodiscard]] uint64_t ordinal() const { return ordinal_of(rank()); }
+  /// With no `order_by` a rank is only the ordinal, which is compared without a call.
+  [[nodiscard]] bool ranks_before(Record other) const {
+    const bool plain = rank().size() == kOrdinalBytes && other.rank().size() == kOrdinalBytes;
+    return plain ? ordinal() < other.ordinal() : rank() < other.rank();
+  }
 
   [[nodiscard]] Point from() const {
     const char* in = after_payload();
@@ -122,8 +129,7 @@ class Record {
 
   /// Starts to load the cache lines of a record of about `size` bytes, or the first few of a long one.
   void prefetch(size_t size) const {
-    constexpr size_t kLineBytes = 64;
-    const size_t last = std::min(size, 4 * kLineBytes);
+    const size_t last = std::min(size, kMostPrefetchedBytes);
     for (size_t offset = 0; offset < last; offset += kLineBytes) __builtin_prefetch(bytes_ + offset);
     __builtin_prefetch(bytes_ + last);
   }

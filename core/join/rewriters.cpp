@@ -162,13 +162,13 @@ ProbeRewriter::ProbeRewriter(const Mapping& mapping, const BoundLookup& lookup, 
   if (lookup.prefixed) cutter_.emplace(mapping, rules_, state.prefixes ? &*state.prefixes : nullptr);
 }
 
-const Probes& ProbeRewriter::rewrite(Batch& batch, const ProbeReader& reader) {
+const Probes& ProbeRewriter::rewrite(Batch& batch, const ProbeReader& reader, Cutting which) {
   const Probes& probes = plan_ == nullptr ? reader.probes() : follow_plan(batch, reader);
-  return cutter_ ? cutter_->cut(probes, reader.rows(), batch) : probes;
+  return cutter_ ? cutter_->cut(probes, reader.rows(), batch, which) : probes;
 }
 
 void ProbeRewriter::write(Batch& batch, const ProbeReader& reader, Position first, Hasher hasher, Block& block) {
-  const Probes& probes = rewrite(batch, reader);
+  const Probes& probes = rewrite(batch, reader, Cutting::all);
   first.row *= positions_per_row(rules_);
   write_probes(mapping_, rules_, probes, cutter_ ? cutter_->positions() : reader.rows(), first, hasher, block);
 }

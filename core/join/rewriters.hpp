@@ -70,12 +70,12 @@ class ProbeRewriter {
 
   /// Gives one probe, or with a prefix its cuts, for each that `reader` has just read from `batch`. They last as long
   /// as those do.
-  [[nodiscard]] const Probes& rewrite(Batch& batch, const ProbeReader& reader);
+  [[nodiscard]] const Probes& rewrite(Batch& batch, const ProbeReader& reader, Cutting which);
   /// Appends them to `block` instead, to be spilled. `first` is the position of the batch's first row.
   void write(Batch& batch, const ProbeReader& reader, Position first, Hasher hasher, Block& block);
 
   /// Null without a prefix.
-  [[nodiscard]] const PrefixCutter* cutter() const { return cutter_ ? &*cutter_ : nullptr; }
+  [[nodiscard]] PrefixCutter* cutter() { return cutter_ ? &*cutter_ : nullptr; }
 
  private:
   [[nodiscard]] const Probes& follow_plan(Batch& batch, const ProbeReader& reader);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <optional>
 
 #include "core/join/record.hpp"
@@ -20,7 +21,18 @@ class Ruler {
 
   [[nodiscard]] bool has_limit() const { return limit_.has_value(); }
   [[nodiscard]] bool is_too_far(const Point& start, const Point& at) const {
-    return limit_ && between(start, at) > *limit_;
+    if (!limit_) return false;
+    if (counts_units(start.major, at.major)) {
+      const auto units = static_cast<UInt128>(std::abs(start.major - at.major));
+      if (units - limit_->whole > 1) return units > limit_->whole;
+    }
+    return between(start, at) > *limit_;
+  }
+  /// Positive where the majors alone show that start `a` is nearer than `b`, negative for the reverse, and else 0.
+  [[nodiscard]] int64_t sure_lead(int64_t a, int64_t b, int64_t at) const {
+    if (!counts_units(a, at) || !counts_units(b, at)) return 0;
+    const int64_t lead = std::abs(b - at) - std::abs(a - at);
+    return std::abs(lead) > 1 ? lead : 0;
   }
   /// Whether `nearest` takes start `a` over `b`: it is nearer, or as near and earlier.
   [[nodiscard]] bool prefers(const Point& a, const Point& b, const Point& at) const {
@@ -49,6 +61,12 @@ class Ruler {
   }
 
  private:
+  /// Whether two majors are as far apart as their points, give or take less than one.
+  [[nodiscard]] bool counts_units(int64_t a, int64_t b) const {
+    const auto is_small = [](int64_t major) { return major > -kSmallNumberLimit && major < kSmallNumberLimit; };
+    return line_ != Kind::floating && line_ != Kind::ip && is_small(a) && is_small(b);
+  }
+
   [[nodiscard]] Distance between(const Point& start, const Point& at) const {
     if (start.major == kLowestPoint.major) return {~UInt128{0}, ~UInt128{0}};
     if (as_of_ == AsOf::next) return distance(mirror(at), mirror(start), line_);

@@ -36,7 +36,7 @@ constexpr size_t kLeastLabelledRows = 5;
 struct Header {
   uint32_t size : 31;
   uint32_t overlaps : 1;
-  uint32_t first_row;  // among those of its partition's groups
+  uint32_t first_row;  // among those of its partition's groups; with no range, the first that was not taken
 };
 static_assert(sizeof(Header) == sizeof(Record));
 
@@ -252,6 +252,8 @@ class SliceIndex::Builder {
       offset += 1 + std::exchange(key.count, offset + 2) * members_per_row(index_.search_);
     }
     partition_.group_bytes = (offset - partition_.first_member) * sizeof(Record) / std::max<size_t>(keys_.size(), 1);
+    // A search of a long history starts in the middle of its starts, far from its first records.
+    if (index_.ranged() && partition_.group_bytes > Record::kMostPrefetchedBytes) partition_.group_bytes = kLabelBytes;
     for (const Duplicate& duplicate : duplicates_) members[keys_[duplicate.key].count++] = duplicate.record;
     duplicates_ = std::vector<Duplicate>();
   }
@@ -281,7 +283,8 @@ class SliceIndex::Builder {
     const size_t row = partition_.first_row + rows_;
     bool overlaps = false;
     if (search == Search::rows) {
-      if (!std::ranges::is_sorted(records, {}, &Record::rank)) std::ranges::sort(records, {}, &Record::rank);
+      const auto by_rank = [](Record a, Record b) { return a.ranks_before(b); };
+      if (!std::ranges::is_sorted(records, by_rank)) std::ranges::sort(records, by_rank);
     } else {
       overlaps = intervals_.sort(records, starts, spread) && search != Search::started;
     }
@@ -292,7 +295,8 @@ class SliceIndex::Builder {
       IntervalLayout::add_reaches(records, index_.reaches_ + row);
     }
     partition_.overlaps |= overlaps;
-    *std::prev(records.data()) = std::bit_cast<Record>(Header{static_cast<uint32_t>(size), overlaps ? 1U : 0U, rows_});
+    const Header header{static_cast<uint32_t>(size), overlaps ? 1U : 0U, index_.ranged() ? rows_ : 0};
+    *std::prev(records.data()) = std::bit_cast<Record>(header);
     rows_ += static_cast<uint32_t>(size);
   }
 
@@ -407,6 +411,24 @@ inline Group SliceIndex::group_of(uint64_t slot, const Partition& partition, Rec
           .stretches = header.overlaps != 0 && has_winners() ? stretches_ + 2 * row : nullptr,
           .size = header.size,
           .record_bytes = record_bytes};
+}
+
+void SliceIndex::find_one(std::string_view key, size_t probe, Found& found) const {
+  const uint64_t hash = hasher_(key);
+  const Partition& partition = partition_with(hash);
+  Bucket* last = nullptr;
+  const uint64_t* const slot =
+      Bucket::seek(partition, hash, last, [&](uint64_t other) { return same_key(key_record(other).key(), key); });
+  found.groups[probe] = group_of(slot != nullptr ? *slot : 0, partition, found.singles[probe]);
+}
+
+size_t SliceIndex::take_from(std::span<const Record> rows) const {
+  Record& member = members_[rows.data() - members_ - 1];
+  auto header = std::bit_cast<Header>(member);
+  const size_t first = header.first_row;
+  header.first_row += static_cast<uint32_t>(first < rows.size());
+  member = std::bit_cast<Record>(header);
+  return first;
 }
 
 // A probe takes four steps, each of which starts the load that the next one needs. A step runs kLag probes behind the

@@ -47,6 +47,12 @@ class SliceIndex {
 
   /// Sets `found.groups[i]` for `keys[i]`, which must be padded.
   void find(std::span<const std::string_view> keys, Found& found) const;
+  /// Sets `found.groups[probe]` anew, for another key.
+  void find_one(std::string_view key, size_t probe, Found& found) const;
+
+  /// Takes the first of a group's rows that no earlier call took, and returns its place; their count if none is left.
+  /// There are several, and no range. Only one thread may probe their key.
+  [[nodiscard]] size_t take_from(std::span<const Record> rows) const;
 
   /// Notes that a probe fell in one of a group's stretches. Any number of threads may call it.
   void note_probed(const Stretch& stretch) const {

@@ -21,6 +21,10 @@ inline Position Taker::row_of(Position probe) const {
 
 AnswerEntry Taker::take(uint64_t row, std::string_view rank, std::string_view payload, bool several) const {
   taken_.mark(ordinal_of(rank));
+  return entry_for(row, rank, payload, several);
+}
+
+inline AnswerEntry Taker::entry_for(uint64_t row, std::string_view rank, std::string_view payload, bool several) const {
   return {.row = row,
           .is = AnswerEntry::Is::candidate,
           .several = several,
@@ -28,13 +32,19 @@ AnswerEntry Taker::take(uint64_t row, std::string_view rank, std::string_view pa
           .value = payload};
 }
 
-inline void Taker::answer_one(const Answer& answer, Position position, AnswerPageWriter& out) {
+inline void Taker::answer_one(const SliceIndex& index, const Answer& answer, Position position, AnswerPageWriter& out) {
   const std::span<const Record> candidates = answer.candidates;
   if (answer.failure != nullptr) {
     out.add(position.chunk, failure_entry(position.row, *answer.failure, kept_));
   } else if (candidates.empty()) {
     if (answer.reached != 0) out.add(position.chunk, {.row = position.row, .reached = answer.reached});
     return;
+  } else if (candidates.size() > 1 && rules_.matches_by_key_alone()) {
+    // The index counts what is taken. Threads share the marks, which is slow, so those are set only for a reader.
+    const auto free = candidates.subspan(index.take_from(candidates));
+    if (!free.empty() && (ranked_ || rules_.has_tail())) taken_.mark(free.front().ordinal());
+    out.add(position.chunk, free.empty() ? used_up(position.row)
+                                         : entry_for(position.row, free.front().rank(), free.front().payload(), true));
   } else {
     // Where probes have the same candidates, they take them from the front.
     const auto is_taken = [&](Record record) { return taken_.has(record.ordinal()); };
@@ -52,7 +62,8 @@ void Taker::answer(const SliceIndex& index, std::string_view page, AnswerPageWri
     read_probes(mapping_, rules_, page, probes_, positions_);
     matcher_.start(index, probes_);
     for (size_t probe = 0; probe < probes_.size(); ++probe) {
-      if (settled_ != row_of(positions_[probe])) answer_one(*matcher_.answer(probe, true), positions_[probe], out);
+      if (settled_ == row_of(positions_[probe])) continue;
+      answer_one(index, *matcher_.answer(probe, true), positions_[probe], out);
     }
   }
 }

@@ -12,7 +12,7 @@ namespace tenon {
 
 /// Whether a lookup has `match = "once"` and only a key, so that a slice with all of a key's rows can hand them out.
 [[nodiscard]] inline bool is_taken_by_key(const BoundLookup& rules) {
-  return rules.spec.match == Match::once && !rules.range && !rules.condition && !rules.prefixed;
+  return rules.spec.match == Match::once && rules.matches_by_key_alone() && !rules.prefixed;
 }
 
 /// Applies `match = "once"`: gives each probe its first candidate that is not yet `taken`, and marks that.
@@ -36,7 +36,9 @@ class Taker {
   }
 
  private:
-  void answer_one(const Answer& answer, Position position, AnswerPageWriter& out);
+  [[nodiscard]] AnswerEntry entry_for(uint64_t row, std::string_view rank, std::string_view payload,
+                                      bool several) const;
+  void answer_one(const SliceIndex& index, const Answer& answer, Position position, AnswerPageWriter& out);
   void answer_one(Position position, AnswerStream& candidates, AnswerPageWriter& out);
   /// The row that made a probe. With a prefix, its other cuts are passed over once one has found anything.
   [[nodiscard]] Position row_of(Position probe) const;

@@ -124,6 +124,8 @@ struct BoundLookup {
   }
   /// Whether any two probes have either the same candidates or none in common.
   [[nodiscard]] bool has_fixed_candidates() const { return !condition && (!range || as_of()); }
+  /// Whether every row of a probe's key is a candidate.
+  [[nodiscard]] bool matches_by_key_alone() const { return !condition && !range; }
   [[nodiscard]] bool rejects_misses() const { return spec.join != Join::left && spec.join != Join::full; }
   [[nodiscard]] bool has_tail() const { return spec.join == Join::right || spec.join == Join::full; }
 };

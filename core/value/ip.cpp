@@ -2,7 +2,9 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "core/base/ascii.hpp"
@@ -14,20 +16,14 @@ namespace {
 using AddressBytes = std::array<uint8_t, sizeof(UInt128)>;
 
 constexpr int kIpv4Parts = 4;
+constexpr size_t kMaxIpv4Bytes = 15;
 constexpr int kIpv6Bits = 128;
 
-// inet_pton would do, but needs a terminated copy and takes several times as long.
 std::optional<Value> parse_ipv4(std::string_view text) {
-  uint32_t address = 0;
-  for (int part = 0; part < kIpv4Parts; ++part) {
-    if (part > 0 && !ascii::consume(text, '.')) return std::nullopt;
-    const std::string_view digits = ascii::consume_digits(text, 3);
-    const int number = ascii::to_int(digits);
-    if (digits.empty() || (digits.size() > 1 && digits.front() == '0') || number > UINT8_MAX) return std::nullopt;
-    address = address << 8 | static_cast<uint32_t>(number);
-  }
-  if (!text.empty()) return std::nullopt;
-  return Value::of_ip(kFirstIpv4 | address);
+  std::array<char, kMaxIpv4Bytes + ascii::kWordBytes> padded{};
+  if (text.size() > kMaxIpv4Bytes) return std::nullopt;
+  const Value address = read_ipv4({padded.data(), text.copy(padded.data(), text.size())});
+  return address.is_null() ? std::nullopt : std::optional(address);
 }
 
 std::optional<Value> parse_ipv6(std::string_view text) {
@@ -52,6 +48,27 @@ std::optional<int> host_bits(std::string_view text) {
 }
 
 }  // namespace
+
+// inet_pton would do, but needs a terminated copy and takes several times as long. No branch depends on the digits.
+Value read_ipv4(std::string_view text) {
+  uint32_t address = 0;
+  size_t at = 0;
+  size_t faults = 0;
+  for (int part = 0; part < kIpv4Parts; ++part) {
+    const ascii::Word word = ascii::load(text.data() + at) ^ ascii::repeat('0');
+    const bool last = part == kIpv4Parts - 1;
+    size_t count = static_cast<size_t>(std::countr_zero(ascii::mark_above_nine(word) | 0x80000000)) / 8;  // up to 3
+    if (last) count = std::min(count, text.size() - at);
+    const auto digits = static_cast<uint32_t>(word << (24 - 8 * count));
+    const uint32_t number = (digits & 0xff) * 100 + (digits >> 8 & 0xff) * 10 + (digits >> 16 & 0xff);
+    at += count;
+    faults += static_cast<size_t>(count == 0) + number / 256;
+    faults += static_cast<size_t>(count > 1) & static_cast<size_t>((word & 0xff) == 0);
+    faults += static_cast<size_t>(last ? at != text.size() : text.data()[at++] != '.');
+    address = address << 8 | number;
+  }
+  return faults == 0 ? Value::of_ip(kFirstIpv4 | address) : Value();
+}
 
 std::optional<Value> parse_ip(std::string_view text) {
   const std::optional<Value> address = parse_ipv4(text);

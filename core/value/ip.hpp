@@ -14,6 +14,9 @@ inline constexpr int64_t kIpv4Count = int64_t{1} << 32;
 
 [[nodiscard]] constexpr bool is_ipv4(UInt128 address) { return address >> 32 == kFirstIpv4 >> 32; }
 
+/// Reads padded text as IPv4 alone, or gives null.
+[[nodiscard]] Value read_ipv4(std::string_view text);
+
 /// Refuses an IPv4 part with a leading zero, which some programs read as octal.
 [[nodiscard]] std::optional<Value> parse_ip(std::string_view text);
 

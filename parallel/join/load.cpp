@@ -85,15 +85,17 @@ void tabulate(Execution& execution, size_t lookup, const Partitioner& rows) {
   });
 }
 
-/// With a bit for each byte of the source, few prefixes that no row has get through.
-void make_prefix_filter(Execution& execution, PreparedLookup& lookup) {
-  constexpr uint64_t kLeastBits = 64 * kKiB;
-  constexpr uint64_t kBlindBits = 8 * kMiB;
-  const uint64_t wanted = lookup.feed->reader().size_hint().value_or(kBlindBits);
-  const uint64_t bits =
-      std::bit_floor(std::max(std::min<uint64_t>(2 * wanted, execution.engine.budget.for_residents()), kLeastBits));
-  execution.lease.add(Marks::bytes_for(bits), "the prefixes of this many lookups");
-  lookup.state.prefixes.emplace(bits);
+/// With two bits or more for each byte of the source, few prefixes that no row has get through.
+void make_prefix_filter(Execution& execution, size_t lookup) {
+  constexpr uint64_t kLeastBytes = 8 * kKiB;
+  constexpr uint64_t kBlindSourceBytes = 8 * kMiB;
+  constexpr uint64_t kShare = 8;  // of the room for lookups
+  PreparedLookup& prepared = execution.lookups[lookup];
+  const uint64_t wanted = prepared.feed->reader().size_hint().value_or(kBlindSourceBytes) / 2;
+  const uint64_t room = execution.engine.budget.for_residents() / kShare;
+  const uint64_t bytes = std::bit_floor(std::max(std::min(wanted, room), kLeastBytes));
+  execution.lease.add(bytes, "the prefixes of this many lookups");
+  prepared.state.prefixes.emplace(execution.mapping.lookups[lookup].row_key.back().as_network, bytes);
 }
 
 /// Returns null if a row shows that `trust` was misplaced.
@@ -133,8 +135,8 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
       loading.written.clear();
     }
     for (size_t item = first; state.prefixes && item < loading.block.items.size(); ++item) {
-      state.prefixes->add(
-          rules, Record(loading.block.bytes.data() + (item == 0 ? 0 : loading.block.items[item - 1].end)).key());
+      const Record record(loading.block.bytes.data() + (item == 0 ? 0 : loading.block.items[item - 1].end));
+      state.prefixes->add(prefix_in(rules, record.key()));
     }
     if (!rules.range && !rules.has_tail()) drop_outranked(loading.block, first, needed_by(rules));
   };
@@ -183,7 +185,7 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
 }  // namespace
 
 std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct) {
-  if (execution.mapping.lookups[lookup].prefixed) make_prefix_filter(execution, execution.lookups[lookup]);
+  if (execution.mapping.lookups[lookup].prefixed) make_prefix_filter(execution, lookup);
   if (execution.lookups[lookup].feed->reader().can_rewind()) {
     const LookupLedger before = execution.engine.ledger.lookups[lookup];
     if (auto rows = try_to_load(execution, lookup, direct, Trust::rows)) return rows;
