@@ -124,8 +124,10 @@ SQLRETURN send(const Request& request, const Handle& handle, std::string text, N
 bool has_wide_functions(const Handle& connection) {
   std::u16string sql = u"SELECT '\U00020442'";  // the units D841 and DC42
   std::array<SQLWCHAR, SQL_MAX_OPTION_STRING_LENGTH> echo{};
+  constexpr SQLINTEGER kUnits = SQL_MAX_OPTION_STRING_LENGTH / sizeof(SQLWCHAR);
+  sql.resize(kUnits);  // SQLite's driver writes a NUL into its input, at the place where the output's room ends
   SQLINTEGER size = 0;
-  SQLNativeSqlW(connection.get(), as_argument(sql), SQL_NTS, echo.data(), echo.size() / sizeof(SQLWCHAR), &size);
+  SQLNativeSqlW(connection.get(), as_argument(sql), kUnits, echo.data(), kUnits, &size);
   return to_utf8(echo).find("'AB'") == std::string::npos;
 }
 
