@@ -50,7 +50,7 @@ Engine::Engine(const RunOptions& run_options, Ledger& run_ledger, Engine* whole)
       scratch(options.temp),
       hasher(options.tuning.constant_hash ? Hasher{0} : Hasher{}),
       publication(whole != nullptr ? whole->publication : own_publication_),
-      transactions(whole != nullptr ? whole->transactions : std::make_shared<Transactions>(options.stop)),
+      transactions(whole != nullptr ? whole->transactions : std::make_shared<Transactions>(scratch, options.stop)),
       whole_(whole),
       started_(clock_time()),
       threads_(std::make_unique<Threads>(static_cast<int>(budget.threads()))) {
@@ -61,6 +61,7 @@ Engine::Engine(const RunOptions& run_options, Ledger& run_ledger, Engine* whole)
   ledger.started = show_value(started_, Kind::instant);
   ledger.memory_cap = budget.cap();
   ledger.threads = budget.threads();
+  transactions->set_scratch(scratch);
 }
 
 Engine::~Engine() {
@@ -69,6 +70,7 @@ Engine::~Engine() {
   if (whole_ != nullptr) {
     whole_->scratch.bytes_written += ledger.bytes_spilled;
     whole_->budget.has_parquet = budget.has_parquet;
+    transactions->set_scratch(whole_->scratch);
   }
   try {
     end_phase();

@@ -5,6 +5,7 @@
 
 #include "tests/database/warehouse.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/json.hpp"
 
 namespace tenon::test {
 namespace {
@@ -140,6 +141,49 @@ TEST_CASE("Faults of an output to MySQL or MariaDB, through ODBC", "[database][o
 }
 TEST_CASE("Faults of an output to SQLite, through ODBC", "[database][output][faults]") {
   check_interruptions(Route::sqlite);
+}
+
+/// Steps in which a query's rows and an output's both wait in scratch, since the transaction's connection is busy.
+void write_spooling_steps(const NightlyLoad& night, int rows) {
+  night.make("spare", "id int, pad text");
+  const std::string lookup = fmt::format(R"(
+[[lookup]]
+name = 'wide'
+database = '{}'
+query = """SELECT id, repeat('x', 40000) AS pad FROM generate_series(2, 3) id, generate_series(1, {}) n
+           WHERE id IN (${{keys.id}}) ORDER BY n"""
+key = {{ id = 'main.id' }}
+match = 'all')",
+                                         night.database(), rows / 2);
+  const std::string own_rows = "columns = ['main.*']\ndistinct = true\n";
+  night.write("load.toml", "[main]\npath = 'in.csv'" + lookup + "\n[[output]]\nname = 'file'\npath = 'out.csv'\n" +
+                               own_rows + night.output("night", own_rows + "mode = 'replace'") +
+                               night.output("spare", "columns = ['main.id', 'wide.pad']\nmode = 'replace'"));
+  night.write("job.toml", "[[step]]\nname = 'load'\njob = 'load.toml'\n");
+}
+
+TEST_CASE("Any read, write or allocation may fail while rows wait for PostgreSQL", "[database][output][faults]") {
+  const NightlyLoad night(Route::libpq, "replace");
+  write_spooling_steps(night, 4);
+  check_among(night.sweep(GENERATE("read", "write", "allocation"), "once"),
+              {"3: old table, old file", "0: new table, new file"}, "3: old table, old file");
+}
+
+TEST_CASE("Rows that wait for PostgreSQL keep to the least cap, and count as scratch", "[database][output][memory]") {
+  const NightlyLoad night(Route::libpq, "replace");
+  write_spooling_steps(night, 2000);
+  check_outcome(night.script("tenon run job.toml --memory 64MiB --ledger ledger.json"), 0);
+  CHECK(night.state() == "new table, new file");
+  CHECK(night.sql("SELECT count(*), sum(length(pad)) FROM spare") == "2000|80000000\n");
+  const std::string ledger = night.read("ledger.json").value();
+  if (!kSanitized) CHECK(std::stoull(json_at(ledger, "peak_memory")) <= 64 * kMiB);
+
+  // With no lookup, only the second output has anything to spill.
+  night.write("in.csv", "id,pad\n1," + std::string(100'000, 'x') + '\n');
+  night.write("job.toml", "[main]\npath = 'in.csv'" + night.output("night", "mode = 'replace'\ncolumns = ['id']") +
+                              night.output("spare", "mode = 'replace'"));
+  check_outcome(night.script("tenon run job.toml --ledger ledger.json"), 0);
+  CHECK(std::stoull(json_at(night.read("ledger.json").value(), "bytes_spilled")) >= 100'000);
 }
 
 TEST_CASE("Two replaces of one table take turns, through libpq and through ODBC", "[database][output]") {

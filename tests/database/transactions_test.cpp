@@ -5,6 +5,7 @@
 #include "core/job/table_name.hpp"
 #include "storage/formats/database/sql_text.hpp"
 #include "storage/open/open.hpp"
+#include "storage/scratch/scratch_file.hpp"
 #include "tenon/error.hpp"
 #include "tenon/job_file.hpp"
 #include "tests/database/warehouse.hpp"
@@ -102,7 +103,8 @@ class Steps {
                      {{"n"}, {Type()}}, {.transactions = &transactions});
   }
 
-  Transactions transactions;
+  ScratchSpace scratch{""};
+  Transactions transactions{scratch};
 
  private:
   std::string database_;

@@ -20,6 +20,7 @@
 #include "core/value/parse.hpp"
 #include "storage/file/transcoder.hpp"
 #include "storage/formats/database/key_batches.hpp"
+#include "storage/formats/database/row_spool.hpp"
 #include "storage/formats/database/transactions.hpp"
 #include "tenon/error.hpp"
 
@@ -135,7 +136,7 @@ class DatabaseReader final : public Reader, public KeyedQuery {
   DatabaseReader(const SourceSpec& source, Request request)
       : request_(std::move(request)), nulls_(source.dialect.nulls), columns_(open_cursor(request_)->columns()) {
     parts_ = {{.name = request_.name}};
-    sizes_.memory_bytes = module_for(request_).memory_bytes(request_.limits);
+    sizes_.memory_bytes = module_for(request_).memory_bytes(request_.limits) + RowSpool::kMemoryBytes;
     if (columns_.empty()) throw JobError(fmt::format("{} returns no columns. Make it a SELECT.", request_.name));
     for (ResultColumn& column : columns_) add_column(column);
     apply_types(source, schema_);

@@ -125,7 +125,7 @@ class TableSink final : public TableChecker {
       : TableChecker(std::move(load), schema), transaction_(limits.transactions->of(request_)) {
     // In SQLite a query on another connection would block the writes. Once this one has begun, queries use it.
     if (load_.table().product() == Product::sqlite) transaction_.use([](Connection& /*connection*/) {});
-    if (!transaction_.claim_stream()) waiting_.emplace(limits.temp);
+    if (!transaction_.claim_stream()) waiting_.emplace(limits.transactions->scratch());
     streams_ = !waiting_;
   }
   TableSink(const TableSink&) = delete;
@@ -152,7 +152,7 @@ class TableSink final : public TableChecker {
 
   /// The library is counted once for each database.
   [[nodiscard]] size_t memory_bytes() const override {
-    return 2 * RowSpool::kPageBytes + (streams_ ? module_for(request_).memory_bytes(request_.limits) : 0);
+    return streams_ ? module_for(request_).memory_bytes(request_.limits) : RowSpool::kMemoryBytes;
   }
 
  private:

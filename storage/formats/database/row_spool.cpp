@@ -1,34 +1,29 @@
 #include "storage/formats/database/row_spool.hpp"
 
-#include "tenon/error.hpp"
-
 namespace tenon {
+namespace {
+
+constexpr size_t kSpoolPageBytes = 64 * kKiB;
+
+}  // namespace
 
 void RowSpool::append(std::string_view rows) {
-  const uint64_t size = last_page_.size() + rows.size();
-  if (size <= kPageBytes) return last_page_.append(rows);
-  if (!file_) file_ = File::temporary(scratch_folder(temp_));
-  file_->write({reinterpret_cast<const char*>(&size), sizeof size});
-  file_->write(last_page_.view());
-  file_->write(rows);
-  written_ += sizeof size + size;
-  last_page_.clear();
+  if (!last_page_.empty() && last_page_.size() + rows.size() > kSpoolPageBytes) {
+    pages_.add(scratch_.put(last_page_.view()));
+    last_page_.clear();
+  }
+  if (rows.size() > kSpoolPageBytes) return pages_.add(scratch_.put(rows));
+  last_page_.append(rows);
 }
 
 bool RowSpool::next(Bytes& page) {
   page.clear();
-  if (!file_ || read_ == written_) {
+  if (pages_read_ == pages_.size()) {
     page.swap(last_page_);
     return !page.empty();
   }
-  const auto take = [&](std::span<char> out) {
-    if (file_->read_at(read_, out) != out.size()) throw SystemError(file_->name() + " was cut short");
-    read_ += out.size();
-  };
-  uint64_t size = 0;
-  take({reinterpret_cast<char*>(&size), sizeof size});
-  page.resize(size);
-  take({page.data(), page.size()});
+  if (pages_read_ == 0) scratch_.seal();
+  scratch_.read(cursor_[pages_read_++], page);
   return true;
 }
 

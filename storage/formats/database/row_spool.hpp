@@ -1,24 +1,22 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <optional>
+#include <cstddef>
 #include <string_view>
 
 #include "core/base/bytes.hpp"
-#include "storage/file/file.hpp"
+#include "storage/scratch/page_list.hpp"
 
 namespace tenon {
 
 /// Rows that wait for a connection, or have made way on one. All are appended, and then all are read, in order.
 ///
-/// More than a page goes to a file with no name, in the folder for scratch.
+/// More than a page goes to scratch.
 class RowSpool {
  public:
-  static constexpr size_t kPageBytes = 64 * kKiB;
+  /// Its pages, and the buffers of one table of scratch.
+  static constexpr size_t kMemoryBytes = 1280 * kKiB;
 
-  /// `temp` is as `scratch_folder` takes it.
-  explicit RowSpool(std::string_view temp) : temp_(temp) {}
+  explicit RowSpool(ScratchSpace& space) : scratch_(space) {}
 
   /// `rows` will stay together.
   void append(std::string_view rows);
@@ -26,10 +24,10 @@ class RowSpool {
   [[nodiscard]] bool next(Bytes& page);
 
  private:
-  std::filesystem::path temp_;
-  std::optional<File> file_;  ///< Each page is its size and then its bytes.
-  uint64_t written_ = 0;
-  uint64_t read_ = 0;
+  Scratch scratch_;
+  PageList<PageId> pages_{scratch_};
+  PageCursor<PageId> cursor_{pages_};
+  size_t pages_read_ = 0;
   Bytes last_page_;
 };
 

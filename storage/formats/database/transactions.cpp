@@ -92,29 +92,28 @@ class OwnCursor final : public Cursor {
 /// Leaves nothing on the connection between calls, since any other query or output may use it then.
 class SpooledCursor final : public Cursor {
  public:
-  SpooledCursor(const Request& request, Transaction& transaction)
-      : request_(request), transaction_(transaction), spool_(request.limits.temp) {
+  SpooledCursor(const Request& request, Transaction& transaction) : request_(request), transaction_(transaction) {
     transaction.use([&](Connection& connection) { columns_ = connection.prepare(request)->columns(); });
   }
 
   [[nodiscard]] const std::vector<ResultColumn>& columns() const override { return columns_; }
 
   void execute() override {
-    spool_ = RowSpool(request_.limits.temp);
+    spool_ = std::make_unique<RowSpool>(request_.limits.transactions->scratch());
     transaction_.use([&](Connection& connection) {
       const std::unique_ptr<Cursor> cursor = connection.prepare(request_);
       request_.check_same_columns(cursor->columns(), columns_);
       cursor->execute();
       for (Bytes row; cursor->fetch(row); row.clear()) {
         request_.check_stop();
-        spool_.append(row.view());
+        spool_->append(row.view());
       }
     });
   }
 
   bool fetch(Bytes& rows) override {
     if (left_.empty()) {
-      if (!spool_.next(page_)) return false;
+      if (!spool_->next(page_)) return false;
       left_ = page_.view();
     }
     const std::string_view from_row = left_;
@@ -127,7 +126,7 @@ class SpooledCursor final : public Cursor {
   const Request& request_;
   Transaction& transaction_;
   std::vector<ResultColumn> columns_;
-  RowSpool spool_;
+  std::unique_ptr<RowSpool> spool_;
   Bytes page_;
   std::string_view left_;
 };

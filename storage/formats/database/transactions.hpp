@@ -15,6 +15,8 @@
 
 namespace tenon {
 
+class ScratchSpace;
+
 /// All that is written to one database, on one connection, which is made when it is first used. Any thread may call it.
 class Transaction {
  public:
@@ -48,7 +50,12 @@ class Transaction {
 class Transactions {
  public:
   /// Once `stop` is requested, whatever they are running is cancelled.
-  explicit Transactions(std::stop_token stop = {}) : stop_(std::move(stop)) {}
+  explicit Transactions(ScratchSpace& scratch, std::stop_token stop = {})
+      : scratch_(&scratch), stop_(std::move(stop)) {}
+
+  /// Where rows wait while a connection is busy. Each step has its own.
+  [[nodiscard]] ScratchSpace& scratch() const { return *scratch_; }
+  void set_scratch(ScratchSpace& scratch) { scratch_ = &scratch; }
 
   /// Runs the statements of `sql` in order. `database` and `sql` are as a job gives them, and the params of `job` are
   /// bound as values. Messages begin with `name`. Throws JobError for a statement that would end the transaction.
@@ -77,6 +84,7 @@ class Transactions {
   [[nodiscard]] Transaction* find(const Address& address);
   void refuse_if_same_database(const Request& request, Transaction& other);
 
+  ScratchSpace* scratch_;
   std::stop_token stop_;
   bool rehearsing_ = false;
   std::mutex mutex_;
