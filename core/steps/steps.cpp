@@ -1,5 +1,6 @@
 #include "core/steps/steps.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -120,8 +121,13 @@ void for_each_path(JobStep& step, const std::function<void(std::string&)>& visit
 
 std::string step_title(const JobStep& step) { return "step " + quote(step.name); }
 
-void throw_in_step(const JobStep& step, const Error& error) {
+void hide_temp(std::string& text, std::string_view folder) {
+  if (!folder.empty()) absl::StrReplaceAll({{std::string(folder), std::string(kTempFolder)}}, &text);
+}
+
+void throw_in_step(const JobStep& step, const Error& error, std::string_view temp_folder) {
   std::string message = error.what();
+  hide_temp(message, temp_folder);
   if (!step.name.empty() && !message.starts_with(step_title(step))) message.insert(0, step_title(step) + ": ");
   if (dynamic_cast<const Cancelled*>(&error) != nullptr) throw Cancelled();
   if (dynamic_cast<const DataError*>(&error) != nullptr) throw DataError(message);

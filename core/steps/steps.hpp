@@ -51,7 +51,10 @@ void for_each_path(JobStep& step, const std::function<void(std::string& path)>& 
 /// What messages call a step.
 [[nodiscard]] std::string step_title(const JobStep& step);
 
-/// Throws the same kind of Error, with a message that starts with that title.
-[[noreturn]] void throw_in_step(const JobStep& step, const Error& error);
+/// Puts `${temp}` in place of `folder`, the real one, which has another name on each run. That may be empty.
+void hide_temp(std::string& text, std::string_view folder);
+
+/// Throws the same kind of Error, with a message that starts with the step's title and does not name `temp_folder`.
+[[noreturn]] void throw_in_step(const JobStep& step, const Error& error, std::string_view temp_folder = {});
 
 }  // namespace tenon

@@ -9,6 +9,7 @@
 #include "parallel/join/final_pass.hpp"
 #include "parallel/join/prepare.hpp"
 #include "parallel/merge/merge.hpp"
+#include "parallel/steps/turns.hpp"
 #include "storage/formats/database/transactions.hpp"
 #include "storage/sink/destination.hpp"
 #include "storage/source/parts.hpp"
@@ -74,14 +75,24 @@ void write_outputs(Execution& execution) {
   hand_over(sinks, execution.engine.publication);
 }
 
-void StepRunner::run(const JobStep& step) { visit(step, perform); }
+void StepRunner::run(const JobStep& step) {
+  wait_for_other_runs();
+  visit(step, perform);
+}
 
 void StepRunner::rehearse(const JobStep& step) {
   whole_.transactions->forbid_commits();
+  wait_for_other_runs();
   const std::vector<Ledger>& visited = whole_.ledger.steps;
   if (visited.empty() || visited.back().step != step.name) return visit(step, perform_unseen);
   Ledger unread;
   work_on(step, unread, perform_unseen);
+}
+
+void StepRunner::wait_for_other_runs() {
+  if (std::exchange(has_turns_, true)) return;
+  has_client_ |= take_turns(whole_, list_);
+  whole_.begin_phase({});  // ends any wait
 }
 
 void StepRunner::visit(const JobStep& step, const Work& work) {
@@ -92,7 +103,12 @@ void StepRunner::visit(const JobStep& step, const Work& work) {
   Ledger& whole = whole_.ledger;
   Ledger& ledger = whole.steps.emplace_back(start_ledger(list_, step));
   const auto add_to_whole = [&] {
-    for (const std::string& warning : ledger.warnings) {
+    if (ledger.merge) {
+      hide_temp(ledger.merge->dimension, temp_);
+      hide_temp(ledger.merge->output, temp_);
+    }
+    for (std::string& warning : ledger.warnings) {
+      hide_temp(warning, temp_);
       whole.warnings.push_back(fmt::format("{}: {}", step_title(step), warning));
     }
     for (const PhaseLedger& phase : ledger.phases) whole.phases.emplace_back(phase).name.insert(0, step.name + ": ");
@@ -119,7 +135,8 @@ void StepRunner::work_on(JobStep step, Ledger& ledger, const Work& work) {
   try {
     for_each_path(step, [&](std::string& path) {
       if (!path.starts_with(kTempFolder)) return;
-      path.replace(0, kTempFolder.size(), whole_.publication.make_temp(scratch_folder(options.temp)));
+      temp_ = whole_.publication.make_temp(scratch_folder(options.temp));
+      path.replace(0, kTempFolder.size(), temp_);
     });
     Engine engine(options, ledger, &whole_);
     Lease earlier(engine.budget);
@@ -130,7 +147,7 @@ void StepRunner::work_on(JobStep step, Ledger& ledger, const Work& work) {
     work(engine, step);
     note_inputs(step);
   } catch (const Error& error) {
-    throw_in_step(step, error);
+    throw_in_step(step, error, temp_);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include "core/steps/steps.hpp"
 #include "parallel/join/execution.hpp"
@@ -34,11 +35,14 @@ class StepRunner {
   void publish();
 
  private:
+  void wait_for_other_runs();
   void work_on(JobStep step, Ledger& ledger, const Work& work);
   void note_inputs(const JobStep& step);
 
   const StepList& list_;
   Engine whole_;
+  std::string temp_;  // the real folder for `${temp}`, once there is one
+  bool has_turns_ = false;
   bool has_client_ = false;  // whether a step has used a database
 };
 
