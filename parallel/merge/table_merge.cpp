@@ -173,13 +173,14 @@ class EditedColumns final : public PatchOutput {
 /// Writes some of each row's new cells, and then some of its old ones.
 class TableRows final : public SinkOutput {
  public:
-  TableRows(Sink& sink, const DimensionTable& table, std::span<const uint32_t> now, std::span<const uint32_t> before)
-      : SinkOutput(sink), table_(table), now_(now), before_(before) {}
+  TableRows(Sink& sink, const DimensionTable& table, const MergePlan& plan, std::span<const uint32_t> now,
+            std::span<const uint32_t> before)
+      : SinkOutput(sink), table_(table), plan_(plan), now_(now), before_(before) {}
 
   void add(const PatchedRows& row, Bytes& out) override {
     for (const uint32_t column : now_) {
       const std::string_view cell = row.cells().cell(0, column);
-      table_.check_spelling(column, cell);
+      table_.check_spelling(plan_, column, cell);
       out.append(cell);
       out.push_back(',');
     }
@@ -192,13 +193,14 @@ class TableRows final : public SinkOutput {
 
  private:
   const DimensionTable& table_;
+  const MergePlan& plan_;
   std::span<const uint32_t> now_;
   std::span<const uint32_t> before_;
 };
 
-void send(const Patches& patches, std::unique_ptr<Sink> sink, const DimensionTable& table,
+void send(const Patches& patches, std::unique_ptr<Sink> sink, const DimensionTable& table, const MergePlan& plan,
           std::span<const uint32_t> now, std::span<const uint32_t> before) {
-  apply_patches(patches, false, [&] { return std::make_unique<TableRows>(*sink, table, now, before); });
+  apply_patches(patches, false, [&] { return std::make_unique<TableRows>(*sink, table, plan, now, before); });
   sink->prepare();
 }
 
@@ -212,7 +214,7 @@ void write_table(Engine& engine, const Merger& merger, DimensionTable& table) {
     apply_patches(merger.edits(), false, [&] { return std::make_unique<EditedColumns>(columns); });
   }
   if (!columns.empty()) {
-    send(merger.edits(), table.stage_edits(plan, columns), table, columns, DimensionTable::identity(plan));
+    send(merger.edits(), table.stage_edits(plan, columns), table, plan, columns, DimensionTable::identity(plan));
     table.update(plan, columns, merger.edits().count);
   }
   if (merger.additions().count == 0) return;
@@ -223,7 +225,7 @@ void write_table(Engine& engine, const Merger& merger, DimensionTable& table) {
     // An ignored column that the changes lack is left to its default.
     if (plan.columns[column].role != Role::ignored || plan.columns[column].in_changes) columns.push_back(column);
   }
-  send(merger.additions(), table.append(plan, columns), table, columns, {});
+  send(merger.additions(), table.append(plan, columns), table, plan, columns, {});
 }
 
 }  // namespace

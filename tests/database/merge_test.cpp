@@ -271,6 +271,52 @@ TEST_CASE("A dimension in a table with PostgreSQL's own types, through libpq", "
   check_outcome(merge_csv(db, "id,opens\n1,09:30:00\n", "--key id --at 2027-02-02"), 0, "1 unchanged");
 }
 
+TEST_CASE("A char column would drop the spaces that end a change, through libpq and ODBC", "[database][table]") {
+  const Warehouse db(GENERATE(Warehouse::Route::libpq, Warehouse::Route::mysql));
+  db.make("dim", "id char(4), code char(5), valid_from date, valid_to date");
+  for (const std::string code : {"ab ", R"("a, ")"}) {
+    check_outcome(merge_csv(db, "id,code\nx," + code + "\n", "--key id --at 2027-02-01"), 1, "no spaces at its end");
+  }
+  check_outcome(merge_csv(db, "id,code\nx ,ab\n", "--key id --at 2027-02-01"), 0, "1 new");
+  check_outcome(merge_csv(db, "id,code\nx ,ab\n", "--key id --at 2027-02-02"), 0, "1 unchanged");
+}
+
+TEST_CASE("Lists that merge two tables in opposite orders take turns, through libpq and ODBC", "[database][table]") {
+  const Warehouse db(GENERATE(Warehouse::Route::libpq, Warehouse::Route::mysql));
+  for (const std::string table : {"dim_a", "dim_b"}) db.make(table, "id int, valid_from date, valid_to date");
+  db.write("changes.csv", "id\n1\n");
+  const auto merge = [&](std::string_view table) {
+    return fmt::format(
+        "[[step]]\nname = '{0}'\nmerge = {{ dimension = '{0}', dimension_database = '{1}', changes = 'changes.csv', "
+        "key = 'id', at = 2027-01-01 }}\n",
+        table, db.database());
+  };
+  const std::string pause = fmt::format("[[step]]\nname = 'pause'\ndatabase = '{}'\nsql = 'SELECT {}(1)'\n",
+                                        db.database(), db.product() == Product::mysql ? "sleep" : "pg_sleep");
+  db.write("ab.toml", merge("dim_a") + pause + merge("dim_b"));
+  db.write("ba.toml", merge("dim_b") + pause + merge("dim_a"));
+  check_outcome(db.script("tenon run ab.toml & tenon run ba.toml && wait $!"), 0);
+  CHECK(db.sql("SELECT id FROM dim_a UNION ALL SELECT id FROM dim_b") == "1\n1\n");
+}
+
+TEST_CASE("A merge stops if MySQL or MariaDB ends its wait for a turn, through ODBC", "[database][table]") {
+  const Warehouse db(Warehouse::Route::mysql);
+  db.make("dim", "id int, valid_from date, valid_to date");
+  db.write("changes.csv", "id\n1\n");
+  db.write("kill.sql",
+           "SELECT concat('KILL QUERY ', id, ';') FROM information_schema.processlist WHERE state = 'User lock'");
+  // The first has its turn once it has taken more from the pipe than that holds.
+  check_outcome(db.script(fmt::format(R"(
+    merge() {{ tenon merge dim $1 --key id --at 2027-01-01 --dimension-database '{0}'; }}
+    {{ echo id; yes 2 | head -2000000
+      merge changes.csv >&2 & second=$!
+      until {1} <kill.sql | grep KILL >found.sql; do sleep 0.1; done
+      {1} <found.sql; wait $second; echo $? >second; }} | merge - && exit $(cat second))",
+                                      db.database(), db.client())),
+                3);
+  CHECK(db.sql("SELECT id FROM dim") == "2\n");
+}
+
 TEST_CASE("A dimension in SQLite keeps every digit of a float", "[database][table]") {
   const Warehouse db(Warehouse::Route::sqlite);
   db.make("dim", "id int, share real, city text, valid_from date, valid_to date");

@@ -101,7 +101,12 @@ bool DimensionTable::holds_sqlite_floats(uint32_t column) const {
   return ColumnRule({}, table_->columns()[column], product()).binding() == Binding::floating;
 }
 
-void DimensionTable::check_spelling(uint32_t column, std::string_view cell) const {
+bool DimensionTable::is_padded(uint32_t column) const {
+  const std::string& declared = table_->columns()[column].declared;
+  return product() != Product::sqlite && (declared.starts_with("character(") || declared.starts_with("char("));
+}
+
+void DimensionTable::check_spelling(const MergePlan& plan, uint32_t column, std::string_view cell) const {
   constexpr size_t kUuidBytes = 36;
   if (cell.empty() || cell == R"("")") return;
   const auto refuse = [&](std::string_view form) {
@@ -115,6 +120,10 @@ void DimensionTable::check_spelling(uint32_t column, std::string_view cell) cons
   const bool holds_clock =
       product() != Product::sqlite && declared.starts_with("time") && !declared.starts_with("timestamp");
   if (holds_clock && (std::ranges::count(cell, ':') < 2 || cell.find(':') < 2)) refuse("in the form 09:30:00");
+  const bool is_trimmed = plan.columns[column].role == Role::key && plan.compare != Compare::exact;
+  if ((cell.ends_with(' ') || cell.ends_with(" \"")) && is_padded(column) && !is_trimmed) {
+    refuse("with no spaces at its end, as rtrim gives it");
+  }
 }
 
 // PostgreSQL pads a char(n), and SQLite's driver rounds a float to 15 digits. Either would differ from every change.
@@ -125,7 +134,7 @@ std::string DimensionTable::selected(uint32_t column) const {
         "ELSE CAST({0} AS TEXT) END AS {0}",
         name_of(column));
   }
-  const bool padded = product() == Product::postgresql && table_->columns()[column].declared.starts_with("character(");
+  const bool padded = product() == Product::postgresql && is_padded(column);
   return padded ? fmt::format("{0}::text AS {0}", name_of(column)) : name_of(column);
 }
 

@@ -57,12 +57,13 @@ class DimensionTable {
   [[nodiscard]] std::unique_ptr<Sink> append(const MergePlan& plan, std::span<const uint32_t> columns) const;
   /// Throws DataError for a cell that the server would give back in another spelling, which no later change would
   /// equal. It knows of UUIDs and times of day.
-  void check_spelling(uint32_t column, std::string_view cell) const;
+  void check_spelling(const MergePlan& plan, uint32_t column, std::string_view cell) const;
 
  private:
   void take_turn(Connection& connection);
   [[nodiscard]] Product product() const { return table_->product(); }
   [[nodiscard]] bool holds_uuids(uint32_t column) const { return table_->columns()[column].declared == "uuid"; }
+  [[nodiscard]] bool is_padded(uint32_t column) const;
   [[nodiscard]] bool holds_sqlite_floats(uint32_t column) const;
   [[nodiscard]] std::string name_of(uint32_t column) const;
   [[nodiscard]] std::string selected(uint32_t column) const;

@@ -52,7 +52,8 @@ constexpr std::string_view kPostgresTurn = R"(
     concat(quote_ident(NULLIF({0}::text, '')) || '.', quote_ident({0}::text))::regclass::int))";
 // The lock lasts until the connection is closed, which follows its commit.
 constexpr std::string_view kMysqlTurn = R"(
-  DO GET_LOCK(CONCAT('tenon ', SHA2(CONCAT(COALESCE(NULLIF({0}, ''), DATABASE()), '.', {0}), 224)), 31536000))";
+  SELECT GET_LOCK(CONCAT('tenon ', SHA2(CONCAT(COALESCE(NULLIF({0}, ''), DATABASE()), '.', {0}), 224)), 31536000)
+  AS taken)";
 
 std::string in_lower_case(std::string text) {
   std::ranges::transform(text, text.begin(), ascii::to_lower);
@@ -169,7 +170,10 @@ void DatabaseTable::create(Connection& connection, std::span<const TableColumn> 
 
 void DatabaseTable::take_turn(Connection& connection) const {
   if (product_ == Product::sqlite) return;  // it has one writer at a time
-  connection.run(about_name(product_ == Product::postgresql ? kPostgresTurn : kMysqlTurn));
+  if (product_ == Product::postgresql) return connection.run(about_name(kPostgresTurn));
+  if (ask(connection, about_name(kMysqlTurn)).at(0).at(0) == "1") return;
+  request_.fail(kNoConnection,
+                fmt::format("the server ended the wait for another run that writes to {}. Run it again.", sql_));
 }
 
 std::string DatabaseTable::list(std::span<const std::string> names, std::string_view prefix) const {
