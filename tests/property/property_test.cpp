@@ -1,8 +1,12 @@
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "core/job/job.hpp"
 #include "tests/property/files.hpp"
 #include "tests/property/model.hpp"
+#include "tests/property/steps.hpp"
 #include "tests/property/tuning.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/in_process.hpp"
@@ -21,10 +25,12 @@ struct Variant {
   bool kept = false;  ///< Whether each lookup has a store. The first such variant builds it, and later ones reuse it.
   uint64_t parquet = 0;  ///< A bit for each output that is Parquet. With any, the engine works on typed columns.
   bool jsonl = false;    ///< Whether the other outputs are JSON Lines.
+  bool steps = false;    ///< Whether the job is a step of a list.
+  bool sqlite = false;   ///< Whether that list also keeps its outputs and some lookups in tables.
 };
 
 /// Each plan with the engine's own sizes and with tiny ones, a mix of plans, and then stores. Some of
-/// those come again with Parquet outputs.
+/// those come again with Parquet outputs, with JSON Lines, and as steps.
 std::vector<Variant> variants(Random& random, size_t lookups) {
   const auto tiny = [&](const std::vector<Plan>& plans) { return Variant{plans, tiny_options(random)}; };
   std::vector<Variant> all;
@@ -50,6 +56,10 @@ std::vector<Variant> variants(Random& random, size_t lookups) {
        {Variant(all[random.below(std::size(kPlans) * 2)]), Variant(all[std::size(kPlans) * 2 + 2])}) {
     all.emplace_back(plain).jsonl = true;
   }
+  const size_t with_store = std::size(kPlans) * 2 + 1;
+  all.emplace_back(Variant(all[random.below(with_store + 2)])).steps = true;
+  Variant& in_tables = all.emplace_back(Variant(all[random.below(with_store)]));
+  in_tables.steps = in_tables.sqlite = true;
   return all;
 }
 
@@ -79,6 +89,30 @@ void check_result(const Folder& folder, const Job& job, const Run& run, const st
   if (expected) REQUIRE(counts(run.ledger) == counts(expected->ledger));
 }
 
+/// Runs the job as a step. The result has that step's ledger, and the error as the job alone would give it.
+Run run_as_step(const Folder& folder, const std::string& list, const RunOptions& options) {
+  folder.write("job.toml", list);
+  const Run whole = run_in_process(folder, options);
+  const auto step = std::ranges::find(whole.ledger.steps, kJobStep, &Ledger::step);
+  INFO(whole.ledger.error);
+  REQUIRE(step != whole.ledger.steps.end());
+  Run run{whole.status, *step};
+  run.ledger.error = absl::StrReplaceAll(whole.ledger.error, {{fmt::format("step \"{}\": ", kJobStep), ""}});
+  return run;
+}
+
+/// A lookup that is asked for keys has fewer rows in the ledger, and empty text may have become null.
+void check_through_sqlite(const Folder& folder, const Job& job, const Run& run, const Prediction& expected) {
+  INFO(run.ledger.error);
+  REQUIRE(run.status == 0);
+  const auto plain = [](const std::string& csv) { return absl::StrReplaceAll(csv, {{R"("")", ""}}); };
+  for (size_t index = 0; index < job.outputs.size(); ++index) {
+    REQUIRE(plain(folder.read(job.outputs[index].path).value()) == plain(expected.files[index]));
+  }
+  REQUIRE(counts({.main = run.ledger.main, .outputs = run.ledger.outputs}) ==
+          counts({.main = expected.ledger.main, .outputs = expected.ledger.outputs}));
+}
+
 void check_scenario(uint64_t seed) {
   INFO(fmt::format("TENON_SEED={} TENON_JOBS=1", seed));
   Scenario scenario = generate_scenario(seed);
@@ -104,7 +138,14 @@ void check_scenario(uint64_t seed) {
     folder.write("job.toml", to_toml(job));
     std::filesystem::remove_all(folder.path() / "out");
     INFO(fmt::format("{}\n{}-- job.toml --\n{}", describe(variant.options), inputs, to_toml(job)));
-    const Run run = run_in_process(folder, variant.options);
+    if (variant.sqlite) {
+      if (!expected || !can_use_sqlite()) continue;
+      const std::string list = through_sqlite(job, scenario, *expected, folder);
+      check_through_sqlite(folder, job, run_as_step(folder, list, variant.options), *expected);
+      continue;
+    }
+    const Run run = variant.steps ? run_as_step(folder, twice_as_steps(job, folder), variant.options)
+                                  : run_in_process(folder, variant.options);
     check_result(folder, job, run, expected);
     for (const OutputSpec& output : job.outputs) {
       const std::string bytes = folder.read(output.path).value_or("");
