@@ -41,7 +41,8 @@ std::string encode(std::string text, const std::string& encoding) {
 /// Such a file cannot hold a line end, and loses the spaces around a value. So the table is changed to suit.
 void respell_in_fixed_widths(Table& table, Dialect& dialect) {
   constexpr size_t kWidth = 330;  // holds the longest note
-  if (std::ranges::any_of(table.rows, &TableRow::malformed)) return;
+  // Computed columns have been worked out from the values as they are.
+  if (std::ranges::any_of(table.rows, &TableRow::malformed) || !table.computed.empty()) return;
   const auto padded = [](const std::string& text) {
     return text +
            std::string(kWidth - text.size() + static_cast<size_t>(std::ranges::count_if(text, is_continuation)), ' ');
