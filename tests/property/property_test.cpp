@@ -57,8 +57,8 @@ std::vector<Variant> variants(Random& random, size_t lookups) {
     all.emplace_back(plain).jsonl = true;
   }
   const size_t with_store = std::size(kPlans) * 2 + 1;
-  all.emplace_back(Variant(all[random.below(with_store + 2)])).steps = true;
-  Variant& in_tables = all.emplace_back(Variant(all[random.below(with_store)]));
+  all.emplace_back(all[random.below(with_store + 2)]).steps = true;
+  Variant& in_tables = all.emplace_back(all[random.below(with_store)]);
   in_tables.steps = in_tables.sqlite = true;
   return all;
 }
