@@ -170,7 +170,6 @@ void LookupStage::note_miss(uint32_t row, size_t result, Miss miss) {
   if (miss == Miss::no_key && !recalls_ && counts_.missed_keys.size() < kSampleKeys) {
     counts_.missed_keys.push_back(reader_.describe_key(row));
   }
-  if (lookup_.rejects_misses()) rejects_.push_back({static_cast<uint32_t>(result), Fate::unmatched, {}});
 }
 
 void LookupStage::note_stop(uint32_t row, size_t result, bool failed, const ProbeFault& fault) {
@@ -213,6 +212,7 @@ Batch& LookupStage::finish(bool in_place) {
 
 void LookupStage::settle_misses(Batch& batch) {
   batch.tables[lookup_.table].misses.swap(misses_);
+  if (lookup_.rejects_misses()) batch.reject_misses(lookup_.table);
   for (Reject& reject : rejects_) batch.reject(reject.row, reject.fate, lookup_.table, std::move(reject.message));
 }
 

@@ -198,6 +198,15 @@ void Batch::reject(uint32_t row, Fate fate, TableId table, std::string message) 
   state.message = static_cast<uint32_t>(messages_.size());
 }
 
+void Batch::reject_misses(TableId table) {
+  const std::vector<Miss>& misses = tables[table].misses;
+  for (size_t row = 0; row < misses.size(); ++row) {
+    if (misses[row] == Miss::none) continue;
+    states[row].fate = Fate::unmatched;
+    states[row].table = static_cast<uint16_t>(table);
+  }
+}
+
 void Batch::fail(std::vector<Failure>& failures, Fate fate, TableId table) {
   for (Failure& failure : failures) {
     if (states[failure.row].fate == Fate::delivered) reject(failure.row, fate, table, std::move(failure.message));

@@ -66,6 +66,8 @@ class Batch final : public Inputs {
   /// Sets `rows` to those whose fate is `delivered`.
   void select_live(std::vector<uint32_t>& rows) const;
   void reject(uint32_t row, Fate fate, TableId table, std::string message);
+  /// Rejects the rows that missed a lookup.
+  void reject_misses(TableId table);
   /// Rejects the rows that failed and are still live, each with the first of its messages.
   void fail(std::vector<Failure>& failures, Fate fate, TableId table);
 

@@ -41,11 +41,13 @@ void PrefixCutter::sift(const Probes& probes) {
   PrefixLengths always;
   always.add_if(0, rules_.spec.nulls_match);
   uncut_.assign(probes.size(), always);
-  values_.resize(probes.size());
-  for (size_t probe = 0; probe < probes.size(); ++probe) values_[probe] = prefix_in(rules_, probes.keys[probe]);
-  if (filter_ != nullptr) return filter_->sift(values_, lengths_, uncut_);
+  last_parts_.resize(rules_.row_key.size() > 1 ? probes.size() : 0);
+  for (size_t probe = 0; probe < last_parts_.size(); ++probe)
+    last_parts_[probe] = prefix_in(rules_, probes.keys[probe]);
+  const std::vector<std::string_view>& values = last_parts_.empty() ? probes.keys : last_parts_;
+  if (filter_ != nullptr) return filter_->sift(values, lengths_, uncut_);
   for (size_t probe = 0; probe < probes.size(); ++probe) {
-    const size_t longest = prefix_length(values_[probe], networks_);
+    const size_t longest = prefix_length(values[probe], networks_);
     for (const uint8_t length : lengths_) uncut_[probe].add_if(length, length <= longest);
   }
 }

@@ -52,7 +52,7 @@ class PrefixCutter {
   std::vector<uint8_t> lengths_;  // those that some row has, ascending from 1
 
   const Probes* probes_ = nullptr;
-  std::vector<std::string_view> values_;  // by probe, as are the next two
+  std::vector<std::string_view> last_parts_;  // by probe, as are the next two; only where the key has several
   std::vector<PrefixLengths> uncut_;
   std::vector<uint32_t> first_cuts_;
   Probes cuts_;

@@ -23,8 +23,8 @@ constexpr uint64_t kOffsetMask = kLabelled - 1;
 // With this many on average, only one key in fifty lies beyond its own bucket.
 constexpr size_t kRowsPerBucket = 4;
 
-// A payload is copied in whole vectors, which on average reads this far past it.
-constexpr size_t kCopyOverrun = 20;
+// A payload is copied in whole vectors, which may read this far past it.
+constexpr size_t kCopyOverrun = 31;
 
 // A probe of a history seldom wants its first row, and would load that only to see the key. So a history with a short
 // key gets a label: a record with nothing but that key.

@@ -46,7 +46,7 @@ struct ThreePairs {
 };
 
 /// The midnight of the `kIsoDateBytes` at `text`.
-[[nodiscard]] inline int64_t read_iso_date(const char* text) {
+[[nodiscard, gnu::always_inline]] inline int64_t read_iso_date(const char* text) {
   const ThreePairs pairs(text + 2, '-');
   if (!pairs.valid || !ascii::is_digit(text[0]) || !ascii::is_digit(text[1])) return kNoTime;
   const calendar::Date date{ascii::to_int({text, 2}) * 100 + pairs.first, pairs.second, pairs.third};
@@ -56,7 +56,7 @@ struct ThreePairs {
 [[nodiscard]] constexpr bool is_clock_separator(char c) { return c == ' ' || c == 'T'; }
 
 /// The second that the `kIsoTimestampBytes` at `text` name.
-[[nodiscard]] inline int64_t read_iso_timestamp(const char* text) {
+[[nodiscard, gnu::always_inline]] inline int64_t read_iso_timestamp(const char* text) {
   const int64_t midnight = read_iso_date(text);
   const ThreePairs pairs(text + kIsoDateBytes + 1, ':');
   const calendar::Clock clock{pairs.first, pairs.second, pairs.third};
