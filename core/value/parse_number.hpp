@@ -52,7 +52,7 @@ struct DigitRun {
 
 /// The fast path of `parse_int` and `parse_decimal`, for padded text such as `-12` or, `with_places`, `3.50`.
 /// Gives null for anything longer or less plain, valid or not.
-[[nodiscard]] inline Value parse_plain_number(std::string_view text, char mark, bool with_places) {
+[[nodiscard, gnu::always_inline]] inline Value parse_plain_number(std::string_view text, char mark, bool with_places) {
   constexpr size_t kMaxPlainDigits = 18;  // always fit in an int64_t
   const bool negative = ascii::consume(text, '-');
   DigitRun digits = scan_digits(text.data(), text.size());
