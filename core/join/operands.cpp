@@ -55,11 +55,7 @@ void OperandReader::read_bound(Batch& batch, Selection rows, Kind domain, std::v
 }
 
 void OperandReader::points(Selection rows, std::span<Point> points) const {
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const auto [major, minor] = point(rows[i]);  // by member, so that it stays in registers
-    points[i].major = major;
-    points[i].minor = minor;
-  }
+  for (size_t i = 0; i < rows.size(); ++i) points[i].set(point(rows[i]));
 }
 
 std::string OperandReader::describe(uint32_t row) const { return show_value(values_[row], kind_); }

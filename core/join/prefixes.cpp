@@ -37,10 +37,10 @@ PrefixCutter::PrefixCutter(const Mapping& mapping, const BoundLookup& rules, con
 }
 
 void PrefixCutter::sift(const Probes& probes) {
+  uncut_.clear();
+  uncut_.resize(probes.size());
   // Only under `nulls_match` is a row with no prefix kept. Every value then starts with it.
-  PrefixLengths always;
-  always.add_if(0, rules_.spec.nulls_match);
-  uncut_.assign(probes.size(), always);
+  for (size_t probe = 0; probe < probes.size() && rules_.spec.nulls_match; ++probe) uncut_[probe].add_if(0, true);
   last_parts_.resize(rules_.row_key.size() > 1 ? probes.size() : 0);
   for (size_t probe = 0; probe < last_parts_.size(); ++probe)
     last_parts_[probe] = prefix_in(rules_, probes.keys[probe]);

@@ -107,9 +107,9 @@ bool RecordRewriter::evaluate(size_t first, size_t count) {
                              [&](ConditionParts* parts) { return parts->evaluate(batch_, rows_); });
 }
 
-std::optional<Record::Interval> RecordRewriter::interval(Record record, uint32_t row) {
-  if (!filters_.all_true(row)) return std::nullopt;
-  Record::Interval bounds{kAboveNull, kHighestPoint};
+bool RecordRewriter::find_interval(Record record, uint32_t row, Record::Interval& bounds) {
+  if (!filters_.all_true(row)) return false;
+  bounds = {kAboveNull, kHighestPoint};
   if (plan_.range == PlannedRange::hash) {
     bounds.from = hash_point(equalities_.key(row, keys_));
     bounds.until = bounds.from.next();
@@ -120,27 +120,30 @@ std::optional<Record::Interval> RecordRewriter::interval(Record record, uint32_t
   const auto apply = [&](const std::optional<ConditionPlan::Bound>& bound, size_t part, Point& point) {
     if (!bound) return true;
     if (bounds_.value(part, row).is_null()) return bound->open;
-    point = bound->after ? bounds_.point(part, row).next() : bounds_.point(part, row);
+    point.set(bounds_.point(part, row));
+    if (bound->after) point.set(point.next());
     open = false;
     return true;
   };
-  if (!apply(plan_.from, 0, bounds.from) || !apply(plan_.until, 1, bounds.until)) return std::nullopt;
+  if (!apply(plan_.from, 0, bounds.from) || !apply(plan_.until, 1, bounds.until)) return false;
   if (open) bounds.from = kLowestPoint;
-  return bounds.from < bounds.until ? std::optional(bounds) : std::nullopt;
+  return bounds.from < bounds.until;
 }
 
 void RecordRewriter::write(Record record, uint32_t row, Hasher hasher, Block& out) {
   keys_.clear();
-  std::optional<Record::Interval> bounds = interval(record, row);
-  if (!bounds && plan_.own_key) return;
+  Record::Interval bounds;
+  const bool matchable = find_interval(record, row, bounds);
+  if (!matchable && plan_.own_key) return;
+  if (!matchable) bounds = kAboveAll;
   const std::string_view key = plan_.own_key ? equalities_.key(row, keys_) : record.key();
-  const std::string_view payload = bounds ? record.payload() : std::string_view();
+  const std::string_view payload = matchable ? record.payload() : std::string_view();
   std::string_view rank = record.rank();
-  if (!bounds && plan_.range == PlannedRange::as_of) {
+  if (!matchable && plan_.range == PlannedRange::as_of) {
     // The match model then prefers the stand-in that started first.
     bounds = {kLowestPoint, lookup_.range ? record.from() : kLowestPoint};
     char* const start = keys_.allocate(kOrderedPointBytes + kOrdinalBytes);
-    char* const ordinal = put_ordered_point(start, bounds->until, lookup_.spec.match == Match::last);
+    char* const ordinal = put_ordered_point(start, bounds.until, lookup_.spec.match == Match::last);
     rank = {start, put_ordinal(ordinal, record.ordinal())};
   }
 
@@ -149,8 +152,7 @@ void RecordRewriter::write(Record record, uint32_t row, Hasher hasher, Block& ou
   char* end = out.bytes.room(Record::kMaxHeadBytes + sizes.key + sizes.rank + sizes.payload + 2 * kMaxPointBytes);
   end = Record::put_head(end, sizes);
   for (const std::string_view part : {key, rank, payload}) end = part.empty() ? end : copy_padded(end, part);
-  const auto [from, until] = bounds.value_or(kAboveAll);
-  out.add(plan_.rules.range ? put_point(put_point(end, from), until) : end, hasher(key));
+  out.add(plan_.rules.range ? put_point(put_point(end, bounds.from), bounds.until) : end, hasher(key));
 }
 
 ProbeRewriter::ProbeRewriter(const Mapping& mapping, const BoundLookup& lookup, const LookupState& state)
@@ -185,7 +187,9 @@ const Probes& ProbeRewriter::follow_plan(Batch& batch, const ProbeReader& reader
     const uint32_t row = rows[probe];
     if (plan_->own_key) probes_.keys[probe] = equalities_.key(row, batch.arena);
     if (plan_->range == PlannedRange::hash) probes_.ats[probe] = hash_point(equalities_.key(row, batch.arena));
-    if (plan_->at != nullptr) probes_.ats[probe] = at_.value(0, row).is_null() ? kLowestPoint : at_.point(0, row);
+    if (plan_->at == nullptr) continue;
+    probes_.ats[probe].set(kLowestPoint);
+    if (!at_.value(0, row).is_null()) probes_.ats[probe].set(at_.point(0, row));
   }
   return probes_;
 }

@@ -45,8 +45,8 @@ class RecordRewriter {
 
  private:
   [[nodiscard]] bool evaluate(size_t first, size_t count);
-  /// Nothing for a row that no probe can match.
-  [[nodiscard]] std::optional<Record::Interval> interval(Record record, uint32_t row);
+  /// Returns false for a row that no probe can match.
+  [[nodiscard]] bool find_interval(Record record, uint32_t row, Record::Interval& bounds);
   void write(Record record, uint32_t row, Hasher hasher, Block& out);
 
   const BoundLookup& lookup_;

@@ -22,7 +22,7 @@ constexpr int kIpv6Bits = 128;
 std::optional<Value> parse_ipv4(std::string_view text) {
   std::array<char, kMaxIpv4Bytes + ascii::kWordBytes> padded{};
   if (text.size() > kMaxIpv4Bytes) return std::nullopt;
-  const Value address = read_ipv4({padded.data(), text.copy(padded.data(), text.size())});
+  const Value address = ipv4_or_null(read_ipv4({padded.data(), text.copy(padded.data(), text.size())}));
   return address.is_null() ? std::nullopt : std::optional(address);
 }
 
@@ -50,7 +50,7 @@ std::optional<int> host_bits(std::string_view text) {
 }  // namespace
 
 // inet_pton would do, but needs a terminated copy and takes several times as long. No branch depends on the digits.
-Value read_ipv4(std::string_view text) {
+int64_t read_ipv4(std::string_view text) {
   uint32_t address = 0;
   size_t at = 0;
   size_t faults = 0;
@@ -67,7 +67,7 @@ Value read_ipv4(std::string_view text) {
     faults += static_cast<size_t>(last ? at != text.size() : text.data()[at++] != '.');
     address = address << 8 | number;
   }
-  return faults == 0 ? Value::of_ip(kFirstIpv4 | address) : Value();
+  return faults == 0 ? int64_t{address} : -1;
 }
 
 std::optional<Value> parse_ip(std::string_view text) {

@@ -14,8 +14,12 @@ inline constexpr int64_t kIpv4Count = int64_t{1} << 32;
 
 [[nodiscard]] constexpr bool is_ipv4(UInt128 address) { return address >> 32 == kFirstIpv4 >> 32; }
 
-/// Reads padded text as IPv4 alone, or gives null.
-[[nodiscard]] Value read_ipv4(std::string_view text);
+/// The 32 bits of the IPv4 address that padded text spells, or -1.
+[[nodiscard]] int64_t read_ipv4(std::string_view text);
+
+[[nodiscard]] inline Value ipv4_or_null(int64_t bits) {
+  return bits >= 0 ? Value::of_ip(kFirstIpv4 | static_cast<uint64_t>(bits)) : Value();
+}
 
 /// Refuses an IPv4 part with a leading zero, which some programs read as octal.
 [[nodiscard]] std::optional<Value> parse_ip(std::string_view text);

@@ -128,7 +128,7 @@ void parse_values(std::span<Value> values, const Type& type, std::vector<uint32_
       return text.size() == kIsoTimestampBytes ? time_or_null(read_iso_timestamp(text.data())) : Value();
     });
   } else if (type.kind == Kind::ip) {
-    parse_with(read_ipv4);
+    parse_with([](std::string_view text) { return ipv4_or_null(read_ipv4(text)); });
   } else {
     parse_with([](std::string_view /*text*/) { return Value(); });
   }

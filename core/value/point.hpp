@@ -20,6 +20,12 @@ struct Point {
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the generated comparison for a pointer.
   friend std::strong_ordering operator<=>(const Point&, const Point&) = default;
 
+  /// As `=`, for hot loops. GCC copies a whole point through the stack, and then has to wait for its own stores.
+  void set(const Point& other) {
+    major = other.major;
+    minor = other.minor;
+  }
+
   /// A point above this one, with no value's point between the two.
   [[nodiscard]] Point next() const { return {major, minor + 1}; }
 };

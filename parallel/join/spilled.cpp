@@ -75,8 +75,10 @@ Slices::Policy policy_for(const Mapping& mapping, const BoundLookup& lookup, con
   const auto place = [ranged, lasting, placed](const char*& in) {
     const Record record(in);
     in = record.end(ranged);
-    return Placement{record.key(), placed ? record.from() : kLowestPoint,
-                     lasting ? std::optional(record.until()) : std::nullopt, record.rank()};
+    Placement row{.key = record.key(), .rank = record.rank()};
+    if (placed) row.from.set(record.from());
+    if (lasting) row.until.emplace().set(record.until());
+    return row;
   };
   const auto place_probe = [&mapping, &lookup](const char*& in) {
     Placement probe;
