@@ -202,7 +202,7 @@ Session::Session(Request request, Access access)
     : request_(std::move(request)), access_(access), environment_(request_, SQL_HANDLE_ENV, nullptr, true) {
   environment_.check(SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0));
   // A DSN hides its driver, so that is known only once connected. Until then, text beyond ASCII is tried both ways.
-  const bool plain = ascii::is_ascii(request_.address.text);
+  const bool plain = std::ranges::all_of(request_.address.text, [](uint8_t byte) { return byte < 0x80; });
   try {
     connection_ = connect({}, plain);
   } catch (const Error&) {
