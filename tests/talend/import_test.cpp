@@ -126,6 +126,30 @@ TEST_CASE("imported expressions give what Java gives", "[talend]") {
       {R"(StringHandling.LPAD(r.s, 6, "*") + StringHandling.LPAD(r.empty, 2) + StringHandling.COUNT(r.s, "-"))",
        "String", "*Ab-cdnull1"},
       {R"(Numeric.sequence("s", (Integer) globalMap.get("top") + 1, 5))", "Integer", "42"},
+      {R"(Numeric.sequence("s", 3, 2) * 10 + Numeric.sequence("s", 9, 2))", "Integer", "35"},
+      {R"(r.n.equals(9) || r.i.equals("7") || r.s.equals(null))", "Boolean", "false"},
+      {R"(new SimpleDateFormat("MMMM", java.util.Locale.ENGLISH).format(r.day))", "String", "March"},
+      {"l != null && !(r == null)", "Boolean", "true"},
+      {R"((r.yes ? "a" : "b") == "a" && (r.yes ? "" : "b") != "b")", "Boolean", "true"},
+      {R"(TalendString.unionString("|", r.s, r.empty, l.s, r.i))", "String", "Ab-cd||null|7"},
+      {R"(TypeConvert.String2BigDecimal("1.50") + "" + TypeConvert.String2Long(l.s) + TypeConvert.String2Float("2"))",
+       "String", "1.50null2.0"},
+      {R"(TypeConvert.Date2String(TypeConvert.String2Date("1/2/2024", "d/M/yyyy"), "yyyyMMdd"))", "String", "20240201"},
+      {R"("" + TypeConvert.Date2String(TypeConvert.String2Date(" ", "d/M/yyyy"), "yyyyMMdd"))", "String", "null"},
+      {R"(TypeConvert.Integer2String(r.none) + TypeConvert.BigDecimal2Integer(r.d))", "String", "null10"},
+      {R"(TalendDate.compareDate(r.day, context.since, "yyyy-MM") * 10 + TalendDate.compareDate(r.day, r.never, "MM"))",
+       "Integer", "1"},
+      {R"(TalendDate.compareDate(context.since, r.day, "dd") + TalendDate.compareDate(r.never, r.day, "dd"))",
+       "Integer", "-2"},
+      {R"(TalendDate.formatDateLocale("MMM", TalendDate.parseDateLocale("d MMMM yyyy", "9 June 2024", "EN"), "en"))",
+       "String", "Jun"},
+      {R"(TalendDate.getPartOfDate("DAY_OF_WEEK_IN_MONTH", TalendDate.addDate(r.day, 5, "dd")))", "Integer", "2"},
+      {"new Date(System.currentTimeMillis() - 86400000L)", "Date", "01/01/2027"},
+      {"new Date(61000L).getSeconds()", "Integer", "1"},
+      {R"(Double.isNaN(Double.parseDouble("NaN")) && !r.x.isNaN())", "Boolean", "true"},
+      {R"(Mathematical.DIV(-7, 2) + " " + Mathematical.SDIV(7, 2) + " " + Mathematical.MOD(-r.x, 2))", "String",
+       "-3 3 -0.5"},
+      {R"(Mathematical.SADD("1", "2.5") + Mathematical.SMUL("2", "3") + Short.valueOf("1"))", "Double", "10.5"},
   };
   for (const Example& example : examples) {
     INFO(example.java);
@@ -173,7 +197,8 @@ TEST_CASE("Java that has no translation is listed, and its job refuses to run", 
   const std::pair<std::string, std::string> refusals[] = {
       {"Mine.check(r.s, 1)", "tenon has no translation of Mine.check(String, Integer)"},
       {"r.s == \"a\" ? r.s : null", "Java's == asks whether two Strings are one object"},
-      {"\"\" + r.n.equals(1)", "tenon has no translation of .equals(Long, Integer)"},
+      {R"("" + r.n.equals(globalMap.get("n")))", "tenon has no translation of .equals(Long, Object)"},
+      {R"(TalendDate.formatDateLocale("MMM", r.day, "fr"))", "tenon has no translation of TalendDate.formatDateLocale"},
       {"r.i", "it gives Integer where String is needed"},
       {"r.nope", R"("r" has no column "nope")"},
       {"\"\" + r.day", "Java's own text for a Date"},
@@ -185,7 +210,7 @@ TEST_CASE("Java that has no translation is listed, and its job refuses to run", 
       {R"(TalendDate.formatDate("ss.S", r.day))", R"(in "ss.S", Java's S)"},
       {R"(r.yes ? "" + Numeric.sequence("s", 1, 1) : "")", "a sequence that only some rows reach"},
       {R"("" + Numeric.sequence("s", r.i, 1))", "a sequence needs a start"},
-      {R"("" + Numeric.sequence("s", 1, 1) + Numeric.sequence("s", 1, 1))", "the sequence is also used elsewhere"},
+      {R"("" + Numeric.sequence("s", 1, 1) + Numeric.sequence("s", 1, 2))", "the sequence is also used in this tMap"},
       {std::string(100'000, '('), "it is more than 400 levels deep"},
   };
   for (const auto& [java, reason] : refusals) {
@@ -277,6 +302,30 @@ TEST_CASE("imported outputs route rows as Talend's do", "[talend]") {
   CHECK(job.result() == "1;2.3\n");
   CHECK(job.read("lost.csv").value() == "3null\n");
   CHECK(job.run_job().out == "2|4\n");
+}
+
+TEST_CASE("the uses of one sequence in a tMap take turns", "[talend]") {
+  Orders job;
+  const Studio::Column next{"n", "Integer", R"(Numeric.sequence("s", 10, 5))"};
+  job.outputs = {{"out", {next}}, {"other", {next}}};
+  CHECK(job.result() == "10\n20\n30\n40\n");
+  CHECK(job.read("other.csv").value() == "15\n25\n35\n45\n");
+  job.outputs[0].filter = "o.id > 2";
+  job.check_lists("output other, column n: the sequence is also used in this tMap for other rows");
+}
+
+TEST_CASE("a sequence in a Var counts the rows that Talend evaluates it for", "[talend]") {
+  Orders job;
+  job.write("o.csv", "a title\n1;pen\n3;ink\n2;\n");
+  job.vars = {{"n", "Integer", R"(Numeric.sequence("s", 1, 1))"}, {"twice", "Integer", "Var.n * 2"}};
+  job.outputs = {{"out", {{"id", "Integer", "o.id"}, {"n", "Integer", "Var.twice"}}}};
+  job.inputs[1].attributes = {{"innerJoin", "true"}};
+  CHECK(job.result() == "1;2\n2;6\n");
+  job.inputs[1].attributes = {{"matchingMode", "ALL_MATCHES"}};
+  job.inputs[0].filter = "o.id != 3";
+  CHECK(job.result() == "1;2\n1;4\n2;6\n");
+  job.outputs[0].filter = "o.id > 1";
+  job.check_lists("Var n: tenon cannot count the rows that get here");
 }
 
 TEST_CASE("a tJoin copies main columns by position", "[talend]") {

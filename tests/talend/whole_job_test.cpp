@@ -227,6 +227,78 @@ TEST_CASE("a workbook is read by position, and an empty cell is null", "[talend]
   CHECK(job.result_in(folder) == "1Ann\n2null\n");
 }
 
+TEST_CASE("rows pass through a component that is switched off in the middle of a flow", "[talend]") {
+  PeopleJob job;
+  job.add("tSortRow_1", people(), {{"ACTIVATE", "false"}, {"DUMMY", "true"}});
+  job.through("tSortRow_1");
+  CHECK(job.result("tenon run job.toml | head -3") == "1|Ann\n2|bo\n3|ANN\n");
+}
+
+TEST_CASE("a tMap may name a flow that its rows came through", "[talend]") {
+  const auto job_with = [](const std::string& copy, const Canvas::Settings& settings) {
+    Canvas job;
+    const Canvas::Columns renamed{{"id", "Integer", "in.id"}, {"label", "String", copy}};
+    job.file("tFileInputDelimited_1", "people.csv", people()).add("tLogRow_1");
+    job.map("tMap_1", {{"in", people()}}, {"mid", renamed}).add("tFilterColumns_1", renamed, settings);
+    job.map("tMap_2", {{"last", {{"id", "Integer"}, {"label"}}}}, {"out", {{"text", "String", "in.name + mid.id"}}});
+    job.flow("tFileInputDelimited_1", "in", "tMap_1").flow("tMap_1", "mid", "tFilterColumns_1");
+    return job.flow("tFilterColumns_1", "last", "tMap_2").flow("tMap_2", "out", "tLogRow_1").variant();
+  };
+  const Folder folder;
+  folder.write("people.csv", "1;Ann\n2;bo\n");
+  CHECK(job_with("in.name", {}).result_in(folder) == "Ann1\nbo2\n");
+  const std::string refusal = R"(output out, column text: "in.name" is not a column)";
+  job_with("in.name.trim()", {}).check_lists(folder, refusal);
+  job_with("in.name", {{"IS_VIRTUAL_COMPONENT", "true"}}).check_lists(folder, refusal);
+}
+
+/// Adds a subjob that writes a number from the sequence `s` for each person who passes `filter`.
+void add_numbering(Canvas& job, const std::string& suffix, const std::string& filter = "") {
+  const std::string input = "tFileInputDelimited_" + suffix;
+  const std::string output = "tFileOutputDelimited_" + suffix;
+  job.file(input, "people.csv", people()).file(output, "numbers" + suffix + ".csv");
+  job.map(
+      "tMap_" + suffix, {{"in", people()}},
+      {.name = "out", .columns = {{"n", "Integer", "Numeric.sequence(\"s\", " + suffix + "0, 2)"}}, .filter = filter});
+  job.flow(input, "in", "tMap_" + suffix).flow("tMap_" + suffix, "out", output);
+}
+
+TEST_CASE("a sequence goes on from one subjob or called job to the next", "[talend]") {
+  const Folder folder;
+  folder.write("people.csv", "1;Ann\n2;bo\n");
+  const std::string command = "rm -f numbers* && tenon run job.toml && cat numbers*";
+  Canvas job;
+  add_numbering(job, "1", "in.id > 9");
+  add_numbering(job, "2", "in.id > 1");
+  add_numbering(job, "3", "in.id > 9");
+  add_numbering(job, "4");
+  CHECK(job.result_in(folder, command) == "20\n22\n24\n");
+  job.variant()
+      .add("tJava_1", {}, {{"CODE", R"(Numeric.resetSequence("s", 0);)"}})
+      .check_lists(folder, "output out, column n: the sequence is also used by tJava_1");
+
+  Canvas child;
+  add_numbering(child, "5");
+  folder.write("process/child_0.1.item", child.xml());
+  const auto calling = [&](const std::string& apart) {
+    return job.variant()
+        .add("tRunJob_1", {}, {{"PROCESS", "child"}, {"USE_INDEPENDENT_PROCESS", apart}})
+        .result_in(folder, command);
+  };
+  CHECK(calling("false") == "20\n22\n24\n26\n28\n");
+  CHECK(calling("true") == "20\n22\n24\n50\n52\n");
+}
+
+TEST_CASE("a sequence that two tMaps of one flow share is listed", "[talend]") {
+  PeopleJob job;
+  const Canvas::Columns numbered{{"n", "Integer", R"(Numeric.sequence("s", 1, 1))"}};
+  job.map("tMap_1", {{"in", people()}}, {"mid", numbered})
+      .map("tMap_2", {{"mid", {{"n", "Integer"}}}}, {"out", numbered});
+  job.add("tLogRow_1").flow("tFileInputDelimited_1", "in", "tMap_1").flow("tMap_1", "mid", "tMap_2");
+  job.flow("tMap_2", "out", "tLogRow_1");
+  job.lists("output mid, column n: the sequence is also used by tMap_2");
+}
+
 TEST_CASE("a tRunJob brings in the latest version of its job, with the context that it passes", "[talend]") {
   const Folder folder;
   folder.write("people.csv", "1;Ann\n");

@@ -28,6 +28,7 @@ constexpr Translation kTranslations[] = {
     {.kinds = "tUniqRow", .rewrite = rewrite_unique},
     {.kinds = "tJavaRow", .rewrite = rewrite_java_row},
     {.kinds = "tReplicate|tFlowMeter", .passes = true},
+    {.kinds = "tDummyRow", .passes = true, .harmless = Harmless::always, .reason = "it is switched off"},
 
     {.kinds = "tFileInputDelimited", .read = read_delimited},
     {.kinds = "tFileInputPositional", .read = read_positional},

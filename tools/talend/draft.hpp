@@ -49,12 +49,22 @@ struct Held {
   Columns columns;
 };
 
-/// What the steps that come from one Talend job share. The names are also shared with the jobs that it calls.
+/// The numbers that earlier steps took from one `Numeric.sequence`.
+struct SequenceFiles {
+  std::vector<std::string> paths;  ///< In the order of writing.
+  std::set<std::string> writers;   ///< The components that they come from.
+  bool has_gap = false;            ///< Whether a step took numbers that it could not write.
+};
+
+/// What the steps that come from one Talend job share. The names and sequences are also shared with the jobs that it
+/// calls.
 struct Progress {
   const Item& item;
   std::string stem;  ///< Starts the name of each file that Talend's job does not name.
   Names& params;
   Names& temps;
+  std::map<std::string, SequenceFiles>& sequences;
+  bool has_company = false;                                 ///< Whether it calls a job, or is called by one.
   std::vector<Held> held;                                   ///< In the order of writing.
   std::map<const Component*, std::set<std::string>> homes;  ///< The steps that each component is the origin of.
 };

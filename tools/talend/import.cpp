@@ -67,7 +67,9 @@ class Importer {
     callers_.push_back(name);
     const size_t own = item.components.size();
     rewrite_as_maps(item);
-    Progress progress{item, stem_, params_, temps_};
+    const bool calls =
+        std::ranges::any_of(item.components, [](const Component& each) { return translation_of(each).calls; });
+    Progress progress{item, stem_, params_, temps_, sequences_, calls || callers_.size() > 1};
     const std::vector<const Component*> order = running_order(item);
     for (const Component* const component : order) add_component(progress, *component);
 
@@ -129,10 +131,15 @@ class Importer {
     const std::string version = call.setting("PROCESS:PROCESS_TYPE_VERSION");
     Item child = find_job_(name, version == "Latest" ? "" : version, call.setting("PROCESS:PROCESS_TYPE_CONTEXT"));
     pass_context(draft, call, child);
+    // A process of its own has sequences of its own.
+    const bool is_apart = call.is_on("USE_INDEPENDENT_PROCESS");
+    std::map<std::string, SequenceFiles> set_aside;
+    if (is_apart) sequences_.swap(set_aside);
     for (Held& held : add_job(std::move(child), name)) {
       held.holder = &call;
       draft.progress.held.push_back(std::move(held));
     }
+    if (is_apart) sequences_.swap(set_aside);
   }
 
   /// What comes from a called job has that job's name before it.
@@ -154,6 +161,7 @@ class Importer {
   Names params_;
   Names temps_;
   Names steps_;
+  std::map<std::string, SequenceFiles> sequences_;
   std::vector<std::string> callers_;  // the job at hand is the last
   size_t calls_ = 0;
   Outline outline_;

@@ -87,7 +87,8 @@ Table read_table(Element element) {
           .catches_filtered = flag(element, "reject"),
           .catches_unmatched = flag(element, "rejectInnerJoin"),
           .catches_errors = flag(element, "isErrorRejectTable"),
-          .joined_to = text(element, "isJoinTableOf")};
+          .joined_to = text(element, "isJoinTableOf"),
+          .is_on_disk = flag(element, "persistent")};
 }
 
 bool names_secret(std::string_view name) {
@@ -190,7 +191,13 @@ Item read_item(std::string_view xml, std::string_view context_name) {
   Item item;
   std::set<std::string> secrets;
   for (const Element node : nodes) {
-    if (!is_switched_off(node)) item.components.push_back(read_component(node, secrets));
+    Component component = read_component(node, secrets);
+    if (!is_switched_off(node)) {
+      item.components.push_back(std::move(component));
+    } else if (component.is_on("DUMMY")) {
+      // Talend lets the rows pass through a component that is switched off in the middle of a flow.
+      item.components.push_back({.name = component.name, .kind = "tDummyRow", .schemas = component.schemas});
+    }
   }
   for (const Element connection : connections) read_connection(connection, item);
   for (const std::string& wanted : {text(root, "defaultContext"), std::string(context_name)}) {
@@ -221,6 +228,25 @@ Pairs Component::rows(const std::string& key, const std::string& left, const std
   return pairs;
 }
 
+size_t Component::uses_of_sequence(std::string_view sequence) const {
+  const std::string quoted = fmt::format("\"{}\"", sequence);
+  size_t uses = 0;
+  const auto count = [&](std::string_view code) {
+    // This also finds resetSequence and removeSequence.
+    for (size_t at = code.find("equence"); (at = code.find(quoted, at)) != std::string_view::npos; ++at) ++uses;
+  };
+  for (const auto& [key, value] : settings) count(value);
+  for (const auto& [key, values] : cells) std::ranges::for_each(values, count);
+  std::ranges::for_each(vars, count, &Field::expression);
+  for (const auto* tables : {&inputs, &outputs}) {
+    for (const Table& table : *tables) {
+      count(table.filter);
+      std::ranges::for_each(table.fields, count, &Field::expression);
+    }
+  }
+  return uses;
+}
+
 const Component* Item::find(std::string_view name) const {
   const auto found = std::ranges::find(components, name, &Component::name);
   return found == components.end() ? nullptr : &*found;
@@ -239,27 +265,6 @@ std::vector<const Link*> Item::links_out_of(const Component& component) const {
     if (&components[link.source] == &component) found.push_back(&link);
   }
   return found;
-}
-
-size_t Item::uses_of_sequence(std::string_view name) const {
-  const std::string quoted = fmt::format("\"{}\"", name);
-  size_t uses = 0;
-  const auto count = [&](std::string_view code) {
-    // This also finds resetSequence and removeSequence.
-    for (size_t at = code.find("equence"); (at = code.find(quoted, at)) != std::string_view::npos; ++at) ++uses;
-  };
-  for (const Component& component : components) {
-    for (const auto& [key, value] : component.settings) count(value);
-    for (const auto& [key, values] : component.cells) std::ranges::for_each(values, count);
-    std::ranges::for_each(component.vars, count, &Field::expression);
-    for (const auto* tables : {&component.inputs, &component.outputs}) {
-      for (const Table& table : *tables) {
-        count(table.filter);
-        std::ranges::for_each(table.fields, count, &Field::expression);
-      }
-    }
-  }
-  return uses;
 }
 
 Item parse_item(std::string_view xml, std::string_view file, std::string_view context) {

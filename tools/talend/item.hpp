@@ -45,6 +45,7 @@ struct Table {
   std::string joined_to;  ///< The output whose flow also takes this table's rows.
 
   std::vector<std::string> missing_columns;  ///< Those that a tJoin's settings name, though the table lacks them.
+  bool is_on_disk = false;                   ///< Whether a lookup has "Store temp data".
 };
 
 struct Component {
@@ -75,6 +76,8 @@ struct Component {
   [[nodiscard]] std::vector<std::string> column(const std::string& key, const std::string& heading) const;
   /// The rows of a table setting, as far as it has both columns.
   [[nodiscard]] Pairs rows(const std::string& key, const std::string& left, const std::string& right) const;
+  /// How often its Java names a sequence.
+  [[nodiscard]] size_t uses_of_sequence(std::string_view sequence) const;
 };
 
 /// A connection that carries rows.
@@ -117,8 +120,6 @@ struct Item {
   [[nodiscard]] const Component* find(std::string_view name) const;
   [[nodiscard]] const Link* link_into(const Component& component, std::string_view name = {}) const;
   [[nodiscard]] std::vector<const Link*> links_out_of(const Component& component) const;
-  /// How often the job's Java names a sequence.
-  [[nodiscard]] size_t uses_of_sequence(std::string_view name) const;
 };
 
 /// Reads an .item file with one set of its context, by default the default set. No password is kept. Throws JobError

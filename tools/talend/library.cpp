@@ -20,6 +20,7 @@ constexpr std::string_view kIsBlank = R"(trim({0}) == "")";
 // Java pads the empty text, which is null in tenon.
 constexpr std::string_view kPadLeft = "coalesce(pad_left({0}, {1}, {2}), repeat({2}, {1}))";
 constexpr std::string_view kPadRight = "coalesce(pad_right({0}, {1}, {2}), repeat({2}, {1}))";
+constexpr std::string_view kIsNan = R"({0} == float("nan"))";
 constexpr std::string_view kIsTrue = R"(equals_ignore_case({0}, "true"))";
 
 constexpr Rule kLibrary[] = {
@@ -88,6 +89,24 @@ constexpr Rule kLibrary[] = {
     {"StringHandling.TRIM(String)", kString, "trim({0})", "null"},
     {"StringHandling.UPCASE(String)", kString, "upper({0})", "null"},
 
+    // TypeConvert
+    {"TypeConvert.BigDecimal2Double(BigDecimal)", kDouble, "float({0})", "null"},
+    {"TypeConvert.BigDecimal2Float(BigDecimal)", kFloat, "float({0})", "null"},
+    {"TypeConvert.BigDecimal2Integer(BigDecimal)", kInt, "int({0})", "null"},
+    {"TypeConvert.BigDecimal2Long(BigDecimal)", kLong, "int({0})", "null"},
+    {"TypeConvert.Date2String(Date, pattern)", kString, "format({0}, {1})", "null"},
+    {"TypeConvert.Double2Integer(double)", kInt, "int({0})", "null"},
+    {"TypeConvert.Integer2BigDecimal(int)", kDecimal, "decimal({0})", "null"},
+    {"TypeConvert.Integer2String(int)", kString, "text({0})", "null"},
+    {"TypeConvert.Long2BigDecimal(long)", kDecimal, "decimal({0})", "null"},
+    {"TypeConvert.Long2String(long)", kString, "text({0})", "null"},
+    {"TypeConvert.String2BigDecimal(String)", kDecimal, "decimal({0})", "null"},
+    {"TypeConvert.String2Date(String, pattern)", kDate, "timestamp(trim({0}), {1})", "", kIsBlank},
+    {"TypeConvert.String2Double(String)", kDouble, "float({0})", "null"},
+    {"TypeConvert.String2Float(String)", kFloat, "float({0})", "null"},
+    {"TypeConvert.String2Integer(String)", kInt, "int({0})", "null"},
+    {"TypeConvert.String2Long(String)", kLong, "int({0})", "null"},
+
     // Apache's StringUtils
     {"StringUtils.capitalize(String)", kString, "upper(left({0}, 1)) + substring({0}, 1)", "null"},
     {"StringUtils.contains(String, String)", kBool, "contains({0}, {1})", "false"},
@@ -128,6 +147,7 @@ constexpr Rule kLibrary[] = {
     {".compareTo(double, same)", kInt, kSign},
     {".doubleValue(double)", kDouble, "{0}"},
     {".floatValue(double)", kFloat, "{0}"},
+    {".isNaN(double)", kBool, kIsNan},
     {".intValue(long)", kInt, "{0}"},
     {".intValue(double)", kInt, "int({0})"},
     {".longValue(long)", kLong, "{0}"},
@@ -136,11 +156,15 @@ constexpr Rule kLibrary[] = {
     {"Boolean.TRUE", kBool, "true"},
     {"Boolean.parseBoolean(String)", kBool, kIsTrue},
     {"Boolean.valueOf(String)", kBool, kIsTrue},
+    {"Boolean.toString(boolean)", kString, "text({0})"},
+    {"Boolean.valueOf(boolean)", kBool, "{0}"},
     {"Character.toString(char)", kString, "{0}"},
+    {"Double.isNaN(double)", kBool, kIsNan},
     {"Double.parseDouble(String)", kDouble, "float({0})"},
     {"Double.toString(text)", kString, "{0}"},
     {"Double.valueOf(String)", kDouble, "float({0})"},
     {"Double.valueOf(double)", kDouble, "{0}"},
+    {"Float.isNaN(float)", kBool, kIsNan},
     {"Float.parseFloat(String)", kFloat, "float({0})"},
     {"Float.toString(text)", kString, "{0}"},
     {"Float.valueOf(String)", kFloat, "float({0})"},
@@ -155,6 +179,7 @@ constexpr Rule kLibrary[] = {
     {"Long.valueOf(String)", kLong, "int({0})"},
     {"Long.valueOf(long)", kLong, "{0}"},
     {"Short.parseShort(String)", kInt, "int({0})"},
+    {"Short.valueOf(String)", kInt, "int({0})"},
     {"new Double(String)", kDouble, "float({0})"},
     {"new Double(double)", kDouble, "{0}"},
     {"new Float(String)", kFloat, "float({0})"},
@@ -187,9 +212,14 @@ constexpr Rule kLibrary[] = {
     {"Math.round(double)", kLong, "int(floor({0} + 0.5))"},
     {"Math.sqrt(double)", kDouble, "sqrt({0})"},
     {"Mathematical.ABS(double)", kDouble, "abs({0})"},
+    {"Mathematical.DIV(double, double)", kInt, "int({0} / {1})"},
     {"Mathematical.INT(String)", kInt, "int({0})"},
+    {"Mathematical.MOD(double, double)", kDouble, "{0} % {1}"},
     {"Mathematical.NUM(String)", kInt, R"(matches({0}, "\d+") ? 1 : 0)"},
     {"Mathematical.REAL(String)", kDouble, "float({0})"},
+    {"Mathematical.SADD(String, String)", kDouble, "float({0}) + float({1})"},
+    {"Mathematical.SDIV(int, int)", kInt, "div({0}, {1})"},
+    {"Mathematical.SMUL(String, String)", kDouble, "float({0}) * float({1})"},
     {"Mathematical.SQRT(double)", kDouble, "sqrt({0})"},
 
     // BigDecimal
@@ -235,9 +265,12 @@ constexpr Rule kLibrary[] = {
     {".getHours(Date)", kInt, "hour({0})"},
     {".getMinutes(Date)", kInt, "minute({0})"},
     {".getMonth(Date)", kInt, "month({0}) - 1"},
+    {".getSeconds(Date)", kInt, "second({0})"},
     {".getTime(Date)", kLong, "epoch_millis(to_instant({0}, {9}))"},
     {".getYear(Date)", kInt, "year({0}) - 1900"},
     {"new Date()", kDate, kNow},
+    {"new Date(long)", kDate, "to_local(from_epoch_millis({0}), {9})"},
+    {"System.currentTimeMillis()", kLong, "epoch_millis(now())"},
     {"TalendDate.addDate(Date, int, 'yyyy')", kDate, "add_years({0}, {1})"},
     {"TalendDate.addDate(Date, int, 'MM')", kDate, "add_months({0}, {1})"},
     {"TalendDate.addDate(Date, int, 'dd')", kDate, "add_days({0}, {1})"},
@@ -253,6 +286,8 @@ constexpr Rule kLibrary[] = {
     {"TalendDate.compareDate(Date, Date)", kInt, kSign},
     {"TalendDate.compareDate(Date, Date, 'yyyy-MM-dd')", kInt,
      "date({0}) == date({1}) ? 0 : {0} == null || {0} < {1} ? -1 : 1"},
+    {"TalendDate.compareDate(Date, Date, pattern)", kInt,
+     "format({0}, {2}) == format({1}, {2}) ? 0 : {0} == null || format({0}, {2}) < format({1}, {2}) ? -1 : 1"},
     {"TalendDate.diffDate(epoch, epoch, 'yyyy')", kLong, "year({0}) - year({1})"},
     {"TalendDate.diffDate(epoch, epoch, 'MM')", kLong, "(year({0}) - year({1})) * 12 + month({0}) - month({1})"},
     {"TalendDate.diffDate(epoch, epoch, 'dd')", kLong, "days_between({1}, {0})"},
@@ -263,6 +298,8 @@ constexpr Rule kLibrary[] = {
     {"TalendDate.diffDateFloor(epoch, epoch, 'yyyy')", kInt, "years_between({1}, {0})"},
     {"TalendDate.diffDateFloor(epoch, epoch, 'MM')", kInt, "months_between({1}, {0})"},
     {"TalendDate.formatDate(pattern, Date)", kString, "format({1}, {0})"},
+    {"TalendDate.formatDateLocale(pattern, Date, 'en')", kString, "format({1}, {0})"},
+    {"TalendDate.formatDateLocale(pattern, Date, 'EN')", kString, "format({1}, {0})"},
     {"TalendDate.getCurrentDate()", kDate, kNow},
     {"TalendDate.getFirstDayOfMonth(Date)", kDate, "add_days({0}, 1 - day({0}))"},
     {"TalendDate.getLastDayOfMonth(Date)", kDate, "add_days({0}, day(end_of_month({0})) - day({0}))"},
@@ -270,6 +307,7 @@ constexpr Rule kLibrary[] = {
     {"TalendDate.getPartOfDate('MONTH', Date)", kInt, "coalesce(month({1}) - 1, 0)"},
     {"TalendDate.getPartOfDate('DAY_OF_MONTH', Date)", kInt, "coalesce(day({1}), 0)"},
     {"TalendDate.getPartOfDate('DAY_OF_WEEK', Date)", kInt, "coalesce(day_of_week({1}) % 7 + 1, 0)"},
+    {"TalendDate.getPartOfDate('DAY_OF_WEEK_IN_MONTH', Date)", kInt, "coalesce(div(day({1}) + 6, 7), 0)"},
     {"TalendDate.getPartOfDate('DAY_OF_YEAR', Date)", kInt, "coalesce(day_of_year({1}), 0)"},
     {"TalendDate.getPartOfDate('HOUR', Date)", kInt, "coalesce(hour({1}) % 12, 0)"},
     {"TalendDate.getPartOfDate('MINUTE', Date)", kInt, "coalesce(minute({1}), 0)"},
@@ -277,6 +315,8 @@ constexpr Rule kLibrary[] = {
     {"TalendDate.isDate(String, pattern)", kBool, "is_timestamp({0}, {1})"},
     {"TalendDate.parseDate(pattern, String)", kDate, "timestamp({1}, {0})"},
     {"TalendDate.parseDate(pattern, String, boolean)", kDate, "timestamp({1}, {0})"},
+    {"TalendDate.parseDateLocale(pattern, String, 'en')", kDate, "timestamp({1}, {0})"},
+    {"TalendDate.parseDateLocale(pattern, String, 'EN')", kDate, "timestamp({1}, {0})"},
 };
 
 }  // namespace

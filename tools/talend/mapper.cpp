@@ -1,6 +1,7 @@
 #include "tools/talend/mapper.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -9,10 +10,13 @@
 #include "core/value/parse.hpp"
 #include "tenon/error.hpp"
 #include "tools/talend/neighbours.hpp"
+#include "tools/talend/sequences.hpp"
 #include "tools/talend/translate.hpp"
 
 namespace tenon::talend {
 namespace {
+
+constexpr std::string_view kRunVariables[] = {"pid", "jobName", "jobVersion", "projectName", "contextStr"};
 
 /// Where in the tMap an expression stands.
 struct Site {
@@ -20,7 +24,7 @@ struct Site {
   size_t tables = 0;          ///< How many of the input tables it sees.
   bool last_present = false;  ///< Whether the last of them surely has a row, as in that table's own filter.
   bool sees_rejects = false;  ///< Whether it is evaluated for rows that an inner join rejected.
-  std::string counter;        ///< What counts its evaluations, if anything does.
+  Counter counter;
 };
 
 const Term* find_term(const std::vector<NamedTerm>& terms, std::string_view name) {
@@ -33,7 +37,8 @@ const Term* find_term(const std::vector<NamedTerm>& terms, std::string_view name
 /// It is the Surroundings in which Java is translated, and the Scope in which tenon then checks the result.
 class MapperImport final : Surroundings, Scope {
  public:
-  MapperImport(const Component& mapper, Draft& draft) : mapper_(mapper), draft_(draft), job_(draft.job) {}
+  MapperImport(const Component& mapper, Draft& draft)
+      : mapper_(mapper), draft_(draft), job_(draft.job), sequences_(draft, mapper) {}
 
   void run() {
     if (mapper_.inputs.empty()) throw JobError("it has no inputs. Connect them in Talend, and save the job again.");
@@ -43,6 +48,7 @@ class MapperImport final : Surroundings, Scope {
     import_vars();
     for (const Table& table : mapper_.outputs) import_output(table);
     if (job_.outputs.empty()) throw JobError("none of its outputs is connected");
+    sequences_.finish();
     if (inputs_[0].drops_bad_rows) add_catcher(Fate::malformed);
     const bool catches_errors = std::ranges::any_of(
         job_.outputs, [](const OutputSpec& output) { return std::ranges::count(output.catches, Fate::error) != 0; });
@@ -51,7 +57,7 @@ class MapperImport final : Surroundings, Scope {
 
  private:
   std::optional<Term> find(std::string_view owner, std::string_view member) override {
-    if (owner.empty() && (member == "pid" || member == "jobName" || member == "projectName")) {
+    if (owner.empty() && std::ranges::count(kRunVariables, member) != 0) {
       return Term{"params." + draft_.run_param(std::string(member)), JavaType::string};
     }
     if (owner == "context") return context_term(member);
@@ -62,7 +68,12 @@ class MapperImport final : Surroundings, Scope {
     for (size_t table = 0; table < at_.tables; ++table) {
       if (inputs_[table].source.name == owner || owner == "input_row") return column_term(table, member);
     }
-    return std::nullopt;
+    const std::optional<std::string> copy = copy_of(draft_.item, mapper_, owner, member);
+    return copy ? std::optional(column_term(0, *copy)) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_input(std::string_view name) const override {
+    return std::ranges::count(std::span(mapper_.inputs).first(at_.tables), name, &Table::name) != 0;
   }
 
   std::string global(const std::string& key) override {
@@ -76,12 +87,9 @@ class MapperImport final : Surroundings, Scope {
   std::string zone() override { return "params." + draft_.zone_param(); }
   void note(std::string_view difference) override { draft_.note(at_.place, difference); }
 
-  std::string counter(const std::string& sequence) override {
-    if (draft_.item.uses_of_sequence(sequence) > 1) throw JobError("the sequence is also used elsewhere in the job");
-    if (at_.counter.empty())
-      throw JobError("tenon cannot count the rows that get here; use _seq in an output's columns");
-    if (at_.counter == "_row" && inputs_[0].drops_bad_rows) note("a malformed row leaves a gap in the sequence");
-    return at_.counter;
+  std::string sequence(const std::string& name, const std::string& start, const std::string& step) override {
+    if (at_.counter.code == "_row" && inputs_[0].drops_bad_rows) note("a malformed row leaves a gap in the sequence");
+    return sequences_.next(name, start, step, at_.counter);
   }
 
   Symbol resolve(std::string_view table, std::string_view name) override {
@@ -94,7 +102,7 @@ class MapperImport final : Surroundings, Scope {
       if (each.read_as == name) return {parse_type(tenon_type(each.term.type))};
     }
     if (name == "_miss" || name == "_file") return {};
-    if (name == "_row" || name == "_seq") return {parse_type("int")};
+    if (name == "_row" || name == "_seq" || name == Sequences::kNumber) return {parse_type("int")};
     throw JobError(quote(name) + " is not a value");
   }
 
@@ -263,21 +271,44 @@ class MapperImport final : Surroundings, Scope {
     job_.lookups.push_back(std::move(lookup));
   }
 
-  /// `_row`, if every main row is joined exactly once.
-  [[nodiscard]] std::string row_counter() const {
-    const auto keeps_count = [](const LookupSpec& lookup) {
-      return lookup.join == Join::left && lookup.match != Match::all;
+  /// Counts the joined rows, with or without those that an inner join rejects.
+  [[nodiscard]] Counter joined_rows(bool with_rejects) const {
+    const bool rejects = std::ranges::count(job_.lookups, Join::inner, &LookupSpec::join) != 0;
+    const bool multiplies = std::ranges::count(job_.lookups, Match::all, &LookupSpec::match) != 0;
+    Counter counter;
+    if (job_.main.where.empty() && !multiplies && (with_rejects || !rejects)) counter.code = "_row";
+    // One more output that takes every row would leave none to be caught as filtered.
+    if (!rejects && std::ranges::none_of(mapper_.outputs, &Table::catches_filtered)) counter.rows.emplace();
+    return counter;
+  }
+
+  /// Talend evaluates the Vars for rejected rows too. Where each output gets just those rows, its `_seq` counts them.
+  [[nodiscard]] Counter var_counter() const {
+    Counter counter = joined_rows(true);
+    const auto picks_rows = [](const Table& table) {
+      return !table.filter.empty() || table.catches_unmatched || table.catches_errors;
     };
-    return job_.main.where.empty() && std::ranges::all_of(job_.lookups, keeps_count) ? "_row" : "";
+    const bool picks = std::ranges::any_of(mapper_.outputs, picks_rows) ||
+                       std::ranges::any_of(std::span(mapper_.inputs).subspan(1), picks_rows);
+    if (counter.code.empty() && counter.rows && !picks) counter.code = "_seq";
+    return counter;
   }
 
   void import_vars() {
+    static const RE2 kCountsOutput(R"(\b_seq\b)");
     const bool sees_rejects = std::ranges::any_of(mapper_.outputs, &Table::catches_unmatched);
+    const Counter counter = var_counter();
     for (const Field& field : mapper_.vars) {
-      const Term value = value_of(field, "", {"Var " + field.name, inputs_.size(), false, sees_rejects, row_counter()});
-      job_.vars.emplace_back(field.name, value.code);
+      const Term value = value_of(field, "", {"Var " + field.name, inputs_.size(), false, sees_rejects, counter});
       Term var{.code = spell_name(field.name), .type = value.type, .is_null = value.is_null, .blurred = value.blurred};
       var.varies = true;
+      var.is_interned = value.is_interned;
+      // Only a column can use `_seq`, so such a Var is written out wherever it is used.
+      if (counter.code == "_seq" && RE2::PartialMatch(value.code, kCountsOutput)) {
+        var.code = value.code;
+      } else {
+        job_.vars.emplace_back(field.name, value.code);
+      }
       vars_.push_back({field.name, var, field.name});
     }
   }
@@ -296,10 +327,11 @@ class MapperImport final : Surroundings, Scope {
     if (table.catches_unmatched) output.catches.push_back(Fate::unmatched);
     if (table.catches_filtered) output.catches.push_back(Fate::filtered);
     if (table.catches_errors) output.catches.push_back(Fate::error);
-    Site site{place, inputs_.size(), false, table.catches_unmatched, output.catches.empty() ? row_counter() : ""};
+    Site site{place, inputs_.size(), false, table.catches_unmatched,
+              output.catches.empty() ? joined_rows(false) : Counter()};
     output.where = filter(table, site).code;
 
-    site.counter = "_seq";
+    site.counter = {"_seq", table.catches_errors ? std::nullopt : std::optional(output)};
     const Fields& schema = links.empty() ? table.fields : links[0]->fields;
     std::vector<NamedTerm> columns;
     for (const Field& field : table.fields) {
@@ -324,6 +356,7 @@ class MapperImport final : Surroundings, Scope {
   const Component& mapper_;
   Draft& draft_;
   Job& job_;
+  Sequences sequences_;
   std::vector<Input> inputs_;
   std::vector<NamedTerm> vars_;  ///< Those that have been translated so far.
   Site at_;

@@ -230,6 +230,35 @@ void import_outputs(Draft& draft, const std::vector<const Link*>& links, const O
   for (const Link* const link : links) outlets.follow(*link);
 }
 
+std::optional<std::string> copy_of(const Item& item, const Component& mapper, std::string_view flow,
+                                   std::string_view column) {
+  // Talend finishes with all the rows of such a component before it gives the first.
+  const auto stores_rows = [](const Component& component) {
+    return component.is_on("IS_VIRTUAL_COMPONENT") || std::ranges::any_of(component.inputs, &Table::is_on_disk);
+  };
+  std::vector<const Link*> path;
+  for (const Component* at = &mapper; path.empty() || path.back()->name != flow;) {
+    const bool ends = !path.empty() && !carries_output(item, *path.back());
+    if (ends || stores_rows(*at) || path.size() > item.links.size()) return std::nullopt;
+    path.push_back(item.link_into(*at, at->inputs.empty() ? "" : at->inputs[0].name));
+    if (path.back() == nullptr) return std::nullopt;
+    at = &item.components[path.back()->source];
+  }
+  const auto original = std::ranges::find(path.back()->fields, column, &Field::name);
+  if (original == path.back()->fields.end()) return std::nullopt;
+  std::string name(column);
+  for (size_t i = path.size() - 1; i > 0; --i) {
+    const Component& between = item.components[path[i]->target];
+    if (!between.maps) continue;
+    const auto output = std::ranges::find(between.outputs, path[i - 1]->port, &Table::name);
+    if (output == between.outputs.end()) return std::nullopt;
+    const auto copy = std::ranges::find(output->fields, path[i]->name + "." + name, &Field::expression);
+    if (copy == output->fields.end() || copy->type != original->type) return std::nullopt;
+    name = copy->name;
+  }
+  return name;
+}
+
 bool is_also_written(const Item& item, const Link* link) {
   if (link == nullptr) return false;
   const Component& reader = item.components[link->source];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,5 +67,10 @@ void trim_columns(const Component& reader, const std::string& all, const std::st
 [[nodiscard]] std::string column_entry(const std::string& code, const std::string& name, bool is_copy = false);
 /// One that writes a value in its type's own spelling, and loses nothing.
 [[nodiscard]] std::string plain_entry(const NamedTerm& column);
+
+/// Talend lets a tMap name the flows that its main rows came through. This is the column of its main input that holds
+/// a copy of `flow.column`, if one does.
+[[nodiscard]] std::optional<std::string> copy_of(const Item& item, const Component& mapper, std::string_view flow,
+                                                 std::string_view column);
 
 }  // namespace tenon::talend

@@ -46,6 +46,10 @@ class Schedule {
     return std::move(order_);
   }
 
+  [[nodiscard]] size_t subjob_of(const Component& component) const {
+    return subjob_[&component - item_.components.data()];
+  }
+
  private:
   void connect(size_t source, size_t target) {
     feeders_[target].push_back(source);
@@ -107,5 +111,10 @@ class Schedule {
 }  // namespace
 
 std::vector<const Component*> running_order(const Item& item) { return Schedule(item).order(); }
+
+bool share_subjob(const Item& item, const Component& one, const Component& other) {
+  const Schedule schedule(item);
+  return schedule.subjob_of(one) == schedule.subjob_of(other);
+}
 
 }  // namespace tenon::talend

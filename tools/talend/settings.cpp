@@ -20,7 +20,11 @@ class Nowhere final : public Surroundings {
   std::optional<Term> find(std::string_view /*owner*/, std::string_view /*member*/) override { return std::nullopt; }
   std::string global(const std::string& /*key*/) override { refuse(); }
   std::string zone() override { refuse(); }
-  std::string counter(const std::string& /*sequence*/) override { refuse(); }
+  [[nodiscard]] bool is_input(std::string_view /*name*/) const override { return false; }
+  std::string sequence(const std::string& /*name*/, const std::string& /*start*/,
+                       const std::string& /*step*/) override {
+    refuse();
+  }
   void note(std::string_view /*difference*/) override { refuse(); }
 
  private:

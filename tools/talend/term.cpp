@@ -139,7 +139,7 @@ Term number_term(std::string spelling) {
 }
 
 Term string_term(const std::string& text) {
-  return {.code = text_literal(text), .type = JavaType::string, .literal = text};
+  return {.code = text_literal(text), .type = JavaType::string, .literal = text, .is_interned = true};
 }
 
 Term assign(Term term, JavaType type) {

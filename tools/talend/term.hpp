@@ -55,6 +55,7 @@ struct Term {
   std::vector<Ordering> implies;       ///< Of a test: what holds wherever it passes.
   bool is_ordering = false;            ///< Whether the test is no more than the one thing that it implies.
   std::optional<Ordering> sign_of;     ///< Of `low.compareTo(high)`.
+  bool is_interned = false;  ///< Whether it is always one of the job's String literals, which `==` compares by value.
 
   [[nodiscard]] bool nullable() const { return is_null != kNever; }
 };

@@ -30,6 +30,14 @@ std::string without_package(std::string name) {
   return name;
 }
 
+/// Whether it makes a SimpleDateFormat that has no locale, or one that names months as tenon does.
+bool is_english_format(const Java& java) {
+  if (without_package(java.text) != "new SimpleDateFormat") return false;
+  if (java.parts.size() != 2) return java.parts.size() == 1;
+  const std::string locale = without_package(java.parts[1].text);
+  return locale == "Locale.ENGLISH" || locale == "Locale.US";
+}
+
 [[noreturn]] void refuse_call(std::string_view name, const Terms& arguments) {
   std::vector<std::string_view> types;
   for (const Term& argument : arguments) types.push_back(java_name(argument.type));
@@ -65,6 +73,11 @@ std::optional<std::vector<std::string_view>> match(const Rule& rule, const std::
   }
   const auto fit = [&](std::string_view parameter, const Term& term) { return fits(parameter, term, arguments[0]); };
   return std::ranges::equal(parameters, arguments, fit) ? std::optional(parameters) : std::nullopt;
+}
+
+bool are_never_equal(const Term& receiver, const Term& other) {
+  if (receiver.type == JavaType::object || receiver.type == JavaType::null) return false;
+  return other.type != JavaType::object && other.type != receiver.type;
 }
 
 Ordering reversed(const Ordering& ordering, bool strict) { return {ordering.high, ordering.low, strict}; }
@@ -220,8 +233,7 @@ class Translator {
     std::string function = without_package(java.text);
     std::span<const Java> parts = java.parts;
     Terms arguments;
-    if ((function == ".format" || function == ".parse") && parts[0].parts.size() == 1 &&
-        without_package(parts[0].text) == "new SimpleDateFormat") {
+    if ((function == ".format" || function == ".parse") && is_english_format(parts[0])) {
       function = "TalendDate" + function + "Date";
       arguments.push_back(term(parts[0].parts[0]));
       parts = parts.subspan(1);
@@ -249,6 +261,13 @@ class Translator {
     const auto is = [&](std::string_view signature) { return match({signature}, function, arguments).has_value(); };
     if (is(".before(Date, Date)")) return ordered(arguments[0], "<", arguments[1]);
     if (is(".after(Date, Date)")) return ordered(arguments[0], ">", arguments[1]);
+    if (function == ".equals" && arguments.size() == 2 && are_never_equal(arguments[0], arguments[1])) {
+      surroundings_.note("Java's equals is false for null or a value of another type, and so it is here");
+      return {"false", JavaType::boolean};
+    }
+    if (function == "TalendString.unionString" && arguments.size() > 2 && arguments[0].type == JavaType::string) {
+      return union_of(arguments[0], std::span(arguments).subspan(1));
+    }
     if (!arguments.empty() && arguments[0].type == JavaType::string && arguments[0].literal) {
       const std::string& first = *arguments[0].literal;
       if (is("globalMap.get(String)")) return {surroundings_.global(first), JavaType::object};
@@ -270,11 +289,15 @@ class Translator {
     if (in_branch_) throw JobError("a sequence that only some rows reach has no translation");
     if (start.varies || step.varies)
       throw JobError("a sequence needs a start and a step that are the same for all rows");
-    const std::string counter = surroundings_.counter(sequence_name);
     ++row_reads_;
-    if (start.code == "1" && step.code == "1") return {counter, JavaType::int32};
-    const std::string_view code = step.code == "1" ? "{0} + {1} - 1" : "{0} + ({1} - 1) * {2}";
-    return {fill(code, {start.code, counter, step.code}), JavaType::int32};
+    return {surroundings_.sequence(sequence_name, start.code, step.code), JavaType::int32};
+  }
+
+  /// `TalendString.unionString`, which writes a null as Java does.
+  Term union_of(const Term& separator, std::span<const Term> values) {
+    std::string code = joined(values[0]);
+    for (const Term& value : values.subspan(1)) code = infix(infix(code, "+", joined(separator)), "+", joined(value));
+    return {code, JavaType::string};
   }
 
   /// One conversion of `String.format`, such as `08d`.
@@ -328,6 +351,12 @@ class Translator {
 
   Term binary(const Java& java) {
     const std::string& symbol = java.text;
+    if (binding_of(symbol) == binding_of("==") && java.parts[0].form == Form::name &&
+        java.parts[1].form == Form::name && java.parts[1].text == "null" &&
+        surroundings_.is_input(java.parts[0].text)) {
+      surroundings_.note("in Talend a row is never null, even where a lookup misses, and so it is here");
+      return {symbol == "!=" ? "true" : "false", JavaType::boolean};
+    }
     const bool compares = binding_of(symbol) == binding_of("<") || binding_of(symbol) == binding_of("==");
     if (compares && java.parts[1].form == Form::number && java.parts[1].text == "0") sign_tested_ = java.parts.data();
     const Term left = term(java.parts[0]);
@@ -367,7 +396,8 @@ class Translator {
       }
     } else if (left.type != right.type) {
       refuse_call(symbol, {left, right});
-    } else if (left.type != JavaType::boolean && left.type != JavaType::character) {
+    } else if (left.type != JavaType::boolean && left.type != JavaType::character &&
+               !(left.is_interned && right.is_interned)) {
       throw JobError(fmt::format("Java's {} asks whether two {}s are one object; tenon's compares their values", symbol,
                                  java_name(left.type)));
     }
@@ -385,6 +415,7 @@ class Translator {
     const std::string second_null = test == second.is_null ? Term::kNever : second.is_null;
     Term result{choice(test, assign(first, type).code, assign(second, type).code), type,
                 choice(test, first_null, second_null)};
+    result.is_interned = first.is_interned && second.is_interned;
     result.blurred = result.nullable() && (first.blurred || second.blurred);
     return result;
   }

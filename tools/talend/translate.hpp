@@ -21,8 +21,11 @@ class Surroundings {
   [[nodiscard]] virtual std::string global(const std::string& key) = 0;
   /// The code for the zone of Talend's clock.
   [[nodiscard]] virtual std::string zone() = 0;
-  /// The code that counts, from 1, the times that Talend would have evaluated this expression.
-  [[nodiscard]] virtual std::string counter(const std::string& sequence) = 0;
+  /// Whether `name` is one of the tMap's inputs.
+  [[nodiscard]] virtual bool is_input(std::string_view name) const = 0;
+  /// The code for the next call of `Numeric.sequence`, given the code for its start and its step.
+  [[nodiscard]] virtual std::string sequence(const std::string& name, const std::string& start,
+                                             const std::string& step) = 0;
   /// Records a difference from Talend that the translation cannot avoid.
   virtual void note(std::string_view difference) = 0;
 };
