@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 // Highway compiles this file once for each instruction set, and picks one at run time.
 #undef HWY_TARGET_INCLUDE
@@ -98,11 +99,11 @@ struct Carries {
   Mask respelt = 0;
 };
 
-/// Always inlined, so that each caller pays only for the masks that it reads.
-template <bool kEscapes>
+/// Always inlined, so that each caller pays only for the masks that it reads. `kWhole` says that the text fills it.
+template <bool kEscapes, bool kWhole = false>
 HWY_INLINE Block classify(std::string_view text, size_t at, const Syntax& syntax, Carries& carries) {
   const char* const block = &text[at];
-  const Mask valid = text.size() - at >= kBlockBytes ? ~Mask{0} : (Mask{1} << (text.size() - at)) - 1;
+  const Mask valid = kWhole || text.size() - at >= kBlockBytes ? ~Mask{0} : (Mask{1} << (text.size() - at)) - 1;
   const Mask escapes = kEscapes ? match(block, syntax.escape.value_or(0)) & valid : 0;
   const Mask escaped = kEscapes ? after_odd_runs(escapes, carries.escaped) : 0;
   const Mask quotes = syntax.quote ? match(block, *syntax.quote) & valid & ~escaped : 0;
@@ -150,13 +151,16 @@ HWY_INLINE size_t flatten(Mask mask, size_t base, uint32_t* out) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
   const hn::ScalableTag<uint8_t> bytes;
   const hn::ScalableTag<uint32_t> words;
-  HWY_ALIGN uint8_t positions[kBlockBytes];
-  hn::Store(hn::CompressBits(hn::Iota(bytes, 0), reinterpret_cast<const uint8_t*>(&mask)), bytes, positions);
-  do {
-    const auto widened = hn::PromoteTo(words, hn::Load(hn::Rebind<uint8_t, decltype(words)>(), positions + done));
-    hn::StoreU(hn::Add(widened, hn::Set(words, static_cast<uint32_t>(base))), words, out + done);
-    done += hn::Lanes(words);
-  } while (done < count);
+  const hn::Rebind<uint8_t, decltype(words)> quarter;
+  const auto positions = hn::CompressBits(hn::Iota(bytes, 0), reinterpret_cast<const uint8_t*>(&mask));
+  const auto bases = hn::Set(words, static_cast<uint32_t>(base));
+  // Most blocks have no more than the first quarter, which need not go through memory.
+  hn::StoreU(hn::Add(hn::PromoteTo(words, hn::LowerHalf(hn::LowerHalf(positions))), bases), words, out);
+  HWY_ALIGN uint8_t stored[kBlockBytes];
+  for (done = hn::Lanes(words); done < count; done += hn::Lanes(words)) {
+    hn::Store(positions, bytes, stored);
+    hn::StoreU(hn::Add(hn::PromoteTo(words, hn::Load(quarter, stored + done)), bases), words, out + done);
+  }
 #else
   // Writing twelve whatever the count costs less than mispredicting it.
   constexpr size_t kAlways = 12;
@@ -173,33 +177,40 @@ HWY_INLINE size_t flatten(Mask mask, size_t base, uint32_t* out) {
   return count;
 }
 
+/// Lists where cells start in canonical text, and gathers what would show that it is not canonical.
+struct StartFinder {
+  template <bool kWhole>
+  HWY_INLINE void add(std::string_view text, size_t at, uint32_t* starts) {
+    const Block block = classify<false, kWhole>(text, at, Syntax{}, carries);
+    count += flatten(block.ends, at + 1, starts + count);
+    faults |= block.irregular | (block.quoted ^ block.needs_quotes) | block.inner_line_ends | block.returns;
+    rows += hwy::PopCount(block.row_ends);
+    high |= block.high;
+  }
+
+  Carries carries;
+  size_t count = 1;
+  size_t rows = 0;
+  Mask faults = 0;
+  Mask high = 0;
+};
+
 /// Writes over what `starts` holds and grows it by steps, so that a reused vector is hardly zero-filled at all.
 template <bool kChecked>
 HWY_INLINE std::optional<CanonicalScan> scan_starts(std::string_view text, std::vector<uint32_t>& starts) {
   constexpr size_t kStepBytes = 2 * kKiB;
-  constexpr Syntax kCanonical;
-  Carries carries;
-  size_t count = 1;
-  size_t rows = 0;
-  Mask high = 0;
+  StartFinder finder;
   for (size_t at = 0; at < text.size();) {
     const size_t step_end = std::min(text.size(), at + kStepBytes);
-    starts.resize(std::max(starts.size(), count + (step_end - at) + kBlockBytes));
-    Mask faults = 0;
-    for (uint32_t* const out = starts.data(); at < step_end; at += kBlockBytes) {
-      const Block block = classify<false>(text, at, kCanonical, carries);
-      count += flatten(block.ends, at + 1, out + count);
-      if constexpr (kChecked) {
-        faults |= block.irregular | (block.quoted ^ block.needs_quotes) | block.inner_line_ends | block.returns;
-        rows += hwy::PopCount(block.row_ends);
-        high |= block.high;
-      }
-    }
-    if (faults != 0) return std::nullopt;
+    starts.resize(std::max(starts.size(), finder.count + (step_end - at) + kBlockBytes));
+    uint32_t* const out = starts.data();
+    for (; at + kBlockBytes <= step_end; at += kBlockBytes) finder.add<true>(text, at, out);
+    if (at < step_end) finder.add<false>(text, std::exchange(at, step_end), out);
+    if (kChecked && finder.faults != 0) return std::nullopt;
   }
-  starts.resize(count);
+  starts.resize(finder.count);
   starts.front() = 0;
-  return CanonicalScan{.rows = rows, .ascii = high == 0};
+  return CanonicalScan{.rows = finder.rows, .ascii = finder.high == 0};
 }
 
 void find_starts(std::string_view text, std::vector<uint32_t>& starts) { scan_starts<false>(text, starts); }
