@@ -97,8 +97,7 @@ struct Fact {
     position.chunk = static_cast<uint32_t>(get_varint(in));
     position.row = get_varint(in);
     const auto read_bound = [&](Bound& bound, unsigned flag, int64_t otherwise) {
-      bound.point.major = flags == kBare ? get_fixed<uint32_t>(in) : otherwise;
-      bound.point.minor = 0;
+      bound.point = {flags == kBare ? get_fixed<uint32_t>(in) : otherwise, 0};
       bound.cell = {};
       if ((flags & flag) == 0) return;
       bound.point = get_point(in);
@@ -117,7 +116,7 @@ struct Fact {
   /// Most facts of a snapshot are versions that have ended, with nothing but two bounds that fit 32 bits each.
   [[nodiscard]] bool is_bare() const {
     const auto is_short = [](const Bound& bound) {
-      return bound.cell.empty() && bound.point.minor == 0 && static_cast<uint64_t>(bound.point.major) <= UINT32_MAX;
+      return bound.cell.empty() && bound.point.minor() == 0 && static_cast<uint64_t>(bound.point.major) <= UINT32_MAX;
     };
     return is == Is::version && values.empty() && is_short(from) && is_short(until) && changed_at == kLowestPoint;
   }

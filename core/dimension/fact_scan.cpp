@@ -78,9 +78,9 @@ void FactScan::read_versions(Kind kind) {
     const Point from = from_->value(row).is_null() ? kLowestPoint : from_->point(row);
     const Point until = until_->value(row).is_null() ? kHighestPoint : until_->point(row);
     const bool is_open = timeline_ != nullptr && timeline_->is_open(until);
-    intervals_[row].from.set(from);
-    intervals_[row].until.set(until);
-    if (is_open) intervals_[row].until.set(kHighestPoint);
+    intervals_[row].from = from;
+    intervals_[row].until = until;
+    if (is_open) intervals_[row].until = kHighestPoint;
   }
   if (timeline_ == nullptr) return;
   for (const uint32_t row : plan_.inclusive ? Selection(rows_) : Selection()) {

@@ -68,7 +68,7 @@ bool Timeline::is_far(const Point& until) const {
 }
 
 bool Timeline::is_one_step(const Point& until, const Point& start) const {
-  const auto after = [&](int64_t units) { return Point{until.major + units, until.minor}; };
+  const auto after = [&](int64_t units) { return Point{until.major + units, until.minor()}; };
   if (until >= start) return false;
   return start <= after(1) || (is_time(type_.kind) && (start == after(calendar::kSecondsPerMinute) ||
                                                        start == after(calendar::kSecondsPerDay)));

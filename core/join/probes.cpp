@@ -107,7 +107,7 @@ void read_probes(const Mapping& mapping, const BoundLookup& lookup, std::string_
   size_t count = 0;
   for (; count < positions.size() && in != end; ++count) {
     probes.keys[count] = get_probe_head(in, positions[count]);
-    if (ranged) probes.ats[count].set(get_point(in));
+    if (ranged) probes.ats[count] = get_point(in);
     for (size_t i = 0; i < lookup.context.size(); ++i) {
       probes.context[i][count] = is_text(mapping, lookup.context[i]) ? Value::of_text(get_string(in)) : get_value(in);
     }
@@ -119,7 +119,7 @@ void read_probes(const Mapping& mapping, const BoundLookup& lookup, std::string_
 std::string_view skip_probe(const Mapping& mapping, const BoundLookup& lookup, const char*& in, Point& at) {
   Position position;
   const std::string_view key = get_probe_head(in, position);
-  if (lookup.range) at.set(get_point(in));
+  if (lookup.range) at = get_point(in);
   for (const Slot slot : lookup.context) {
     static_cast<void>(is_text(mapping, slot) ? Value::of_text(get_string(in)) : get_value(in));
   }

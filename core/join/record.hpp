@@ -16,10 +16,9 @@ inline constexpr size_t kMaxPointBytes = sizeof(int64_t) + 1 + sizeof(UInt128);
 /// Writes a point with only the bytes that its `minor` needs. Equal points give equal bytes.
 inline char* put_point(char* out, const Point& point) {
   out = put_fixed(out, point.major);
-  const auto high = static_cast<uint64_t>(point.minor >> 64);
-  const auto bits = high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(point.minor));
+  const auto bits = point.minor_high != 0 ? 64 + std::bit_width(point.minor_high) : std::bit_width(point.minor_low);
   const auto size = static_cast<uint8_t>((bits + 7) / 8);
-  put_fixed(put_fixed(out, size), point.minor);
+  put_fixed(put_fixed(out, size), point.minor());
   return out + 1 + size;
 }
 
@@ -28,10 +27,10 @@ inline char* put_point(char* out, const Point& point) {
   Point point{get_fixed<int64_t>(in), 0};
   const auto size = get_fixed<uint8_t>(in);
   if (size == 1) {
-    point.minor = static_cast<uint8_t>(*in);  // an inclusive end
+    point.minor_low = static_cast<uint8_t>(*in);  // an inclusive end
   } else if (size > 1) {
     const char* bytes = in;
-    point.minor = get_fixed<UInt128>(bytes) & (~UInt128{0} >> 8 * (sizeof(UInt128) - size));
+    point = {point.major, get_fixed<UInt128>(bytes) & (~UInt128{0} >> 8 * (sizeof(UInt128) - size))};
   }
   in += size;
   return point;
@@ -46,8 +45,8 @@ inline constexpr size_t kOrderedPointBytes = sizeof(int64_t) + sizeof(UInt128);
 /// Writes a point as bytes that sort as it does, or the other way.
 inline char* put_ordered_point(char* out, const Point& point, bool descending) {
   const uint64_t flip = descending ? ~uint64_t{0} : 0;
-  for (const uint64_t word : {static_cast<uint64_t>(point.major) ^ (uint64_t{1} << 63),
-                              static_cast<uint64_t>(point.minor >> 64), static_cast<uint64_t>(point.minor)}) {
+  for (const uint64_t word :
+       {static_cast<uint64_t>(point.major) ^ (uint64_t{1} << 63), point.minor_high, point.minor_low}) {
     out = put_fixed(out, __builtin_bswap64(word ^ flip));
   }
   return out;

@@ -120,8 +120,8 @@ bool RecordRewriter::find_interval(Record record, uint32_t row, Record::Interval
   const auto apply = [&](const std::optional<ConditionPlan::Bound>& bound, size_t part, Point& point) {
     if (!bound) return true;
     if (bounds_.value(part, row).is_null()) return bound->open;
-    point.set(bounds_.point(part, row));
-    if (bound->after) point.set(point.next());
+    point = bounds_.point(part, row);
+    if (bound->after) point = point.next();
     open = false;
     return true;
   };
@@ -188,8 +188,8 @@ const Probes& ProbeRewriter::follow_plan(Batch& batch, const ProbeReader& reader
     if (plan_->own_key) probes_.keys[probe] = equalities_.key(row, batch.arena);
     if (plan_->range == PlannedRange::hash) probes_.ats[probe] = hash_point(equalities_.key(row, batch.arena));
     if (plan_->at == nullptr) continue;
-    probes_.ats[probe].set(kLowestPoint);
-    if (!at_.value(0, row).is_null()) probes_.ats[probe].set(at_.point(0, row));
+    probes_.ats[probe] = kLowestPoint;
+    if (!at_.value(0, row).is_null()) probes_.ats[probe] = at_.point(0, row);
   }
   return probes_;
 }

@@ -63,7 +63,7 @@ Distance large_number_place(const Point& point) {
   const auto head = static_cast<UInt128>(std::abs(point.major) - kSmallNumberLimit);
   const int whole_digits = static_cast<int>(head / power_of_ten(kLeadingDigits)) + kSmallDigits;
   const UInt128 aligned =
-      head % power_of_ten(kLeadingDigits) * split + (point.major > 0 ? point.minor : split - point.minor);
+      head % power_of_ten(kLeadingDigits) * split + (point.major > 0 ? point.minor() : split - point.minor());
   const UInt128 whole = aligned / power_of_ten(kMaxDigits - whole_digits);
   const UInt128 fraction = aligned % power_of_ten(kMaxDigits - whole_digits) * power_of_ten(whole_digits);
   if (point.major > 0) return {whole, fraction};
@@ -72,12 +72,12 @@ Distance large_number_place(const Point& point) {
 
 Distance place_of(const Point& point, Kind line) {
   if (line == Kind::ip) {
-    if (point.major < 0) return {point.minor, 0};
+    if (point.major < 0) return {point.minor(), 0};
     if (point.major < kIpv4Count) return {kFirstIpv4 + static_cast<UInt128>(point.major), 0};
-    return {static_cast<UInt128>(point.major - kIpv4Count) << kIpMinorBits | point.minor, 0};
+    return {static_cast<UInt128>(point.major - kIpv4Count) << kIpMinorBits | point.minor(), 0};
   }
   if (std::abs(point.major) > kSmallNumberLimit) return large_number_place(point);
-  return {static_cast<UInt128>(point.major), point.minor};
+  return {static_cast<UInt128>(point.major), point.minor()};
 }
 
 double float_of(const Point& point) {

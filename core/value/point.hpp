@@ -14,20 +14,27 @@ namespace tenon {
 /// Comparable values order as their points do, whatever their places. `major` alone orders most of them, and `minor`
 /// is zero for ints under 10^18, whole seconds, floats, bools and IPv4 addresses.
 struct Point {
-  int64_t major = 0;
-  UInt128 minor = 0;  ///< Below 2^127.
+  constexpr Point() = default;
+  /// `minor_part` must be below 2^127.
+  constexpr Point(int64_t major_part, UInt128 minor_part)
+      : major(major_part),
+        minor_high(static_cast<uint64_t>(minor_part >> 64)),
+        minor_low(static_cast<uint64_t>(minor_part)) {}
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the zero in the generated comparison for a pointer.
-  friend std::strong_ordering operator<=>(const Point&, const Point&) = default;
-
-  /// As `=`, for hot loops. GCC copies a whole point through the stack, and then has to wait for its own stores.
-  void set(const Point& other) {
-    major = other.major;
-    minor = other.minor;
-  }
+  [[nodiscard]] constexpr UInt128 minor() const { return UInt128{minor_high} << 64 | minor_low; }
 
   /// A point above this one, with no value's point between the two.
-  [[nodiscard]] Point next() const { return {major, minor + 1}; }
+  [[nodiscard]] Point next() const { return {major, minor() + 1}; }
+
+  friend bool operator==(const Point&, const Point&) = default;
+  [[gnu::always_inline]] friend std::strong_ordering operator<=>(const Point& a, const Point& b) {
+    return a.major != b.major ? a.major <=> b.major : a.minor() <=> b.minor();
+  }
+
+  int64_t major = 0;
+  // Two words, since GCC copies a 128-bit member through the stack and then has to wait for its own stores.
+  uint64_t minor_high = 0;
+  uint64_t minor_low = 0;
 };
 
 /// Open bounds: below and above the point of every value.
@@ -51,7 +58,7 @@ inline constexpr int64_t kSmallNumberLimit = 1'000'000'000'000'000'000;
 
 /// The same place on the line turned round, so that points order the other way. Doing it twice changes nothing.
 [[nodiscard]] inline Point mirror(const Point& point) {
-  return point.minor == 0 ? Point{-point.major, 0} : Point{~point.major, (UInt128{1} << 127) - point.minor};
+  return point.minor() == 0 ? Point{-point.major, 0} : Point{~point.major, (UInt128{1} << 127) - point.minor()};
 }
 
 /// How far apart two points are. Only distances on one line can be compared.

@@ -76,8 +76,8 @@ Slices::Policy policy_for(const Mapping& mapping, const BoundLookup& lookup, con
     const Record record(in);
     in = record.end(ranged);
     Placement row{.key = record.key(), .rank = record.rank()};
-    if (placed) row.from.set(record.from());
-    if (lasting) row.until.emplace().set(record.until());
+    if (placed) row.from = record.from();
+    if (lasting) row.until = record.until();
     return row;
   };
   const auto place_probe = [&mapping, &lookup](const char*& in) {

@@ -11,15 +11,16 @@ constexpr uint64_t kSignBit = uint64_t{1} << 63;
 char* put_start(char* out, const Point& point) {
   out = put_fixed(out, __builtin_bswap64(static_cast<uint64_t>(point.major) ^ kSignBit));
   uint8_t size = 0;
-  for (UInt128 rest = point.minor; rest != 0; rest >>= 8) ++size;
+  for (UInt128 rest = point.minor(); rest != 0; rest >>= 8) ++size;
   out = put_fixed(out, size);
-  while (size > 0) *out++ = static_cast<char>(point.minor >> 8 * --size);
+  while (size > 0) *out++ = static_cast<char>(point.minor() >> 8 * --size);
   return out;
 }
 
 Point get_start(const char*& in) {
   Point point{static_cast<int64_t>(__builtin_bswap64(get_fixed<uint64_t>(in)) ^ kSignBit), 0};
-  for (auto size = get_fixed<uint8_t>(in); size > 0; --size) point.minor = point.minor << 8 | get_fixed<uint8_t>(in);
+  for (auto size = get_fixed<uint8_t>(in); size > 0; --size)
+    point = {point.major, point.minor() << 8 | get_fixed<uint8_t>(in)};
   return point;
 }
 

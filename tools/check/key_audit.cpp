@@ -15,7 +15,7 @@ constexpr int64_t kFarFutureSeconds = calendar::to_seconds(calendar::Date{calend
 constexpr size_t kFamilyBytes = 4 * kKiB;
 
 bool is_step(const Point& from, const Point& to, int64_t step) {
-  return to.minor == 0 && static_cast<Int128>(to.major) - from.major == step;
+  return to.minor() == 0 && static_cast<Int128>(to.major) - from.major == step;
 }
 
 }  // namespace
@@ -139,7 +139,7 @@ void KeyAudit::check_bounds(const AuditEntry& row) {
   if (from < end) {
     note_pair(FindingKind::overlaps, rows);
     stats_.shared_ends += static_cast<uint64_t>(end == from.next() || (timed_ && is_step(from, end, kSecondsPerDay)));
-  } else if (!inclusive_ || end.minor != 1 || !is_step(end, from, 1)) {  // through 5 and from 6 leave nothing out
+  } else if (!inclusive_ || end.minor() != 1 || !is_step(end, from, 1)) {  // through 5 and from 6 leave nothing out
     note_pair(FindingKind::gaps, rows);
     stats_.single_steps +=
         static_cast<uint64_t>(is_step(end, from, 1) || (timed_ && is_step(end, from, kSecondsPerDay)));
