@@ -77,6 +77,13 @@ char* format_instant(char* out, const Value& value) {
   return write_text(format_timestamp(out, seconds, value.nanos(), 'T'), "Z");
 }
 
+// Given `out` itself, fmt makes GCC warn of a write to a null pointer that cannot happen.
+char* format_float(char* out, double number) {
+  fmt::memory_buffer text;
+  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), number);
+  return write_text(out, {text.data(), text.size()});
+}
+
 }  // namespace
 
 char* format_value(char* out, const Value& value, Kind kind) {
@@ -85,7 +92,7 @@ char* format_value(char* out, const Value& value, Kind kind) {
     case Kind::decimal:
       return format_decimal(out, value);
     case Kind::floating:
-      return fmt::format_to(out, FMT_COMPILE("{}"), value.floating());
+      return format_float(out, value.floating());
     case Kind::boolean:
       return value.is_true() ? write_text(out, "true") : write_text(out, "false");
     case Kind::date:
