@@ -26,7 +26,8 @@ file_type type_of_dimension(const MergeSpec& spec, const Publication& earlier = 
 /// A missing dimension is to be a store unless `-o` or its name says that it is a file.
 bool is_for_store(const MergeSpec& spec, file_type type) {
   if (type != file_type::not_found) return type == file_type::directory;
-  const std::vector<std::string> extensions{".csv", ".tsv", ".txt", ".parquet", ".gz", ".zst"};
+  const std::vector<std::string> extensions{".csv",    ".tsv",  ".txt",  ".parquet", ".jsonl",
+                                            ".ndjson", ".json", ".xlsx", ".gz",      ".zst"};
   const std::filesystem::path path = spec.dimension.paths.front();
   return spec.output.empty() && !find_name(path.extension().native(), extensions);
 }

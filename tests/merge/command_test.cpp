@@ -114,6 +114,14 @@ TEST_CASE("a new dimension never replaces a file", "[merge]") {
   Warehouse().check_refused("dd.csv c.csv -o d.csv --key id --at 2027-02-01 --create", 2, "would replace d.csv");
 }
 
+TEST_CASE("a new dimension that is named like JSON Lines is such a file", "[merge]") {
+  const Warehouse folder;
+  const std::string create = "tenon merge new.jsonl c.csv --key id --at 2027-02-01 --create";
+  CHECK(folder.succeed(create + " && test ! -e new.jsonl && " + create + " -o new.jsonl && cat new.jsonl").out ==
+        kHeader + std::string("1,Bern,2027-02-01,\n") +
+            R"({"id":"1","city":"Bern","valid_from":"2027-02-01","valid_to":null})" + "\n");
+}
+
 TEST_CASE("a merge may not read a store's column as another type", "[merge]") {
   const Warehouse folder;
   folder.write("e.csv", kHeader + std::string("1,Oslo,1/2/2027,\n"));
