@@ -137,7 +137,7 @@ class Diagram {
     for (const auto& [count, what] : {std::pair{counts.excluded, "excluded"},
                                       {counts.malformed, "malformed"},
                                       {counts.empty_intervals, "with an empty interval"},
-                                      {counts.lookup_only, "never a candidate and sent to the outputs"}}) {
+                                      {counts.lookup_only, "never matched and sent to the outputs"}}) {
       if (count != 0) facts.push_back(fmt::format("{} {}", show_count(count), what));
     }
     if (counts.plan != Plan::automatic) facts.push_back(fmt::format("{} plan", to_string(counts.plan)));

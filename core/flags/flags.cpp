@@ -119,7 +119,10 @@ void KeywordFlags::read(const std::string& keyword, const std::vector<std::strin
                         Arguments& arguments) const {
   const auto found = std::ranges::find(keywords_, keyword);
   if (found == keywords_.end()) {
-    throw JobError(fmt::format("unknown keyword {}. {}", quote(keyword), suggest(keyword, keywords_)));
+    const std::string* const nearest = nearest_name(keyword, keywords_);
+    throw JobError(fmt::format("unknown keyword {}. {}", quote(keyword),
+                               nearest != nullptr ? fmt::format("Did you mean {}?", quote(*nearest))
+                                                  : "The keywords are the command's flags, with _ for -."));
   }
   const Flag& flag = flags_[static_cast<size_t>(found - keywords_.begin())];
   if (flag.arity != Arity::many && values.size() != 1) throw JobError(keyword + ": expected one value, not a list");

@@ -20,7 +20,12 @@ JobError wrong_shape(const Setting& setting, std::string_view wanted) {
     return setting.shape == Shape::text || setting.shape == Shape::argument ? quote_unless_secret(setting.text)
                                                                             : setting.text;
   };
-  return setting.error(fmt::format("expected {}, not {}", wanted, found()));
+  // TOML reads `a.b = "x"` as a table `a`.
+  const bool may_be_dotted = setting.shape == Shape::table && !setting.items.empty();
+  const std::string remedy = may_be_dotted ? fmt::format(". If {} is one name, put it in quotes.",
+                                                         quote(setting.name + '.' + setting.items.front().name))
+                                           : "";
+  return setting.error(fmt::format("expected {}, not {}{}", wanted, found(), remedy));
 }
 
 bool can_be(const Setting& setting, Shape shape) { return setting.shape == shape || setting.shape == Shape::argument; }

@@ -47,15 +47,19 @@ void OperandReader::read_bound(Batch& batch, Selection rows, Kind domain, std::v
   for (const uint32_t row : invalid) {
     const std::string expected = domain == Kind::null ? "a number, an IP address or an ISO 8601 date or time"
                                                       : to_string(Type{.kind = kind_}) + " like the range's bounds";
-    failures.push_back({row, fmt::format("{} holds {}, which does not read as {}. Give the range's columns their types "
-                                         "in `types`, with a pattern such as date(M/d/yyyy) if they need one",
-                                         quote(operand_.label), quote(texts[row].text()), expected)});
+    const bool has_offset = kind_ == Kind::timestamp && recognise(texts[row].text()) == Kind::instant;
+    const std::string_view remedy =
+        has_offset
+            ? "It has an offset and they have none. Make it instant in `types`, and give the lookup its `zone`"
+            : "Give the range's columns their types in `types`, with a pattern such as date(M/d/yyyy) if they need one";
+    failures.push_back({row, fmt::format("{} holds {}, which does not read as {}. {}", quote(operand_.label),
+                                         quote(texts[row].text()), expected, remedy)});
   }
   values_ = converted_;
 }
 
 void OperandReader::points(Selection rows, std::span<Point> points) const {
-  for (size_t i = 0; i < rows.size(); ++i) points[i].set(point(rows[i]));
+  for (size_t i = 0; i < rows.size(); ++i) points[i] = point(rows[i]);
 }
 
 std::string OperandReader::describe(uint32_t row) const { return show_value(values_[row], kind_); }

@@ -92,10 +92,11 @@ class LookupBinder {
       throw JobError(fmt::format("{}: {}", place(setting), explain_units(a.label, a.type, b.label, b.type, where)));
     }
     if (comparable(a.type.kind, b.type.kind)) return;
-    throw JobError(
-        fmt::format("{}: {} is {} and {} is {}, and those do not compare; make them agree in `types`, or "
-                    "convert one in the expression",
-                    place(setting), quote(a.label), to_string(a.type), quote(b.label), to_string(b.type)));
+    const bool are_times = is_time(a.type.kind) && is_time(b.type.kind);
+    throw JobError(fmt::format("{}: {} is {} and {} is {}, and those do not compare; {}", place(setting),
+                               quote(a.label), to_string(a.type), quote(b.label), to_string(b.type),
+                               are_times ? "make both instant in `types` and set `zone`, or convert one with to_local"
+                                         : "make them agree in `types`, or convert one in the expression"));
   }
 
   void bind_key(const std::string& column, const std::string& expression) {

@@ -165,6 +165,7 @@ TEST_CASE("a wrong setting is refused with its line and the remedy", "[job]") {
       {with_output("catch = 'delivered'"), "job.toml:6: catch: unknown value \"delivered\""},
       {with_output("columns = []"), "this list is empty"},
       {with_output("columns = [\n'a',\n3]"), "job.toml:8: columns: expected text in quotes, not 3"},
+      {with_lookup("key = { customer.id = 'o.id' }"), "If \"customer.id\" is one name, put it in quotes."},
       {with_output("min_rows = 2\nmax_rows = 1"), "min_rows is more than max_rows"},
       {with_output("max_rows = -1"), "expected a whole number, 0 or more, not -1"},
       {with_output("header = 'no'"), "expected true or false, not \"no\""},

@@ -62,7 +62,7 @@ constexpr std::array<Wording, kFindingKinds> kWordings{{
     {FindingKind::hollow_keys, "hollow_keys", "probe", "key", "for a key that has only empty or inverted intervals",
      "Such rows match nothing, so the ledger counts these as no_key. Mend their bounds."},
     {FindingKind::missed_gap, "missed_gap", "probe", "", "falling in a gap between versions",
-     "Close the gaps, or give the range `from` alone, so that each version lasts until the next."},
+     "A key that was deleted for a while leaves such a gap. If the gap is a mistake, mend the bounds around it."},
     {FindingKind::missed_before_first, "missed_before_first", "probe", "", "falling before the first version",
      "If the first version should cover all that came before, leave its start empty."},
     {FindingKind::missed_after_last, "missed_after_last", "probe", "", "falling after the last version",

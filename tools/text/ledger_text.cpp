@@ -42,7 +42,7 @@ std::string lookup_lines(const LookupLedger& lookup) {
   rows.add(lookup.excluded, "excluded");
   rows.add(lookup.malformed, "malformed");
   rows.add(lookup.empty_intervals, "with an empty interval");
-  rows.add(lookup.lookup_only, "never a candidate");
+  rows.add(lookup.lookup_only, "never matched");
   CountList matches;
   matches.add(lookup.several, "with several candidates");
   CountList misses;
