@@ -47,8 +47,9 @@ bool SliceMerger::group_by_key(size_t memory) {
       std::min<size_t>((memory - std::min(memory, records_.size())) / kBytesPerEntry, INT32_MAX);
   for (const char* in = records_.data(); in != records_.data() + records_.size();) {
     if (entries_.size() == most_entries) return false;
-    entries_.push_back({in, 0});
-    static_cast<void>(get_string(in));
+    Entry& entry = entries_.emplace_back();
+    entry.record = in;
+    entry.tag = static_cast<uint32_t>(hasher_(get_string(in)));
     static_cast<void>(get_string(in));
   }
   const auto key_of = [](const Entry& entry) {
@@ -56,18 +57,18 @@ bool SliceMerger::group_by_key(size_t memory) {
     return get_string(in);
   };
   slots_.assign(kSlotsPerEntry * entries_.size(), {});
+  const auto home_of = [&](const Entry& entry) { return slot_of(entry.tag, slots_.size()); };
   ends_.clear();
   for (uint32_t index = 0; index < entries_.size(); ++index) {
+    if (index + kRecordsAhead < entries_.size()) __builtin_prefetch(&slots_[home_of(entries_[index + kRecordsAhead])]);
     Entry& entry = entries_[index];
-    const std::string_view key = key_of(entry);
-    const uint64_t hash = hasher_(key);
-    const auto tag = static_cast<uint32_t>(hash >> 24);
-    size_t at = slot_of(hash, slots_.size());
-    while (slots_[at].entry != 0 && (slots_[at].tag != tag || key_of(entries_[slots_[at].entry - 1]) != key)) {
+    size_t at = home_of(entry);
+    while (slots_[at].entry != 0 &&
+           (slots_[at].tag != entry.tag || key_of(entries_[slots_[at].entry - 1]) != key_of(entry))) {
       if (++at == slots_.size()) at = 0;
     }
     if (slots_[at].entry == 0) {
-      slots_[at] = {tag, index + 1};
+      slots_[at] = {entry.tag, index + 1};
       entry.key = static_cast<uint32_t>(ends_.size());
       ends_.push_back(0);
     }

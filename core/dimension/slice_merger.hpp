@@ -52,6 +52,7 @@ class SliceMerger {
  private:
   struct Entry {
     const char* record;
+    uint32_t tag;  // from its key's hash
     uint32_t key;  // keys are numbered as they first appear
   };
   struct Slot {

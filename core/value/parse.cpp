@@ -120,11 +120,11 @@ void parse_values(std::span<Value> values, const Type& type, std::vector<uint32_
       return fits_as_it_is(number, type) ? number : Value();
     });
   } else if (type.kind == Kind::date && !type.pattern) {
-    parse_with([](std::string_view text) {
+    parse_with([](std::string_view text) __attribute__((flatten)) {
       return text.size() == kIsoDateBytes ? time_or_null(read_iso_date(text.data())) : Value();
     });
   } else if (type.kind == Kind::timestamp && !type.pattern) {
-    parse_with([](std::string_view text) {
+    parse_with([](std::string_view text) __attribute__((flatten)) {
       return text.size() == kIsoTimestampBytes ? time_or_null(read_iso_timestamp(text.data())) : Value();
     });
   } else if (type.kind == Kind::ip) {
