@@ -66,6 +66,17 @@ TEST_CASE("an imported query binds its variables, and its columns go by position
   CHECK(job.run_on(job, "--set not_in=Bern --set least=1") == "1|Oslo|2|1|OSLO\n2|Rome|4|2|ROME\n");
 }
 
+TEST_CASE("an imported query that gives one name twice says how to tell them apart", "[talend]") {
+  Canvas job;
+  job.add("tMysqlInput_1", {{"id"}, {"id1", "String", "", {{"originalDbColumnName", "id"}}}},
+          {{"HOST", R"("db")"}, {"PORT", R"("1")"}, {"DBNAME", R"("shop")"}, {"QUERY", R"("SELECT * FROM a, b")"}});
+  job.add("tLogRow_1").flow("tMysqlInput_1", "in", "tLogRow_1");
+  const Outcome imported = job.import_in(Folder());
+  CHECK(imported.status == 1);
+  CHECK(imported.err.find(R"(two of its columns are named "id")") != std::string::npos);
+  CHECK(imported.err.find("TOML") == std::string::npos);
+}
+
 TEST_CASE("imported tables are appended to, replaced or upserted, among their statements", "[talend][database]") {
   ShopJob job(GENERATE(Warehouse::Route::libpq, Warehouse::Route::mysql));
   job.file("tFileInputDelimited_1", "in.csv", customers());

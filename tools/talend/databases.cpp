@@ -177,7 +177,12 @@ std::vector<std::string> describe_columns(const Component& writer, StepOutline& 
 Input read_query(Draft& draft, const Component& reader, const Link& link) {
   Settings settings(draft, reader);
   std::vector<std::string> names;
-  for (const Field& field : link.fields) names.push_back(field.db_name);
+  std::string repeated;
+  for (const Field& field : link.fields) {
+    const bool repeats = std::ranges::find(names, field.db_name) != names.end();
+    if (repeats) repeated = field.db_name;
+    names.push_back(repeats ? field.name : field.db_name);
+  }
   Input input = plain_input(link.name, link.fields, names);
   input.source.query = kNoQuery;
   draft.attempt(settings.place("QUERY"), [&] {
@@ -192,6 +197,10 @@ Input read_query(Draft& draft, const Component& reader, const Link& link) {
       if (table.name == link.name && table.reloads) ask_for_keys(settings, table, sql, input);
     }
     input.source.query = sql.bind(draft);
+    if (names.empty() && !repeated.empty()) {
+      throw JobError(fmt::format(
+          "two of its columns are named {}; list them, and use AS to give each its name in `types`", quote(repeated)));
+    }
   });
   input.source.database = server_of(draft, reader).address;
   trim_columns(reader, "TRIM_ALL_COLUMN", "TRIM_COLUMN", input);
