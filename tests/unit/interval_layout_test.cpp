@@ -56,7 +56,7 @@ TEST_CASE("an overlap between two parts is found") {
   constexpr int64_t kRows = 32'768;  // two parts, which meet in the middle
   std::vector<Record::Interval> intervals;
   intervals.reserve(kRows);
-  for (int64_t row = 0; row < kRows; ++row) intervals.push_back({{row}, {row + (row + 1 == kRows / 2 ? 2 : 1)}});
+  for (int64_t row = 0; row < kRows; ++row) intervals.push_back({{row, 0}, {row + (row + 1 == kRows / 2 ? 2 : 1), 0}});
   Intervals group(intervals);
   std::vector<int64_t> starts(kRows);
   CHECK(IntervalLayout().sort(group.records, starts.data(), backwards));
