@@ -277,18 +277,6 @@ void check_sinks(const Job& job) {
   }
 }
 
-/// Outputs load in turn, so a replace would delete what an earlier one had written.
-void check_tables(const Job& job) {
-  std::set<std::pair<std::string_view, std::string_view>> written;
-  for (const OutputSpec& output : job.outputs) {
-    if (output.database.empty()) continue;
-    const bool is_first = written.emplace(output.database, output.table).second;
-    Subject("output", output.name)
-        .refuse_if(!is_first && output.mode == WriteMode::replace && output.replace_where.empty(),
-                   R"(it would delete the rows of an earlier output to its table. Give it mode = "append".)");
-  }
-}
-
 void check_standard_input(const Job& job) {
   auto readers = std::ranges::count(job.main.paths, "-");
   for (const LookupSpec& lookup : job.lookups) readers += std::ranges::count(lookup.source.paths, "-");
@@ -329,7 +317,6 @@ void validate(const Job& job) {
     check_output(subject, output);
   }
   check_sinks(job);
-  check_tables(job);
 }
 
 void check_local_path(std::string place, std::string path) {

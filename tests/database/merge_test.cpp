@@ -263,6 +263,11 @@ TEST_CASE("A dimension in a table with PostgreSQL's own types, through libpq", "
         "ab|f|t\ncd|t|f\n");
   check_outcome(merge_csv(db, "id,code\n0B" + id.substr(2) + ",cd\n", flags), 1, "lower case");
 
+  db.make("dim", "id int, wait interval, valid_from date, valid_to date");
+  check_outcome(merge_csv(db, "id,wait\n1,1 day\n", "--key id --at 2027-02-01"), 1, "in the form P1D");
+  check_outcome(merge_csv(db, "id,wait\n1,P1D\n", "--key id --at 2027-02-01"), 0, "1 new");
+  check_outcome(merge_csv(db, "id,wait\n1,P1D\n", "--key id --at 2027-02-02"), 0, "1 unchanged");
+
   db.make("dim", "id int, opens time, valid_from date, valid_to date");
   for (const std::string clock : {"09:30", "9:30:00"}) {
     check_outcome(merge_csv(db, "id,opens\n1," + clock + "\n", "--key id --at 2027-02-01"), 1, "in the form 09:30:00");

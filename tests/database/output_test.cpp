@@ -106,6 +106,23 @@ void check_modes(const Warehouse& db) {
     check_outcome(db.load(numbered_rows(3, 20'002, 2), job), 0);
     CHECK(db.sql("SELECT count(*) FROM sales JOIN lines_of USING (id); DROP TABLE lines_of") == "20000\n");
   }
+  SECTION("a parent and its child are both replaced, night after night") {
+    db.make("lines_of", "id int, FOREIGN KEY (id) REFERENCES sales (id)");
+    const std::string job = db.output("sales", kReplace) + db.output("lines_of", kReplace);
+    for (const char* csv : {"id\n3\n", "id\n4\n"}) check_outcome(db.load(csv, job), 0);
+    CHECK(db.sql("SELECT id FROM sales JOIN lines_of USING (id); DROP TABLE lines_of") == "4\n");
+  }
+  SECTION("a replace keeps the rows of an earlier output to its table") {
+    const std::string replace = "mode = 'replace'\nreplace_where = 'id < 9'\n";
+    const std::string job = db.output("sales", replace + "where = 'main.id == \"3\"'") +
+                            fmt::format(
+                                "[[output]]\nname = 'rest'\ndatabase = '{}'\ntable = '\"sales\"'\n{}"
+                                "where = 'main.id != \"3\"'",
+                                db.database(), replace);
+    check_outcome(db.load("id\n3\n4\n5\n", job), 0);
+    CHECK(sales(db) == "3|none\n4|none\n5|none\n");
+    check_outcome(db.load("id\n3\n10\n", job), 1, "`replace_where` is not true of 1 of its 1 rows");
+  }
   SECTION("the flags of join") {
     db.write("ids.csv", "id\n2\n3\n9\n");
     db.write("notes.csv", "id,note\n2,b\n3,c\n");
@@ -137,8 +154,7 @@ void check_tables(const Warehouse& db) {
       check_outcome(db.load("id\n1.5\n", job, command), 1, "which it would round");
       const Outcome wrong =
           db.load("id\n", db.output("strict_one", "mode = 'replace'\nreplace_where = 'dya = 1'"), command);
-      CHECK(wrong.status > 1);
-      CHECK_THAT(wrong.out + wrong.err, ContainsSubstring("dya"));
+      check_outcome(wrong, 2, "dya");
     }
   }
   SECTION("check, explain and sweep change nothing") {
@@ -240,7 +256,15 @@ TEST_CASE("Outputs to PostgreSQL, through libpq and through ODBC", "[database][o
     check_values(db, {
                          {"cents", "1.255", "round", true},
                          {"numeric(3,-2)", "150", "round", true},
-
+                         {"real[]", "{16777217}", "round", true},
+                         {"numeric(6,2)[]", R"("{{1.5, NULL},{2,3}}")", R"("{{1.50,NULL},{2.00,3.00}}")"},
+                         {"date[]", R"("{""2027-01-01 10:30""}")", "cut", true},
+                         {"timestamp[]", "{2027-03-04T05:06:07+02:00}", R"("{""2027-03-04 03:06:07""}")"},
+                         {"varchar(3)[]", R"("{""abc ""}")", "cut", true},
+                         {"text[]", R"("{""a\""b"",c d,e\,f,""null""}")", R"("{""a\""b"",""c d"",""e,f"",""null""}")"},
+                         {"daterange", R"("[2027-01-01 10:30,]")", "cut", true},
+                         {"daterange", R"x("[2027-01-01,)")x", R"x("[2027-01-01,)")x"},
+                         {"daterange", "empty", "empty"},
                          {"smallint", "40000", "out of range", true},
                          {"real", "0.1", "0.1"},
                          {"real", "16777217", "round", true},
@@ -287,6 +311,7 @@ TEST_CASE("Outputs to MySQL or MariaDB, through ODBC", "[database][output]") {
                          {"int AUTO_INCREMENT KEY", "0", "0"},
                          {"boolean", "true", "1"},
                          {"float", "0.123456789", "round", true},
+                         {"float", "1234567", "round", true},
                          {"double(5,2)", "0.125", "round", true},
                          {"varchar(3)", "abc ", "cut", true},
                          {"tinytext", std::string(255, 'x') + " ", "cut", true},
@@ -308,6 +333,17 @@ TEST_CASE("Outputs to MySQL or MariaDB, through ODBC", "[database][output]") {
     db.make("choices", "id int, note enum('xxx')");
     check_outcome(db.load(numbered_rows(1, 10) + "11,y\n12,xxx\n", db.output("choices", kAppend)), 1, "row 11 of");
     CHECK(db.sql("SELECT * FROM choices").empty());
+  }
+  SECTION("a number in JSON is not rounded") {
+    db.make("documents", "note json");
+    const std::string job = db.output("documents", kAppend);
+    check_outcome(db.load("note\n"
+                          R"("[""1.12345678901234567890"", 0.1, -9007199254740993]")",
+                          job),
+                  0);
+    const Outcome outcome = db.load("note\n[1.12345678901234567890]\n", job);
+    if (outcome.status != 0) check_outcome(outcome, 1, "would round");  // MariaDB keeps JSON as text
+    CHECK(db.sql("SELECT count(*) FROM documents WHERE note LIKE '[1.%' AND note NOT LIKE '%67890]'") == "0\n");
   }
   SECTION("a table with no transactions is refused") {
     db.sql("CREATE TABLE plain (id int) ENGINE=MyISAM");

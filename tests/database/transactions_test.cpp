@@ -66,7 +66,6 @@ TEST_CASE("The settings of a table are printed as they are read, and must agree"
       {table + "mode = 'append'\npath = 'a'", "not both"},
       {table + "mode = 'append'\nnull = ['NA']", "no format or dialect"},
       {table + "mode = 'replace'\npartition_by = 'a'", "partition_by needs a folder"},
-      {table + "mode = 'append'\n[[output]]\nname = 'p'\n" + table + "mode = 'replace'", "would delete the rows"},
       {"database = 'd'\nmode = 'append'", "needs a table"},
       {"database = 'd'\nmode = 'append'\ntable = 't; DROP TABLE t'", "is not a table's name"},
       {"path = 'a'\nmode = 'upsert'", "need a database"},
@@ -144,7 +143,9 @@ void check_transactions(Route route) {
       CHECK_THROWS_WITH(steps.execute("SELECT 1; /* now */ commit"), ContainsSubstring(R"(Remove "commit")"));
       CHECK_THROWS_WITH(steps.execute("SELECT 1 -- ${n}"), ContainsSubstring("outside quotes and comments"));
       if (db.product() == Product::mysql) {
-        CHECK_THROWS_WITH(steps.execute("CREATE TABLE unseen (n int)"), ContainsSubstring("would commit"));
+        for (const char* sql : {"CREATE TABLE unseen (n int)", "CALL clear()", "{call clear()}", "EXECUTE hidden"}) {
+          CHECK_THROWS_WITH(steps.execute(sql), ContainsSubstring("may commit"));
+        }
       } else {
         steps.execute("CREATE TABLE unseen (n int)");
       }

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "core/base/ascii.hpp"
+#include "core/base/names.hpp"
 #include "core/base/unicode.hpp"
 #include "core/rows/cell.hpp"
 #include "core/value/calendar.hpp"
 #include "core/value/format.hpp"
 #include "core/value/iso_time.hpp"
 #include "core/value/parse.hpp"
+#include "storage/formats/database/compound.hpp"
 #include "storage/formats/database/numeral.hpp"
 
 namespace tenon {
@@ -25,6 +27,7 @@ using Holds = ColumnRule::Holds;
 constexpr int kPostgresSecondPlaces = 6;
 constexpr size_t kYearDigits = 4;           // MySQL guesses the century of fewer
 constexpr int64_t kMostIntegerDigits = 20;  // of MySQL's unsigned BIGINT
+constexpr int64_t kMysqlFloatDigits = 6;    // it gives back no more of a FLOAT
 constexpr size_t kSafeIntegerDigits = std::numeric_limits<int64_t>::digits10;
 constexpr size_t kSafeFloatDigits = std::numeric_limits<double>::digits10;
 
@@ -56,6 +59,13 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"longblob", Holds::binary},
 });
 constexpr size_t kMysqlTextBytes = 0xFFFF;
+
+/// The type of the bounds of one of PostgreSQL's ranges of time. Empty for any other type.
+std::string_view bounds_of(std::string_view declared) {
+  if (declared == "daterange" || declared == "datemultirange") return "date";
+  if (declared == "tsrange" || declared == "tsmultirange") return "timestamp";
+  return declared == "tstzrange" || declared == "tstzmultirange" ? "timestamp with time zone" : "";
+}
 
 /// The numbers in the parentheses of a type such as `numeric(9,2)`.
 std::vector<int> sizes_of(std::string_view declared) {
@@ -116,11 +126,25 @@ std::string_view formatted(const Value& value, Kind kind, Arena& arena) {
   throw Misfit{fmt::format("which it would {0}. Widen the column, or {0} the value in `columns`.", verb)};
 }
 
+/// MySQL keeps a number in JSON as a 64-bit integer, or else as a double.
+void check_json_number(std::string_view text) {
+  const std::optional<Numeral> numeral = Numeral::read(text);
+  if (!numeral || parse_value(text, {Kind::integer}) || survives_as<double>(text, *numeral)) return;
+  throw Misfit{
+      fmt::format("since it would round {}. Put that number in quotes, or make the column text.", quote(text))};
+}
+
 }  // namespace
 
 ColumnRule::ColumnRule(Type source, const TableColumn& column, Product product)
     : source_(std::move(source)), product_(product) {
-  read_declared_type(column.declared);
+  std::string_view declared = column.declared;
+  is_array_ = product == Product::postgresql && declared.ends_with("[]");
+  if (is_array_) declared.remove_suffix(2);
+  const std::string_view bounds = product == Product::postgresql ? bounds_of(declared) : "";
+  read_declared_type(bounds.empty() ? declared : bounds);
+  has_members_ = (is_array_ || !bounds.empty()) && holds_ != Holds::other;
+  is_unusable_ |= is_array_ && !bounds.empty();
   replaces_null_ = product == Product::mysql && holds_ == Holds::instant && column.not_null;
 }
 
@@ -135,11 +159,10 @@ void ColumnRule::read_declared_type(std::string_view declared) {
     if (holds_ == Holds::decimal && sizes.size() > 1) places_ = sizes[1];
     return;
   }
-  // The server reads money by its locale, cuts an interval to its last field, and rounds the members of such an array.
-  const bool cuts_interval = declared.starts_with("interval ") && declared.find("second") == std::string_view::npos;
+  // The server reads money by its locale, and cuts an interval to its last field.
   is_unusable_ =
-      word == "money" || cuts_interval || (declared.ends_with("[]") && !sizes.empty() && holds_ != Holds::text);
-  if (declared.ends_with("[]")) holds_ = Holds::other;
+      word == "money" || (declared.starts_with("interval ") && declared.find("second") == std::string_view::npos);
+  is_mysql_json_ = mysql && word == "json";
   if (mysql && word == "bit") holds_ = declared == "bit(1)" ? Holds::boolean : Holds::binary;
   if (word == "timestamp" && (mysql || declared.ends_with("with time zone"))) holds_ = Holds::instant;
   is_flag_ = declared == "tinyint(1)";
@@ -161,6 +184,7 @@ bool ColumnRule::takes_type() const {
   const Kind kind = source_.kind;
   if (is_unusable_) return false;
   if (kind == Kind::text || kind == Kind::null) return true;
+  if (has_members_) return false;
   switch (holds_) {
     case Holds::integer:
       return is_number(kind) || kind == Kind::boolean;
@@ -193,6 +217,10 @@ Binding ColumnRule::binding() const {
 }
 
 std::optional<std::string_view> ColumnRule::spell(std::string_view cell, Arena& arena) const {
+  if (has_members_ && !cell.empty()) {
+    const auto spell_member = [&](std::string_view member) { return spell_value(member, arena).value_or(member); };
+    return arena.copy(respell_members(cell_text(cell, arena), is_array_, spell_member));
+  }
   const std::optional<std::string_view> value =
       cell.empty() ? std::nullopt : spell_value(cell_text(cell, arena), arena);
   if (!value && replaces_null_) throw Misfit{"and it is NOT NULL. Give it a value, or leave the column out."};
@@ -252,6 +280,7 @@ std::string_view ColumnRule::spell_text(std::string_view text) const {
   if (product_ != Product::mysql && text.find('\0') != std::string_view::npos) {
     throw Misfit{"since text there cannot hold a NUL byte. Replace that in `columns`."};
   }
+  if (is_mysql_json_) for_each_json_number(text, check_json_number);
   if (!choices_.empty() && is_plain_integer(text) && choices_.find(fmt::format("'{}'", text)) == std::string::npos) {
     throw Misfit{"which it would take for the position of a choice. Give the choice itself."};
   }
@@ -287,6 +316,9 @@ std::string_view ColumnRule::spell_number(std::string_view text, Arena& arena) c
   const std::optional<int> places = holds_ == Holds::integer ? 0 : places_;
   if (places && count != 0 && -numeral->exponent > *places) refuse_as_changed("round");
   if (holds_ == Holds::float4 && !survives_as<float>(text, *numeral)) refuse_as_changed("round");
+  if (holds_ == Holds::float4 && product_ == Product::mysql && !places && count > kMysqlFloatDigits) {
+    refuse_as_changed("round");
+  }
   if (holds_ == Holds::float8 && !survives_as<double>(text, *numeral)) refuse_as_changed("round");
   if (binding() == Binding::floating) {
     const double number = parse_value(text, {Kind::floating}).value_or(Value()).floating();

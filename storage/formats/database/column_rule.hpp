@@ -67,6 +67,9 @@ class ColumnRule {
   std::string choices_;   ///< The declared type, if that is an ENUM or a SET.
   bool is_flag_ = false;  ///< An integer that stands for a bool, as MySQL's BOOLEAN does.
   bool is_year_ = false;
+  bool is_mysql_json_ = false;
+  bool is_array_ = false;
+  bool has_members_ = false;      ///< Whether it is an array or a range, to whose members the rest applies.
   std::string_view clock_bytes_;  ///< All that a value may have, if the column holds a time of day.
   bool is_unusable_ = false;      ///< Whether the database reads every value in a way that cannot be foreseen.
   bool replaces_null_ = false;    ///< Whether the database would put something else in the place of a null.

@@ -127,6 +127,7 @@ class TableSink final : public TableChecker {
     if (load_.table().product() == Product::sqlite) transaction_.use([](Connection& /*connection*/) {});
     if (!transaction_.claim_stream()) waiting_.emplace(limits.transactions->scratch());
     streams_ = !waiting_;
+    transaction_.unready.push_back(&load_);
   }
   TableSink(const TableSink&) = delete;
   TableSink& operator=(const TableSink&) = delete;
@@ -145,7 +146,7 @@ class TableSink final : public TableChecker {
         loader(connection).write(page.view());
       }
       loader(connection).finish();
-      load_.end(connection, rows_);
+      load_.end(connection, rows_, replaceable_before_);
     });
     release();
   }
@@ -158,12 +159,19 @@ class TableSink final : public TableChecker {
  private:
   Loader& loader(Connection& connection) {
     if (loader_) return *loader_;
+    // All deletes come before any load, so that none takes another output's rows. Children, listed last, go first.
+    const bool is_first = !transaction_.unready.empty();
+    for (auto& unready = transaction_.unready; !unready.empty(); unready.pop_back()) {
+      unready.back()->make_ready(connection);
+    }
+    if (!is_first) replaceable_before_ = load_.count_replaceable(connection);
     std::vector<Binding> bindings(rules_.size());
     std::ranges::transform(rules_, bindings.begin(), &ColumnRule::binding);
     return *(loader_ = load_.begin(connection, std::move(bindings)));
   }
 
   void release() {
+    std::erase(transaction_.unready, &load_);
     loader_.reset();
     waiting_.reset();
     if (std::exchange(streams_, false)) transaction_.release_stream();
@@ -171,6 +179,7 @@ class TableSink final : public TableChecker {
 
   Transaction& transaction_;
   uint64_t rows_ = 0;
+  uint64_t replaceable_before_ = 0;  // those that earlier outputs added
   bool streams_ = false;
   std::optional<RowSpool> waiting_;
   std::unique_ptr<Loader> loader_;

@@ -120,6 +120,9 @@ void DimensionTable::check_spelling(const MergePlan& plan, uint32_t column, std:
   const bool holds_clock =
       product() != Product::sqlite && declared.starts_with("time") && !declared.starts_with("timestamp");
   if (holds_clock && (std::ranges::count(cell, ':') < 2 || cell.find(':') < 2)) refuse("in the form 09:30:00");
+  if (!request_.address.odbc && declared.starts_with("interval") && !cell.starts_with('P')) {
+    refuse("in the form P1DT2H30M");
+  }
   const bool is_trimmed = plan.columns[column].role == Role::key && plan.compare != Compare::exact;
   if ((cell.ends_with(' ') || cell.ends_with(" \"")) && is_padded(column) && !is_trimmed) {
     refuse("with no spaces at its end, as rtrim gives it");

@@ -109,10 +109,17 @@ void TableLoad::match_columns(const Schema& schema) {
 
 bool TableLoad::is_key(size_t column) const { return is_among(names_[column], key_); }
 
-std::unique_ptr<Loader> TableLoad::begin(Connection& connection, std::vector<Binding> bindings) const {
+void TableLoad::make_ready(Connection& connection) const {
   if (table_.columns().empty()) table_.create(connection, columns_, key_);
   if (mode_ != WriteMode::append) table_.take_turn(connection);
   if (mode_ == WriteMode::replace) connection.run(narrowed("DELETE FROM"));
+}
+
+uint64_t TableLoad::count_replaceable(Connection& connection) const {
+  return replace_where_ ? std::stoull(ask(connection, narrowed("SELECT COUNT(*) AS n FROM")).front().front()) : 0;
+}
+
+std::unique_ptr<Loader> TableLoad::begin(Connection& connection, std::vector<Binding> bindings) const {
   const std::string list = table_.list(names_);
   if (mode_ == WriteMode::upsert) {
     connection.run(request_.with(fmt::format("CREATE TEMPORARY TABLE {} {} AS SELECT {} FROM {} LIMIT 0", staging_,
@@ -123,10 +130,10 @@ std::unique_ptr<Loader> TableLoad::begin(Connection& connection, std::vector<Bin
   return connection.load(request_, {fmt::format("{} ({})", target, list), std::move(bindings)});
 }
 
-void TableLoad::end(Connection& connection, uint64_t rows) const {
+void TableLoad::end(Connection& connection, uint64_t rows, uint64_t replaceable_before) const {
   if (mode_ == WriteMode::upsert) upsert(connection);
   if (!replace_where_) return;
-  const uint64_t inside = std::stoull(ask(connection, narrowed("SELECT COUNT(*) AS n FROM")).front().front());
+  const uint64_t inside = count_replaceable(connection) - replaceable_before;
   if (inside >= rows) return;
   throw DataError(fmt::format(
       "{}: `replace_where` is not true of {} of its {} rows, so running the job again would add those twice. Leave "

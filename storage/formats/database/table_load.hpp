@@ -31,10 +31,14 @@ class TableLoad {
   [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
   [[nodiscard]] bool is_key(size_t column) const;
 
-  /// Makes the table ready, and returns what takes the rows. This must outlive it.
+  /// Creates the table if need be, takes its turn there, and deletes the rows that are replaced.
+  void make_ready(Connection& connection) const;
+  /// How many of the table's rows pass `replace_where`; 0 if there is none.
+  [[nodiscard]] uint64_t count_replaceable(Connection& connection) const;
+  /// After `make_ready`, returns what takes the rows. This must outlive it.
   [[nodiscard]] std::unique_ptr<Loader> begin(Connection& connection, std::vector<Binding> bindings) const;
   /// To be called once the loader has finished with so many `rows`.
-  void end(Connection& connection, uint64_t rows) const;
+  void end(Connection& connection, uint64_t rows, uint64_t replaceable_before) const;
 
  private:
   void match_columns(const Schema& schema);

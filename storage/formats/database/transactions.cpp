@@ -40,11 +40,14 @@ bool controls_transaction(const SqlStatement& statement) {
          (begins_with_any(statement, {"set"}) && has_word(statement, "autocommit"));
 }
 
-/// Whether MySQL and MariaDB commit all that came before it, and then the statement itself.
-bool commits_implicitly(const SqlStatement& statement) {
-  return (begins_with_any(statement, {"create", "drop"}) && !has_word(statement, "temporary")) ||
-         begins_with_any(statement, {"alter", "rename", "truncate", "grant", "revoke", "lock", "unlock", "analyze",
-                                     "optimize", "repair", "check", "flush", "reset", "install", "uninstall"});
+/// Whether MySQL and MariaDB may commit all that came before it. They do at DDL, which a procedure or a prepared
+/// statement can hide, so only statements that never commit are listed.
+bool may_commit(const SqlStatement& statement) {
+  if (begins_with_any(statement, {"create", "drop"})) return !has_word(statement, "temporary");
+  if (begins_with_any(statement, {"set"})) return has_word(statement, "password") || has_word(statement, "statement");
+  return !begins_with_any(
+      statement, {"select", "with", "values", "table", "insert", "update", "delete", "replace", "merge", "load", "do",
+                  "show", "explain", "use", "savepoint", "release", "rollback"});
 }
 
 /// What the server says of itself and of the database, which is the same by any address. Empty where it is unknown.
@@ -158,18 +161,19 @@ void Transactions::execute(std::string_view name, std::string_view database, std
     std::span<const Param> params = script.params;
     std::vector<Request> requests;
     for (const SqlStatement& statement : split_statements(gapped, connection.product())) {
-      const bool commits = connection.product() == Product::mysql && commits_implicitly(statement);
+      const bool commits = connection.product() == Product::mysql && may_commit(statement);
       if (controls_transaction(statement)) {
         throw JobError(
             fmt::format("{}: tenon begins and ends the transaction itself. Remove {}.", name, quote(statement.text)));
       }
-      if (commits || (connection.product() == Product::other && commits_implicitly(statement))) {
+      if (commits || (connection.product() == Product::other && may_commit(statement))) {
         refuse_if_rehearsing(name, statement.text);
       }
       if (commits && transaction.has_changes_) {
         throw JobError(fmt::format(
-            "{}: this database would commit all that has been written so far when it runs {}. Put that before anything "
-            "else that writes there, or after the job. For TRUNCATE, use DELETE.",
+            "{}: this database may commit all that has been written so far when it runs {}. Put that before anything "
+            "else that writes there, or after the job. For TRUNCATE, use DELETE, and for CALL, the procedure's "
+            "statements.",
             name, quote(statement.text)));
       }
       if (!commits && !begins_with_any(statement, {"set"})) transaction.has_changes_ = true;

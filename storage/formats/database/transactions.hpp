@@ -16,6 +16,7 @@
 namespace tenon {
 
 class ScratchSpace;
+class TableLoad;
 
 /// All that is written to one database, on one connection, which is made when it is first used. Any thread may call it.
 class Transaction {
@@ -31,6 +32,9 @@ class Transaction {
   /// Makes the caller the one output that sends its rows as they come, unless another is. The rest must wait for it.
   [[nodiscard]] bool claim_stream() { return !streaming_.exchange(true); }
   void release_stream() { streaming_ = false; }
+
+  /// The loads whose tables have yet to be made ready, in the job's order. Outputs join and leave it between passes.
+  std::vector<const TableLoad*> unready;
 
  private:
   friend class Transactions;

@@ -38,6 +38,7 @@ constexpr auto kMysqlRefusals = std::to_array<SQLINTEGER>({
 });
 // SQLITE_CONSTRAINT and SQLITE_MISMATCH. Its driver gives one SQLSTATE for everything.
 constexpr std::array<SQLINTEGER, 2> kSqliteRefusals{19, 20};
+constexpr SQLINTEGER kSqliteWrongSql = 1;
 
 // SQLCancel does not reach a query whose rows are being streamed.
 constexpr std::string_view kMysqlCancelQuery = "SELECT CONCAT('KILL QUERY ', CONNECTION_ID())";
@@ -195,6 +196,7 @@ void Handle::fail() const {
   if (text.find("Current position is") != std::string::npos) {  // all that MariaDB's driver says of a broken stream
     request_.fail(kNoConnection, "the result broke off: the connection was lost, or the query failed or was killed.");
   }
+  if (text.starts_with("[SQLite]") && code == kSqliteWrongSql) request_.fail(kWrongQuery, text);
   request_.fail(is_refusal(code, text) ? kRefusedRow : state, text);
 }
 
