@@ -116,7 +116,8 @@ class OutputBinder {
     std::vector<std::string> added{"_line", "_lookup", "_reason"};
     if (output_.takes(Fate::malformed) || output_.takes(Fate::error)) added.insert(added.end(), {"_message", "_raw"});
     // Computed columns are left out, so that the same job can read the rejects.
-    const BoundSource& main = binder_.source(kMainTable);
+    BoundSource& main = binder_.source(kMainTable);
+    main.taken_whole = true;
     for (uint32_t index = 0; index < main.own_columns(); ++index) {
       const std::string& name = main.schema.names[index];
       if (std::ranges::count(added, name) == 0) add_copy({kMainTable, index}, name);

@@ -21,6 +21,7 @@ using Steps = std::span<const std::string>;
 
 constexpr std::string_view kWildcards = "*?[";
 constexpr std::string_view kAnyDepth = "**";
+constexpr std::string_view kExcelLock = "~$";  // begins the name of a file that lies beside an open workbook
 
 std::vector<std::string> steps_of(const fs::path& pattern) {
   std::vector<std::string> steps(pattern.begin(), pattern.end());
@@ -31,6 +32,7 @@ std::vector<std::string> steps_of(const fs::path& pattern) {
 }
 
 bool step_matches(const std::string& step, const std::string& name) {
+  if (name.starts_with(kExcelLock) && !step.starts_with(kExcelLock)) return false;
   return ::fnmatch(step.c_str(), name.c_str(), FNM_PERIOD) == 0;
 }
 
@@ -113,7 +115,8 @@ void list_data_files(const fs::path& folder, const Visit& visit) { walk_data(fol
 bool is_data_path(const fs::path& path) {
   const auto is_left_out = [](const fs::path& step) {
     const std::string& name = step.native();
-    return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
+    return name.starts_with('.') || name.starts_with(kExcelLock) ||
+           (name.starts_with('_') && name.find('=') == std::string::npos);
   };
   return std::none_of(path.begin(), path.end(), is_left_out) && !path.filename().native().starts_with('_');
 }

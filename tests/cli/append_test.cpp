@@ -32,6 +32,19 @@ TEST_CASE("an output appends below the old rows, in their line ends", "[append]"
   CHECK(log.read("out.csv").value() == after);
 }
 
+TEST_CASE("appended rows read back among the old ones", "[append]") {
+  const Log log;
+  log.write("out.csv", "id, v\n0, a\n");
+  CHECK(log.append("out.csv", R"(columns = ['id', '" b" as v'])").err.empty());
+  CHECK(log.read("out.csv").value() == "id, v\n0, a\n1,\" b\"\n");
+
+  log.write("out.csv", "id,v\n0,\n0,\"2,50\"\n");
+  const std::string price = "columns = ['id', '5.25 as v']\n";
+  CHECK_THAT(log.append("out.csv", price).err, ContainsSubstring(R"(`decimal_mark = ","`)"));
+  CHECK(log.append("out.csv", price + "decimal_mark = ','").err.empty());
+  CHECK(log.read("out.csv").value().ends_with("1,\"5,25\"\n"));
+}
+
 TEST_CASE("JSON Lines is appended in the file's line ends too", "[append][jsonl]") {
   const auto [before, between, end] = GENERATE(table<std::string, std::string, std::string>({
       {"", "", "\n"},

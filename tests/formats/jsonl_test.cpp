@@ -28,6 +28,8 @@ TEST_CASE("a field that first appears late is never dropped unseen", "[jsonl]") 
   CHECK_THAT(refused.err, ContainsSubstring(R"(line 12002: the field "late.x" is in none of the first lines)"));
   CHECK(shell(folder, join + "--main-names late.x && tail -1 o.csv").out == "-1,,1\n");
   CHECK(shell(folder, join + "--select main.id && tail -1 o.csv").out == "-1\n");
+  CHECK_THAT(shell(folder, join + "--select main.id --rejects r.jsonl").err,
+             ContainsSubstring(R"("late.x" is in none)"));
 }
 
 TEST_CASE("a job that names a late field is told how to have it", "[jsonl]") {

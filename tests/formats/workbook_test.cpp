@@ -112,6 +112,9 @@ TEST_CASE("the 0 that a library stores for every formula is no result", "[xlsx]"
   CHECK(read_cell("<c><v>0</v></c>", {.asks_to_compute = true}) == "0");
   const std::string rows = text_row({"v"}) + "<row>" + zero + "</row><row><c><f>1+1</f><v>2</v></c></row>";
   CHECK(read_workbook(Book{.sheets = {{"S", {rows}}}, .asks_to_compute = true}.file()).text == "v\n0\n2\n");
+  const std::string beside = text_row({"v", "w"}) + "<row>" + zero + "<c><f>1+1</f><v>2</v></c></row>";
+  CHECK_THAT(read_workbook(Book{.sheets = {{"S", {beside}}}, .asks_to_compute = true}.file()).faults.at(0),
+             ContainsSubstring("cell A2 has no stored result"));
 }
 
 TEST_CASE("titles, empty rows and footers of a sheet are as in delimited text", "[xlsx]") {
@@ -129,6 +132,8 @@ TEST_CASE("titles, empty rows and footers of a sheet are as in delimited text", 
 
   const std::string noted = text_row({"a", "b"}) + text_row({"1", "2"}) + text_row({"3", "4", "", "note"});
   CHECK_THAT(read_workbook(workbook_of(noted)).faults.at(0), ContainsSubstring(R"(3: cell D3 holds "note")"));
+  CHECK_THAT(read_workbook(workbook_of(text_row({"Stock"}) + noted)).faults.at(0),
+             ContainsSubstring("with `names`, and set `skip = 1`"));
   CHECK_THAT(read_workbook(workbook_of(text_row({"a", "a"}))).error, ContainsSubstring("two columns are named"));
   CHECK_THAT(read_workbook(workbook_of("")).error, ContainsSubstring("is empty"));
 }
@@ -180,10 +185,13 @@ TEST_CASE("the commands read workbooks", "[xlsx]") {
   CHECK(shell(folder, "tenon join parts b.xlsx -k id -q --sheet Sheet1 --lookup-sheet Orders").out ==
         "id,v,y\n2,a,1\n3,b,2\n");
   folder.write("more/0.xlsx", workbook_of(""));
+  folder.write("more/~$1.xlsx", "Excel's lock");
   folder.write("more/1.xlsx", workbook_of(text_row({"May sales"}) + text_row({"id", "a"}) + text_row({"2", "x"})));
   folder.write("more/2.xlsx", workbook_of(text_row({"id", "b"}) + text_row({"3", "y"})));
   const Outcome united = shell(folder, "tenon join more b.xlsx -k id --lookup-sheet Orders --missing-columns null");
   CHECK(united.out == "id,a,b\n2,x,\n3,,y\n");
+  CHECK(shell(folder, "tenon join 'more/*.xlsx' b.xlsx -k id --lookup-sheet Orders --missing-columns null").out ==
+        united.out);
   CHECK_THAT(united.err, ContainsSubstring("below a title that was passed over"));
   CHECK_THAT(shell(folder, "tenon join - b.xlsx -k id --sheet Orders --format xlsx < b.xlsx").err,
              ContainsSubstring("plain file"));

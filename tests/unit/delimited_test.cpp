@@ -158,6 +158,14 @@ TEST_CASE("a line that could be the header is refused with the skip that mends i
   CHECK(clean("# id,name\nx,Ann\n") == "# id,name\nx,Ann\n");
 }
 
+TEST_CASE("a header below a title that needs `names` is told its `skip` too") {
+  CHECK_THAT(refusal("Stock report\n\nk,n,n\na,1,2\nb,3,4\n"), ContainsSubstring("`names`, and set `skip = 2`"));
+}
+
+TEST_CASE("a note beside the table does not make its row the header") {
+  CHECK(read("k,n,\n\na,x,check\nb,y,\nc,z,\n").text.starts_with("k,n\n"));
+}
+
 TEST_CASE("a footer does not hide a title") {
   CHECK(read("Sales\nk;p\n1;2\n3;4\n(2 rows)\n").lines == Lines{3, 4, 5});
   CHECK(read("tags\na;b\nc;d\ne\n").text == "tags\na;b\nc;d\ne\n");

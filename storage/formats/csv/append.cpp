@@ -6,14 +6,17 @@
 #include <algorithm>
 
 #include "core/base/names.hpp"
+#include "core/value/parse.hpp"
 #include "storage/file/format.hpp"
 #include "storage/formats/csv/cutter.hpp"
+#include "storage/formats/csv/number_marks.hpp"
 
 namespace tenon {
 namespace {
 
 constexpr size_t kCheckedBytes = 256 * kKiB;  // at a time
-constexpr size_t kOldRowShare = 8;            // of the cap. No row has been read yet, so there is room.
+constexpr size_t kCheckedRows = 1000;
+constexpr size_t kOldRowShare = 8;  // of the cap. No row has been read yet, so there is room.
 
 void check_header(const Layout& layout, const OutputSpec& output, const Schema& schema) {
   const auto [theirs, ours] = std::ranges::mismatch(layout.names, schema.names);
@@ -25,23 +28,43 @@ void check_header(const Layout& layout, const OutputSpec& output, const Schema& 
       theirs == layout.names.end() ? "absent" : quote(*theirs), ours == schema.names.end() ? "absent" : quote(*ours)));
 }
 
-/// An open quote would swallow the new rows. Only the first row's width is checked, as a sign of the others'.
-void check_rows(Lookahead text, const Layout& layout, const OutputSpec& output, size_t row_bytes) {
+void check_marks(const SplitRow& row, const NumberMarks& marks, const OutputSpec& output, const Schema& schema) {
+  for (size_t column = 0; column < std::min(schema.size(), row.fields.size()) && output.catches.empty(); ++column) {
+    Type ours = schema.types[column];
+    if (ours.kind != Kind::decimal && ours.kind != Kind::floating) continue;
+    ours.decimal_mark = marks.mark_of(column, ours);
+    const Type theirs{.kind = ours.kind, .decimal_mark = ours.decimal_mark == '.' ? ',' : '.'};
+    const std::string_view text = row.fields[column].text;
+    if (text.find(theirs.decimal_mark) == std::string_view::npos || parse_value(text, ours) ||
+        !parse_value(text, theirs))
+      continue;
+    throw DataError(fmt::format(
+        R"(output {} cannot append to {}: column {} holds {}, and new rows would have another decimal mark. )"
+        R"(Give the output `decimal_mark = "{}"`.)",
+        output.name, output.path, quote(schema.names[column]), quote(text), theirs.decimal_mark));
+  }
+}
+
+/// An open quote would swallow the new rows. The first row's width and the first few's numbers stand for the rest.
+void check_rows(Lookahead text, const Layout& layout, const OutputSpec& output, const Schema& schema,
+                size_t row_bytes) {
   const auto refuse = [&](std::string_view cause) {
     throw DataError(fmt::format("output {} cannot append to {}: {}", output.name, output.path, cause));
   };
   Cutter cutter(std::move(text), layout, {.chunk_bytes = kCheckedBytes, .row_bytes = row_bytes});
   SplitRow row;
-  bool has_row = false;
+  const NumberMarks marks(output, schema);
+  size_t rows = 0;
   try {
     for (Bytes raw; cutter.next(raw);) {
       const bool sound = (raw.view().ends_with('\r') || whole_rows_size(raw.view(), layout.syntax) == raw.size()) &&
                          is_valid_utf8(raw.view());
-      for (std::string_view rest = raw.view(); !rest.empty() && !(sound && has_row); rest.remove_prefix(row.size)) {
+      for (std::string_view rest = raw.view(); !rest.empty() && !(sound && rows >= kCheckedRows);
+           rest.remove_prefix(row.size)) {
         split_row(rest, layout.syntax, row);
         if (starts_blank(row.text, layout.syntax)) continue;
-        if (!layout.fits(row) || !is_valid_utf8(row.text)) refuse(layout.explain_fault(row));
-        has_row = true;
+        if (((rows == 0 || !sound) && !layout.fits(row)) || !is_valid_utf8(row.text)) refuse(layout.explain_fault(row));
+        if (++rows <= kCheckedRows) check_marks(row, marks, output, schema);
       }
     }
   } catch (const EndlessRow& endless) {
@@ -51,8 +74,8 @@ void check_rows(Lookahead text, const Layout& layout, const OutputSpec& output, 
 
 }  // namespace
 
-std::optional<Dialect> dialect_to_follow(TextStream& old, const OutputSpec& output, const Schema& schema,
-                                         const WriteLimits& limits) {
+std::optional<Following> follow(TextStream& old, const OutputSpec& output, const Schema& schema,
+                                const WriteLimits& limits) {
   Dialect dialect = output.dialect;
   if (dialect.long_delimiter.empty()) dialect.delimiter = dialect.delimiter.value_or(format_of(output.path).delimiter);
   Dialect reading = dialect;
@@ -67,10 +90,10 @@ std::optional<Dialect> dialect_to_follow(TextStream& old, const OutputSpec& outp
     return std::nullopt;
   }
   check_header(layout, output, schema);
-  check_rows(std::move(old.text), layout, output, row_bytes);
+  check_rows(std::move(old.text), layout, output, schema, row_bytes);
   dialect.line_end = layout.line_end;
   if (old.marked) dialect.encoding = old.encoding;
-  return dialect;
+  return Following{dialect, layout.syntax.spaced};
 }
 
 }  // namespace tenon

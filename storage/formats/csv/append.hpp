@@ -6,9 +6,15 @@
 
 namespace tenon {
 
-/// The output's dialect, with the line end and any byte order of `old`, the text that it appends to. Nothing if that
-/// has only blank lines. Reads all of it, and throws DataError unless new rows would read back as rows of its table.
-[[nodiscard]] std::optional<Dialect> dialect_to_follow(TextStream& old, const OutputSpec& output, const Schema& schema,
-                                                       const WriteLimits& limits);
+/// How rows are written below the old ones.
+struct Following {
+  Dialect dialect;      ///< The output's, with the old text's line end and any byte order.
+  bool spaced = false;  ///< Whether a reader will drop the spaces before a field.
+};
+
+/// Reads all of `old`, the text that an output appends to, and throws DataError unless new rows would read back as rows
+/// of its table. Returns nothing if it has only blank lines.
+[[nodiscard]] std::optional<Following> follow(TextStream& old, const OutputSpec& output, const Schema& schema,
+                                              const WriteLimits& limits);
 
 }  // namespace tenon

@@ -61,15 +61,16 @@ Bytes read_back(std::string_view before, std::string_view encoded, const std::st
 class DialectWriter {
  public:
   /// Throws JobError for settings that contradict each other.
-  DialectWriter(const OutputSpec& output, const Schema& schema)
+  DialectWriter(const OutputSpec& output, const Schema& schema, bool spaced)
       : path_(output.path),
         dialect_(output.dialect),
         names_(schema.names),
         syntax_(grammar_of(dialect_, format_of(output.path).delimiter)),
         marks_(output, schema),
         null_(nulls_of(dialect_).empty() ? std::string() : nulls_of(dialect_).front()),
-        changes_cells_(!null_.empty() || marks_.changes_any() || !syntax_.long_delimiter.empty()),
+        changes_cells_(!null_.empty() || marks_.changes_any() || !syntax_.long_delimiter.empty() || spaced),
         rewrites_(changes_cells_ || syntax_ != Grammar{} || dialect_.line_end != "\n") {
+    syntax_.spaced = spaced;
     const char delimiter = syntax_.delimiter;
     for (const char byte :
          {delimiter, syntax_.quote.value_or(delimiter), syntax_.escape.value_or(delimiter), '\r', '\n'}) {
@@ -177,7 +178,7 @@ class DialectWriter {
   }
 
   [[nodiscard]] bool needs_quotes(std::string_view text) const {
-    bool found = false;
+    bool found = syntax_.spaced && text.starts_with(' ');
     for (const char byte : text) found |= special_[static_cast<uint8_t>(byte)];
     return found && (syntax_.long_delimiter.empty() || needs_protection(text, syntax_));
   }
@@ -253,11 +254,12 @@ class DelimitedSink final : public TextSink {
 std::unique_ptr<Sink> open_delimited_sink(const OutputSpec& output, const Job& job, const Schema& schema,
                                           const WriteLimits& limits) {
   std::unique_ptr<OldText> old = OldText::find(output, job, limits);
-  const std::optional<Dialect> followed = old ? dialect_to_follow(old->text(), output, schema, limits) : std::nullopt;
+  const std::optional<Following> followed = old ? follow(old->text(), output, schema, limits) : std::nullopt;
   if (!followed) old.reset();
   OutputSpec spelt = output;
-  spelt.dialect = followed.value_or(output.dialect);
-  return std::make_unique<DelimitedSink>(DialectWriter(spelt, schema), output, job, limits, std::move(old));
+  if (followed) spelt.dialect = followed->dialect;
+  return std::make_unique<DelimitedSink>(DialectWriter(spelt, schema, followed && followed->spaced), output, job,
+                                         limits, std::move(old));
 }
 
 }  // namespace tenon

@@ -108,7 +108,7 @@ class HeaderReader {
     layout.doubts_quotes = may_have_stray_quotes(layout.syntax) && !dialect_.quote_is_set;
     if (dialect_.header) {
       if (layout.hides_rows(chosen.first().text)) refuse(layout.explain_fault(chosen.first()));
-      if (dialect_.names.empty()) check_names(chosen);
+      if (dialect_.names.empty()) check_names(chosen, !layout.title.empty());
       layout.keeps_empty_text = !quotes_everything(chosen.first(), layout.syntax);
       line_ += count_line_ends(sample_.substr(0, chosen.first().size), layout.syntax);
       pass_over(sample_.substr(0, chosen.first().size));
@@ -298,7 +298,7 @@ class HeaderReader {
         name_, line_, first_line, line_ - 1);
   }
 
-  void check_names(const Reading& reading) const {
+  void check_names(const Reading& reading, bool below_title) const {
     const SplitRow& header = reading.first();
     if (header.width > kMaxColumns) {
       refuse(
@@ -323,6 +323,10 @@ class HeaderReader {
     std::unordered_set<std::string_view> seen;
     for (const std::string& name : reading.layout.names) {
       if (seen.insert(name).second) continue;
+      if (below_title) {
+        refuse(fmt::format("two columns are named {}. Name every column with `names`, and set `skip = {}`.",
+                           quote(name), line_ - 1));
+      }
       refuse(
           fmt::format("two columns are named {}. Name every column with `names`, and set `header = false` if "
                       "this line is a row.",

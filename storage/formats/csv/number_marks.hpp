@@ -19,6 +19,10 @@ class NumberMarks {
   NumberMarks(const OutputSpec& output, const Schema& schema);
 
   [[nodiscard]] bool changes_any() const { return !columns_.empty(); }
+  /// The mark that a column of this `type` is written with.
+  [[nodiscard]] char mark_of(size_t column, const Type& type) const {
+    return changes_any() && columns_[column] ? mark_ : type.decimal_mark;
+  }
 
   /// `text` with the output's mark and no thousands marks, or as it is if it is no number of its column.
   [[nodiscard]] std::string_view respell(std::string_view text, size_t column, Arena& arena) const;

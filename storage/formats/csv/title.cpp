@@ -14,7 +14,25 @@ size_t count_values(const SplitRow& row) {
   return row.fields.size() - static_cast<size_t>(std::ranges::count_if(row.fields, is_unnamed));
 }
 
-/// The table with which the sample ends, if there is one, from its header: its first row with the most values.
+/// The first of `rows`, which are equally wide, with the most values. A note beside the table does not count.
+Table::iterator header_among(Table rows) {
+  std::vector<size_t> filled(rows.front().fields.size());
+  const auto for_each_value = [&](const SplitRow& row, auto visit) {
+    for (size_t column = 0; column < std::min(row.fields.size(), filled.size()); ++column) {
+      if (!is_unnamed(row.fields[column])) visit(filled[column]);
+    }
+  };
+  for (const SplitRow& row : rows) for_each_value(row, [](size_t& count) { ++count; });
+  const auto count_shared = [&](const SplitRow& row) {
+    size_t shared = 0;
+    for_each_value(row, [&](size_t count) { shared += static_cast<size_t>(count > 1); });
+    return shared;
+  };
+  const auto header = std::ranges::max_element(rows, {}, count_shared);
+  return count_shared(*header) > 1 ? header : std::ranges::max_element(rows, {}, count_values);
+}
+
+/// The table with which the sample ends, if there is one, from its header.
 /// One undivided line may follow the table, such as a count of its rows.
 Table table_of(const Reading& reading) {
   const std::vector<SplitRow>& rows = reading.rows;
@@ -22,7 +40,7 @@ Table table_of(const Reading& reading) {
   const Table above = std::span(rows).first(rows.size() - (footer ? 1 : 0));
   size_t begin = above.size() - 1;
   while (begin > 0 && above[begin - 1].width == above.back().width) --begin;
-  const auto header = std::ranges::max_element(above.subspan(begin), {}, count_values);
+  const auto header = header_among(above.subspan(begin));
   const size_t least_rows = footer ? kLeastRowsAboveFooter : 2;
   const Table table(header, above.end());
   const bool found = above.back().width > 1 && table.size() >= least_rows && begin <= kMaxTitleRows;

@@ -77,8 +77,8 @@ class SheetHead {
   }
 
   [[nodiscard]] const std::string& place() const { return rows_.place(); }
-  /// Whether some formula has a stored result other than 0.
-  [[nodiscard]] bool has_results() const { return has_results_; }
+  /// The columns in which some formula has a stored result other than 0.
+  [[nodiscard]] const std::set<uint32_t>& with_results() const { return with_results_; }
 
   [[nodiscard]] std::string text() const {
     std::string text;
@@ -110,7 +110,7 @@ class SheetHead {
     while (cells.next()) {
       const CellValue value = cells.value();
       if (value.is_blank()) continue;
-      has_results_ = has_results_ || (cells.has_formula() && !value.text.empty() && !cells.has_zero_result());
+      if (cells.has_formula() && !value.text.empty() && !cells.has_zero_result()) with_results_.insert(cells.column());
       if (line.width == 0) line.first_column = cells.column();
       for (line.width = std::max<size_t>(line.width, 1); line.width <= cells.column(); ++line.width) {
         line.text.push_back(',');
@@ -125,7 +125,7 @@ class SheetHead {
   SheetRows rows_;
   std::vector<Line> lines_;
   size_t width_ = 0;
-  bool has_results_ = false;
+  std::set<uint32_t> with_results_;
 };
 
 }  // namespace
@@ -174,7 +174,7 @@ SheetHeader read_sheet_header(Workbook& workbook, size_t sheet, const Dialect& d
   SheetHeader header{.names = std::move(layout.names),
                      .first_row = std::max<uint64_t>(layout.first_line, dialect.skip.value_or(0) + 1),
                      .title = std::move(layout.title),
-                     .zero_is_no_result = workbook.tables()->asks_to_compute && !head.has_results()};
+                     .with_results = head.with_results()};
   if (!dialect.names.empty()) return header;
   for (std::string& name : header.names) swap_line_ends(name);
   header.first_column =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,9 +40,10 @@ struct SheetHeader {
   uint32_t first_column = 0;  ///< That of the first name. A table need not begin in column A.
   uint64_t first_row = 1;     ///< Where its rows begin.
   std::string title{};        ///< What the ledger should say of any title above it.
-  /// Whether a formula's 0 only stands in for its result. Libraries that cannot compute, such as XlsxWriter, store that
-  /// for every formula, and ask for the workbook to be computed when it is opened.
-  bool zero_is_no_result = false;
+  /// The columns whose formulas were computed. Libraries that cannot compute, such as XlsxWriter, store 0 for a
+  /// formula, and ask for the workbook to be computed when it is opened. In any other column of such a workbook, 0 is
+  /// no result.
+  std::set<uint32_t> with_results{};
 };
 
 /// Finds the header as it would be found if the sheet were saved as CSV. Throws DataError, such as EmptyFile.

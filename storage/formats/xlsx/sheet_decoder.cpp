@@ -24,10 +24,10 @@ struct CellFault {
   std::string column;  ///< Quoted, as is the next.
   std::string value;
 
-  [[nodiscard]] std::string explain() const {
+  [[nodiscard]] std::string explain(uint64_t title_rows) const {
     if (cause == Cause::unnamed) {
-      return fmt::format("cell {} holds {}, but its column has no name. Name every column from A on with `names`.",
-                         cell, value);
+      return fmt::format("cell {} holds {}, but its column has no name. Name every column from A on with `names`{}.",
+                         cell, value, title_rows == 0 ? "" : fmt::format(", and set `skip = {}`", title_rows));
     }
     if (cause == Cause::uncomputed) {
       return fmt::format(
@@ -82,7 +82,8 @@ class SheetDecoder {
     Rows& rows = chunk_.rows;
     const uint32_t column = field();
     const bool uncomputed =
-        value.kind == CellValue::Kind::uncomputed || (layout_.zero_is_no_result && cells_.has_zero_result());
+        value.kind == CellValue::Kind::uncomputed || (layout_.tables->asks_to_compute && cells_.has_zero_result() &&
+                                                      !layout_.with_results.contains(cells_.column()));
     if (!uncomputed && (value.text.empty() || std::ranges::count(layout_.nulls, value.text) != 0)) return;
     if (column >= rows.width) {
       if (!value.is_blank()) note(CellFault::Cause::unnamed, value);
@@ -140,9 +141,8 @@ void decode_sheet_rows(const SheetChunk& work, Chunk& chunk) {
   chunk.raw.clear();  // so that a row's `_raw` is its cells
   chunk.lines = work.rows.back().number + 1 - work.first_row;
   chunk.blank_lines = chunk.lines - chunk.rows.size();
-  chunk.explain = [faults = decoder.take_faults()](const Chunk& /*decoded*/, size_t fault) {
-    return faults[fault].explain();
-  };
+  chunk.explain = [faults = decoder.take_faults(), title_rows = layout.title_rows](
+                      const Chunk& /*decoded*/, size_t fault) { return faults[fault].explain(title_rows); };
 }
 
 }  // namespace tenon

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,11 @@ struct SheetLayout {
   std::string place;
   std::shared_ptr<CellTables> tables;
   std::vector<std::string> names;
-  uint32_t first_column = 0;       ///< That of the first name.
-  std::vector<bool> used{};        ///< By name. An error in any other does no harm.
-  bool ignores_unnamed = false;    ///< Whether a value outside the named columns does none either.
-  bool zero_is_no_result = false;  ///< As in `SheetHeader`.
+  uint32_t first_column = 0;        ///< That of the first name.
+  std::vector<bool> used{};         ///< By name. An error in any other does no harm.
+  bool ignores_unnamed = false;     ///< Whether a value outside the named columns does none either.
+  std::set<uint32_t> with_results;  ///< As in `SheetHeader`.
+  uint64_t title_rows = 0;          ///< How many were passed over above the header, unasked.
   std::vector<std::string> nulls;
   char decimal_mark = '.';
   size_t most_text_bytes = 0;  ///< Of a chunk.

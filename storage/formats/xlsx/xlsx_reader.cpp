@@ -212,7 +212,8 @@ class XlsxReader final : public Reader {
                        .names = std::move(header.names),
                        .first_column = header.first_column,
                        .ignores_unnamed = leeway_.named.has_value(),
-                       .zero_is_no_result = header.zero_is_no_result,
+                       .with_results = std::move(header.with_results),
+                       .title_rows = header.title.empty() ? 0 : header.first_row - 2,
                        .nulls = dialect_.nulls,
                        .decimal_mark = dialect_.decimal_mark,
                        .most_text_bytes = 2 * kMostTextGrowth * limits_.chunk_bytes + limits_.row_bytes};
