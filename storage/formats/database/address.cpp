@@ -7,6 +7,7 @@
 
 #include "core/base/ascii.hpp"
 #include "core/job/placeholders.hpp"
+#include "storage/formats/database/sql_text.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {
@@ -14,13 +15,6 @@ namespace {
 
 constexpr std::string_view kOdbcScheme = "odbc:";
 constexpr char kGap = '\0';  // stands for a placeholder while the text around it is parsed
-
-/// Removes and returns the start of `text`, up to the first of `stops`.
-std::string_view take_until(std::string_view& text, std::string_view stops) {
-  const std::string_view taken = text.substr(0, text.find_first_of(stops));
-  text.remove_prefix(taken.size());
-  return taken;
-}
 
 /// Fills each gap in `text` with the next of `values`.
 std::string fill_gaps(std::string_view text, std::span<const std::string>& values) {

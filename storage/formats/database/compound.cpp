@@ -1,6 +1,7 @@
 #include "storage/formats/database/compound.hpp"
 
 #include "core/base/ascii.hpp"
+#include "storage/formats/database/sql_text.hpp"
 
 namespace tenon {
 namespace {
@@ -13,13 +14,6 @@ std::string take_quoted(std::string_view& text) {
     inside += text.front();
   }
   return inside;
-}
-
-/// Removes all before the first of `ends`, and returns it.
-std::string_view take_until(std::string_view& text, std::string_view ends) {
-  const std::string_view taken = text.substr(0, text.find_first_of(ends));
-  text.remove_prefix(taken.size());
-  return taken;
 }
 
 }  // namespace

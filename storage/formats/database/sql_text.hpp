@@ -8,6 +8,13 @@
 
 namespace tenon {
 
+/// Removes and returns the start of `text`, up to the first of `stops`.
+inline std::string_view take_until(std::string_view& text, std::string_view stops) {
+  const std::string_view taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
 /// One statement, without the blanks, comments and semicolon around it.
 struct SqlStatement {
   std::string_view text;
