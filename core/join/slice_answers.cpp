@@ -55,14 +55,15 @@ inline void SliceAnswers::write(size_t probe, bool whole, AnswerPageWriter& out)
 
   const Match match = lookup_.spec.match;
   std::span<const Record> needed = answer.candidates;
-  if (entry.several && !lookup_.needs_all() && (whole || !marks_late(lookup_))) {
+  if (entry.several && !lookup_.needs_all()) {
     needed = match == Match::last ? needed.last(1) : needed.first(match == Match::one ? 2 : 1);
   }
   const bool ranked = !whole || (entry.several && match == Match::one);
   entry.is = AnswerEntry::Is::candidate;
-  for (const Record record : needed) {
+  for (const Record& record : whole || !marks_late(lookup_) ? needed : answer.candidates) {
+    const bool is_needed = &record >= needed.data() && &record < needed.data() + needed.size();
     entry.rank = ranked ? rank_of(record, probe) : std::string_view();
-    entry.value = record.payload();
+    entry.value = is_needed ? record.payload() : record.payload().substr(0, 0);  // the others are only marked
     out.add(position.chunk, entry);
   }
 }

@@ -155,7 +155,7 @@ class LookupBinder {
       if (side.column && side.type.kind == Kind::text && side.type.declared) {
         throw JobError(
             fmt::format("{}: {} is text, and a range never compares text; give it a number, date, time or "
-                        "ip type in `types`",
+                        "ip type in `types`, or convert it if it is computed",
                         place("range"), quote(side.label)));
       }
       if (!side.typed()) continue;

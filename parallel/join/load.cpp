@@ -150,7 +150,10 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
   };
   scan_lookup<Loading>(engine, execution.source_of(lookup, engine.ledger.lookups[lookup]),
                        {.again = bound.has_tail(), .until = [&] { return failed; }},
-                       {.make = make, .each = write, .commit = add});
+                       {.make = make,
+                        .each = write,
+                        .pending = [](const Loading& loading) { return loading.block.memory_bytes(); },
+                        .commit = add});
   if (failed) return nullptr;
   check_within(bound, state.domain);
   if (wanted != nullptr && !bound.source.where) execution.lookups[lookup].feed->sieve_by({});  // it holds the keys

@@ -107,6 +107,15 @@ TEST_CASE("the cap holds for more computed prefixes than fit, and for values tha
        .expected = table("i,v", kRows / 10, fmt::format("print (i % 10 ? i + 1000 : {}), pad", kNested - 1))});
 }
 
+TEST_CASE("the cap holds for computed columns that are far longer than their rows", "[memory]") {
+  constexpr long kShortRows = 30'000;
+  check_under_cap({.main = table("k", kShortRows, "print i"),
+                   .lookup = table("k", kShortRows, "print i"),
+                   .settings = "computed = { w = 'pad_left(k, 2000, \"0\")' }\nkey = { k = 'm.k' }",
+                   .output = "columns = ['length(w) as n']",
+                   .expected = table("n", kShortRows, "print 2000")});
+}
+
 TEST_CASE("the cap holds for a key with more rows than fit", "[memory]") {
   const std::string lookup = table("k,v", kRows, R"(print "hot", pad i)");
   check_under_cap({.main = table("k", 1000, R"(print "hot")"),

@@ -156,7 +156,8 @@ class LookupAdviser {
       case FindingKind::missing_keys:
         if (!lookup_.prefixed) return;
         wording_.summary = "for which the lookup has no prefix";
-        if (!lookup_.row_key.back().as_network) finding.remedy += " If it holds networks, give them the type cidr.";
+        if (!lookup_.row_key.back().as_network)
+          finding.remedy += " If it holds networks, give them the type cidr, or the addresses the type ip.";
         return;
       case FindingKind::timeless_rows:
         if (lookup_.range && lookup_.range->within)
