@@ -75,6 +75,8 @@ class ArrowSink : public RowSink {
   /// Called once in each run, before any batch.
   virtual void start_batches(SharedSchema schema) = 0;
   virtual void add_batch(SharedArray batch) = 0;
+  /// Called after the last batch, before the run publishes its files. It may throw to stop that.
+  virtual void end_batches() {}
 
  private:
   void add(Row /*row*/) final {}  // a run gives batches instead

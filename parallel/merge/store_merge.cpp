@@ -33,7 +33,12 @@ Schema schema_of(const Manifest& manifest) {
     const auto column = std::ranges::find(typed.columns, reading.name, &StoreColumn::name);
     if (column != typed.columns.end() && column->type.empty()) column->type = reading.type;
   }
-  return typed.schema();
+  Schema schema = typed.schema();
+  const Schema exact = manifest.schema();
+  for (size_t column = 0; column < schema.size(); ++column) {
+    schema.types[column].units_per_second = exact.types[column].units_per_second;
+  }
+  return schema;
 }
 
 /// Rows are found by the store's key and placed by its range, so a merge must mean the same by them.
@@ -138,7 +143,22 @@ class Replacer final : public PatchOutput {
   StoreUpdate& store_;
 };
 
+/// A column keeps its exact type while all its values come from columns of that type. Any count fits a duration.
+void forget_unfit_types(const MergePlan& plan, StoreUpdate& store) {
+  const Schema held = store.manifest().schema();
+  for (size_t column = 0; column < held.size(); ++column) {
+    const Type& type = held.types[column];
+    const auto& [role, in_changes, in_values, subject] = plan.columns[column];
+    const bool is_copied = role == Role::tracked || role == Role::overwritten || role == Role::kept ||
+                           role == Role::carried || role == Role::ignored || role == Role::key;
+    const auto given = in_changes ? plan.changes.schema().types[*in_changes].stored : type.stored;
+    const bool fits = is_copied && type.stored && given && given->footer == type.stored->footer;
+    if (!fits && type.units_per_second == 0) store.forget_exact_type(column);
+  }
+}
+
 void put_rows(Engine& engine, const Merger& merger, StoreUpdate& store) {
+  forget_unfit_types(merger.plan(), store);
   engine.begin_phase("list the changed rows");
   const bool widens = merger.plan().adds_columns();
   if (widens) store.widen(merger.plan().schema);

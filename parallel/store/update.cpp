@@ -147,6 +147,10 @@ void StoreUpdate::widen(const Schema& schema) {
   puts_ = std::make_unique<PutRows>(engine_, manifest_.schema(), lock_.folder());
 }
 
+void StoreUpdate::forget_exact_type(size_t column) {
+  if (column < manifest_.stored_types.size()) manifest_.stored_types[column].clear();
+}
+
 void StoreUpdate::add(std::unique_ptr<Reader> rows, uint64_t count) {
   added_ = std::move(rows);
   next_ordinal_ += count;
@@ -163,7 +167,6 @@ void StoreUpdate::finish(std::map<std::string, std::string> notes) {
   Manifest next = manifest_;
   next.notes = std::move(notes);
   next.next_ordinal = next_ordinal_;
-  next.stored_types.clear();  // a merged value need not fit in them
 
   engine_.begin_phase("place the changed rows");
   puts_->seal();

@@ -47,6 +47,9 @@ class StoreUpdate {
   /// Adds the columns that `schema` has after the store's own. Every row that is to stay must then be put again.
   void widen(const Schema& schema);
 
+  /// For a column whose new values need not fit the type that it had in Parquet or Arrow.
+  void forget_exact_type(size_t column);
+
   /// Gives a row in canonical text, with no line end. An ordinal below `next_ordinal` replaces that row, which must
   /// keep its key; any other adds one. Ordinals may come in any order, each once.
   void put(uint64_t ordinal, std::string_view row);

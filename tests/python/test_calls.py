@@ -142,6 +142,41 @@ class Runs(InFolder):
         reader = CUSTOMERS.to_reader()
         self.assertEqual(names(tenon.join(reader, reader, key="id", select="lookup.name")), ["Ann", "<Bo>"])
 
+    def test_a_reader_that_has_been_read_is_warned_of(self) -> None:
+        reader = CUSTOMERS.to_reader()
+        reader.read_all()
+        with self.assertWarnsRegex(RuntimeWarning, "make a new one"):
+            tenon.join(ORDERS, reader, key={"customer": "id"})
+
+    def test_a_result_keeps_a_pandas_index_and_outlasts_an_edit(self) -> None:
+        orders = pd.DataFrame({"n": [1, 2], "customer": ["a", "b"]}, index=pd.RangeIndex(101, 103, name="order"))
+        result = tenon.join(orders, CUSTOMERS, key={"customer": "id"})
+        orders.loc[101, "n"] = 99
+        self.assertEqual(table_of(result).select(["n", "order"]).to_pydict(), {"n": [1, 2], "order": [101, 102]})
+
+    def test_a_store_keeps_the_types_that_are_merged_into_it(self) -> None:
+        store = self.folder / "d.store"
+        kinds = {"wait": pa.duration("s"), "seen": pa.timestamp("ns", "Europe/Paris"), "n": pa.int8()}
+        for day in (1, 2):
+            changes = pa.table({"id": ["a"], **{name: pa.array([day], kind) for name, kind in kinds.items()}})
+            tenon.merge(store, changes, key="id", at=dt.date(2027, 1, day), create=True)
+        with self.assertRaisesRegex(tenon.JobError, "milliseconds"):
+            tenon.merge(store, changes.set_column(1, "wait", pa.array([2000], pa.duration("ms"))), key="id", at="2027-01-03")
+        tenon.merge(store, changes.set_column(3, "n", pa.array([300])), key="id", at="2027-01-03")
+        held = table_of(copy({"data": tenon.Snapshot(store)}))
+        self.assertEqual({name: held[name].type for name in kinds}, kinds | {"n": pa.int64()})
+        self.assertEqual(held["seen"].cast(pa.int64()).to_pylist(), [1, 2, 2])
+
+    def test_python_exits_while_a_daemon_thread_runs_jobs(self) -> None:
+        (self.folder / "a.csv").write_text("k\n" + "1\n" * 200_000)
+        script = (
+            "import threading, time, tenon\n"
+            "def work():\n"
+            "    while True: tenon.join('a.csv', 'a.csv', key='k', match='first')\n"
+            "threading.Thread(target=work, daemon=True).start(); time.sleep(0.3)"
+        )
+        self.assertEqual(subprocess.run([sys.executable, "-c", script], cwd=self.folder, check=False).returncode, 0)
+
     def test_rejects_can_be_run_again(self) -> None:
         rejects = tenon.join(ORDERS, CUSTOMERS, key={"customer": "id"}, rejects=True).outputs["rejects"]
         late = pa.table({"id": ["z"], "name": ["Zoe"]})
@@ -235,6 +270,10 @@ class Failures(InFolder):
         with self.assertRaises(tenon.SystemError):
             copy({"data": ORDERS}, path="/dev/full")
 
+    def test_join_names_its_flags(self) -> None:
+        with self.assertRaisesRegex(tenon.DataError, "--match"):
+            tenon.join(ORDERS, TWICE, key={"customer": "id"})
+
     def test_a_wrong_call_says_what_is_right(self) -> None:
         with self.assertRaisesRegex(tenon.JobError, 'unknown keyword "orderby".*order_by'):
             tenon.join(ORDERS, CUSTOMERS, key="id", orderby="name")
@@ -317,6 +356,15 @@ class Streams(InFolder):
             next(stream)
         next(tenon.stream(job))
         self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_files_wait_until_even_a_short_stream_has_been_read(self) -> None:
+        job = {"main": {"data": ORDERS}, "output": [{"name": "out"}, {"name": "file", "path": self.folder / "out.csv"}]}
+        with tenon.stream(job) as stream:
+            next(stream)
+            time.sleep(0.2)
+        self.assertEqual(list(self.folder.iterdir()), [])
+        self.assertEqual(len(list(tenon.stream(job))), 1)
+        self.assertTrue((self.folder / "out.csv").exists())
 
     def test_it_keeps_to_the_least_cap(self) -> None:
         program = """

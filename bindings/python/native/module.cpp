@@ -10,9 +10,12 @@
 
 #include <chrono>
 #include <string>
+#include <thread>
 
 #include "bindings/python/native/requests.hpp"
 #include "bindings/python/native/task.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/flags/flag_terms.hpp"
 #include "cli/output/terminal.hpp"
 #include "core/base/names.hpp"
 #include "core/steps/steps.hpp"
@@ -45,7 +48,27 @@ struct nb::detail::type_caster<std::string> {
 namespace tenon {
 namespace {
 
-using WithoutLock = nb::call_guard<nb::gil_scoped_release>;
+/// Lets go of the GIL for its lifetime.
+class Unlocked {
+ public:
+  Unlocked() = default;
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+  // Once Python is exiting, it ends a daemon thread here by unwinding it, which would abort the process.
+  ~Unlocked() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+using WithoutLock = nb::call_guard<Unlocked>;
 
 constexpr const char* kStreamCapsule = "arrow_array_stream";
 constexpr double kMomentSeconds = 0.05;  // how long a Ctrl-C may wait
@@ -78,7 +101,7 @@ nb::capsule make_capsule(const std::function<void(ArrowArrayStream*)>& fill) {
 SourceSpec read_capsule(nb::handle capsule) {
   auto* const stream = static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), kStreamCapsule));
   if (stream == nullptr) throw nb::python_error();
-  const nb::gil_scoped_release unlock;
+  const Unlocked unlocked;
   return {.rows = std::make_shared<ArrowTable>(stream, SignalCheck())};
 }
 
@@ -141,8 +164,19 @@ struct BatchPuller {
   uint64_t taken = 0;
 };
 
+/// Does `work`, and has any failure name the flags among `arguments` instead of a job's settings.
+template <typename Work>
+auto with_flag_terms(const Arguments& arguments, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(error.exit_status(), in_flag_terms(error.what(), arguments));
+  }
+}
+
 /// `streamed` names an output without a path, whose batches are to be taken one by one. It is empty for the only one.
-Started start_run(StepList list, const Keywords& options, const std::optional<std::string>& streamed) {
+Started start_run(StepList list, const Keywords& options, const std::optional<std::string>& streamed,
+                  const Arguments& arguments) {
   std::vector<OutputSpec> none;
   std::vector<OutputSpec>& outputs = has_steps(list) ? none : std::get<Job>(list.steps.front().work).outputs;
   std::shared_ptr<BatchQueue> queue;
@@ -155,16 +189,25 @@ Started start_run(StepList list, const Keywords& options, const std::optional<st
     }
     std::ranges::find_if(outputs, is_meant)->sink = queue = std::make_shared<BatchQueue>();
   }
-  const auto work = [list](const RunOptions& given, Outcome& outcome) {
-    run(list, given, outcome.ledger);
+  const auto work = [list, arguments](const RunOptions& given, Outcome& outcome) {
+    with_flag_terms(arguments, [&] { run(list, given, outcome.ledger); });
     outcome.text = ledger_text(outcome.ledger);
   };
   return {std::make_shared<Task>(options_of(options), work, queue), outputs, queue};
 }
 
+Started start_join(const Keywords& keywords, const Sources& sources, const Keywords& options) {
+  static const Command kJoin = join_command();
+  const Arguments arguments = arguments_of(kJoin, keywords, sources);
+  return start_run(with_flag_terms(arguments, [&] { return join_of(arguments); }), options, std::nullopt, arguments);
+}
+
 Started start_merge(const Keywords& keywords, const Sources& sources, const Keywords& options) {
-  const auto work = [spec = merge_of(keywords, sources)](const RunOptions& given, Outcome& outcome) {
-    merge(spec, given, outcome.ledger);
+  static const Command kMerge = merge_command();
+  const Arguments arguments = arguments_of(kMerge, keywords, sources);
+  const MergeSpec spec = with_flag_terms(arguments, [&] { return merge_of(arguments); });
+  const auto work = [spec, arguments](const RunOptions& given, Outcome& outcome) {
+    with_flag_terms(arguments, [&] { merge(spec, given, outcome.ledger); });
     outcome.text = ledger_text(outcome.ledger);
   };
   return {std::make_shared<Task>(options_of(options), work)};
@@ -250,7 +293,6 @@ void bind_jobs(nb::module_& module) {
   nb::class_<Setting>(module, "Setting")
       .def(nb::init<std::string, std::string, Shape, std::string, std::vector<Setting>>());
   nb::class_<StepList>(module, "Job")
-      .def_static("of_join", join_of, WithoutLock())
       .def_static(
           "read",
           [](std::string file, std::optional<Setting> document, std::string text, Sources inline_data, Sources data,
@@ -266,7 +308,13 @@ void bind_jobs(nb::module_& module) {
 
 void bind_tasks(nb::module_& module) {
   nb::class_<Started>(module, "Task")
-      .def_static("run", start_run, nb::arg(), nb::arg(), nb::arg().none())
+      .def_static(
+          "run",
+          [](StepList list, const Keywords& options, const std::optional<std::string>& streamed) {
+            return start_run(std::move(list), options, streamed, {});
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("join", start_join, WithoutLock())
       .def_static("merge", start_merge)
       .def_static("check", start_check)
       .def_static("explain", start_explain)

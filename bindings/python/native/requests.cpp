@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/commands/commands.hpp"
 #include "cli/flags/run_flags.hpp"
 #include "core/base/names.hpp"
 #include "core/flags/merge_flags.hpp"
@@ -99,9 +98,12 @@ StepList job_of(const JobRequest& request, std::vector<std::string>& warnings) {
   return list;
 }
 
-StepList join_of(const Keywords& keywords, const Sources& sources) {
-  static const KeywordFlags kFlags = keywords_for(join_command().flags);
-  Job job = read_join(read_keywords(kFlags, keywords, sources));
+Arguments arguments_of(const Command& command, const Keywords& keywords, const Sources& sources) {
+  return read_keywords(keywords_for(command.flags), keywords, sources);
+}
+
+StepList join_of(const Arguments& arguments) {
+  Job job = read_join(arguments);
   const bool writes_file = std::ranges::any_of(
       job.outputs, [](const OutputSpec& output) { return !output.path.empty() && output.path != kStandardStream; });
   for (OutputSpec& output : job.outputs) {
@@ -116,9 +118,8 @@ StepList join_of(const Keywords& keywords, const Sources& sources) {
   return as_steps(std::move(job));
 }
 
-MergeSpec merge_of(const Keywords& keywords, const Sources& sources) {
-  static const KeywordFlags kFlags = keywords_for(merge_command().flags);
-  MergeSpec spec = read_merge(read_keywords(kFlags, keywords, sources));
+MergeSpec merge_of(const Arguments& arguments) {
+  MergeSpec spec = read_merge(arguments);
   validate(spec);
   const Job files = files_of(spec);
   if (spec.output.empty() && std::ranges::count(files.outputs, kStandardStream, &OutputSpec::path) != 0) {

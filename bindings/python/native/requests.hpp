@@ -29,9 +29,11 @@ struct JobRequest {
 
 /// In a job with no steps, each output that has no path gets an ArrowTable. Appends to `warnings`.
 [[nodiscard]] StepList job_of(const JobRequest& request, std::vector<std::string>& warnings);
+/// The arguments of `tenon join` or `tenon merge`.
+[[nodiscard]] Arguments arguments_of(const Command& command, const Keywords& keywords, const Sources& sources);
 /// Each output that the command would write to standard output gets an ArrowTable.
-[[nodiscard]] StepList join_of(const Keywords& keywords, const Sources& sources);
-[[nodiscard]] MergeSpec merge_of(const Keywords& keywords, const Sources& sources);
+[[nodiscard]] StepList join_of(const Arguments& arguments);
+[[nodiscard]] MergeSpec merge_of(const Arguments& arguments);
 /// Reads `memory`, `threads`, `temp` and `now`.
 [[nodiscard]] RunOptions options_of(const Keywords& keywords);
 

@@ -16,7 +16,14 @@ void BatchQueue::add_batch(SharedArray batch) {
   changed_.wait(lock, [this] { return closed_ || batches_.size() < kMostWaiting; });
   if (closed_) throw Cancelled();
   batches_.push_back(std::move(batch));
+  wants_more_ = false;
   changed_.notify_all();
+}
+
+void BatchQueue::end_batches() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return closed_ || wants_more_; });
+  if (closed_) throw Cancelled();
 }
 
 void BatchQueue::close() {
@@ -27,6 +34,8 @@ void BatchQueue::close() {
 
 bool BatchQueue::wait(double seconds) {
   std::unique_lock lock(mutex_);
+  wants_more_ = batches_.empty();
+  changed_.notify_all();
   return changed_.wait_for(lock, std::chrono::duration<double>(seconds),
                            [this] { return closed_ || !batches_.empty(); });
 }

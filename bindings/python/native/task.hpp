@@ -22,6 +22,8 @@ class BatchQueue final : public ArrowSink {
   void start_batches(SharedSchema schema) override;
   /// Throws Cancelled once the queue is closed.
   void add_batch(SharedArray batch) override;
+  /// Waits until the reader asks for more than there is, so that one which gives up leaves the files as they were.
+  void end_batches() override;
   void close();
 
   /// Whether, within that time, there is a batch or the queue is closed.
@@ -39,6 +41,7 @@ class BatchQueue final : public ArrowSink {
   SharedSchema schema_;
   std::deque<SharedArray> batches_;
   uint64_t taken_ = 0;
+  bool wants_more_ = false;  // whether the reader has found no batch since it took the last
   bool closed_ = false;
 };
 

@@ -107,9 +107,7 @@ def join(main: FilePath | Frame | Snapshot, lookup: FilePath | Frame | Snapshot,
     if isinstance(flags.get("rejects"), bool):
         flags["rejects"] = "-" if flags["rejects"] else None
     keywords, sources = read_command({"MAIN": main, "LOOKUP": lookup}, flags)
-    return result_of(
-        Task.run(Job.of_join(keywords, sources), options_among(keywords), None), cast(Watcher, flags.get("progress"))
-    )
+    return result_of(Task.join(keywords, sources, options_among(keywords)), cast(Watcher, flags.get("progress")))
 
 
 def merge(dimension: FilePath, changes: FilePath | Frame, **flags: object) -> Result:

@@ -43,8 +43,6 @@ class Setting:
 
 class Job:
     @staticmethod
-    def of_join(keywords: _Keywords, sources: _Sources, /) -> Job: ...
-    @staticmethod
     def read(
         file: str, document: Setting | None, text: str, inline: _Sources, data: _Sources, params: list[Setting], /
     ) -> tuple[Job, list[str]]: ...
@@ -52,6 +50,8 @@ class Job:
 class Task:
     @staticmethod
     def run(job: Job, options: _Keywords, streamed: str | None, /) -> Task: ...
+    @staticmethod
+    def join(keywords: _Keywords, sources: _Sources, options: _Keywords, /) -> Task: ...
     @staticmethod
     def merge(keywords: _Keywords, sources: _Sources, options: _Keywords, /) -> Task: ...
     @staticmethod

@@ -1,14 +1,15 @@
 """Spells Python's values as the settings of a job and the flags of a command, whose own readers then check them."""
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sized
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Integral, Rational, Real
-from typing import Protocol, SupportsIndex, TypedDict
+from typing import Any, Protocol, SupportsIndex, TypedDict, cast
 
 from tenon._native import Setting, Shape, Source
-from tenon._waiting import Watcher
+from tenon._waiting import Watcher, warn
 
 FilePath = str | os.PathLike[str]
 
@@ -86,6 +87,14 @@ def keywords_of(flags: Mapping[str, object]) -> dict[str, list[str]]:
     return keywords
 
 
+def detached(frame: Any) -> object:  # noqa: ANN401
+    """A copy of a pandas frame, which is edited in place and would otherwise change the results that share with it."""
+    copy = frame.copy()
+    if copy.index.name is not None and type(copy.index).__name__ == "RangeIndex":  # Arrow would leave it out
+        copy.index = sys.modules["pandas"].Index(copy.index.to_numpy(), name=copy.index.name)
+    return copy
+
+
 def read_frame(frame: object, place: str) -> Source:
     """Takes all the batches, on the caller's thread, to which a generator or a database's cursor may be tied."""
     if not hasattr(frame, "__arrow_c_stream__"):
@@ -93,6 +102,11 @@ def read_frame(frame: object, place: str) -> Source:
             f"{place}: expected a data frame with __arrow_c_stream__, not {type(frame).__name__}. "
             "Collect a lazy frame first, and give a dataset as a reader."
         )
+    if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
+        frame = detached(frame)
     # Through the C interface, an exception in the code behind a reader would be cut down to its message.
-    read_all = getattr(type(frame), "read_all", None)  # of the type, since some frames give columns as attributes
-    return Source.of_stream((read_all(frame) if read_all else frame).__arrow_c_stream__())
+    if read_all := getattr(type(frame), "read_all", None):  # of the type, since some frames give columns as attributes
+        frame = read_all(frame)
+        if not cast(Sized, frame):
+            warn([f"{place} is a reader with no rows. If it has been read before, make a new one."])
+    return Source.of_stream(cast(Frame, frame).__arrow_c_stream__())

@@ -84,6 +84,8 @@ class BatchSink final : public Sink {
     sink_.add_batch(make_batch(parcel.rows, std::move(arrays)));
   }
 
+  void prepare() override { sink_.end_batches(); }
+
   [[nodiscard]] size_t memory_bytes() const override { return memory_bytes_; }
 
  private:
