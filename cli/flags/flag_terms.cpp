@@ -117,8 +117,10 @@ std::optional<std::string> flag_for(std::string_view setting, std::string_view o
 }  // namespace
 
 std::string in_flag_terms(std::string_view message, const Arguments& arguments) {
-  if (std::ranges::none_of(kInputs, [&](const Term& input) { return arguments.has(input.first); }))
-    return std::string(message);
+  const auto is_given = [&](const Term& input) {
+    return arguments.has(input.first) || arguments.source(input.first) != nullptr;
+  };
+  if (std::ranges::none_of(kInputs, is_given)) return std::string(message);
   const std::string_view owner = owner_of(message, arguments);
   std::string text;
   const auto replace = [&](size_t size, std::string_view with) {

@@ -1,5 +1,6 @@
 // tenon._native, which the package wraps. _native.pyi gives its types.
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nanobind/nanobind.h>
@@ -170,7 +171,9 @@ auto with_flag_terms(const Arguments& arguments, Work work) {
   try {
     return work();
   } catch (const Error& error) {
-    throw Error(error.exit_status(), in_flag_terms(error.what(), arguments));
+    throw Error(error.exit_status(),
+                absl::StrReplaceAll(in_flag_terms(error.what(), arguments),
+                                    {{"start a job file with --print-job", "write a job for tenon.run"}}));
   }
 }
 

@@ -6,14 +6,20 @@
 namespace tenon {
 namespace {
 
-/// Removes the text in double quotes with which `text` starts, and returns it without its quotes and backslashes.
-std::string take_quoted(std::string_view& text) {
-  std::string inside;
-  for (text.remove_prefix(1); !text.empty() && !ascii::consume(text, '"'); text.remove_prefix(1)) {
-    if (text.size() > 1) ascii::consume(text, '\\');
-    inside += text.front();
+/// Removes one value from the start of `text`, and returns it without its quotes and backslashes. It ends at its
+/// closing quote, or if it has none before the first of `marks` and any spaces.
+std::string take_member(std::string_view& text, std::string_view marks) {
+  const std::string_view ends = ascii::consume(text, '"') ? "\"" : marks;
+  std::string value;
+  size_t kept = 0;
+  for (; !text.empty() && ends.find(text.front()) == std::string_view::npos; text.remove_prefix(1)) {
+    const bool escaped = text.size() > 1 && ascii::consume(text, '\\');
+    value += text.front();
+    if (escaped || ends != marks || !ascii::is_space(text.front())) kept = value.size();
   }
-  return inside;
+  ascii::consume(text, '"');
+  value.resize(kept);
+  return value;
 }
 
 }  // namespace
@@ -28,9 +34,9 @@ std::string respell_members(std::string_view text, bool is_array,
       text.remove_prefix(1);
       continue;
     }
-    const bool quoted = text.starts_with('"');
-    const std::string member = quoted ? take_quoted(text) : std::string(ascii::trim_end(take_until(text, marks)));
-    if (!quoted && (ascii::equal_ignoring_case(member, "null") || member.find_first_of("\\\"") != std::string::npos)) {
+    const std::string_view written = text;
+    const std::string member = take_member(text, marks);
+    if (ascii::equal_ignoring_case(ascii::trim_end(written.substr(0, written.size() - text.size())), "null")) {
       out += member;
       continue;
     }
@@ -44,7 +50,7 @@ std::string respell_members(std::string_view text, bool is_array,
 void for_each_json_number(std::string_view json, const std::function<void(std::string_view)>& visit) {
   for (take_until(json, "\"-0123456789"); !json.empty(); take_until(json, "\"-0123456789")) {
     if (json.starts_with('"')) {
-      take_quoted(json);
+      take_member(json, "");
     } else {
       visit(take_until(json, ",]} \t\r\n"));
     }

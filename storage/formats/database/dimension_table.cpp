@@ -308,7 +308,9 @@ std::unique_ptr<Sink> DimensionTable::append(const MergePlan& plan, std::span<co
     schema.types.push_back(plan.schema.types[column]);
   }
   std::optional<TableLoad> load;
-  const OutputSpec output{.table = source_.paths.front(), .mode = WriteMode::append};
+  OutputSpec output;
+  output.table = source_.paths.front();
+  output.mode = WriteMode::append;
   transaction_.use([&](Connection& connection) { load.emplace(connection, request_, output, Job(), schema); });
   return open_database_sink(std::move(load).value(), schema, write_limits_);
 }
