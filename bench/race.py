@@ -72,7 +72,12 @@ def one_thread(result: Result, command: list[str], out: Path) -> Entrant:
     return Entrant(result, run)
 
 
-def take_turns(entrants: list[Entrant], runs: int) -> None:
+def load_into_cache(files: list[Path]) -> None:
+    """A virtual machine may drop idle pages, and then one program would read from the disk and the next would not."""
+    subprocess.run(["cat", *filter(Path.is_file, files)], stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL, check=True)
+
+
+def take_turns(entrants: list[Entrant], runs: int, inputs: list[Path]) -> None:
     """Alternates between the programs, so that a slow spell of the machine falls on all of them."""
     for turn in range(runs):
         for entrant in entrants:
@@ -80,6 +85,7 @@ def take_turns(entrants: list[Entrant], runs: int) -> None:
             forms = [other.result for other in entrants if other.result.program == result.program]
             if result.error or (turn > 0 and result.median > HOPELESS * min(form.median for form in forms)):
                 continue
+            load_into_cache(inputs)
             run = entrant.run()
             result.seconds.append(round(run.seconds, 5))
             result.peak_mib = max(result.peak_mib, run.peak_mib)
@@ -115,7 +121,7 @@ def race(name: str, cap_mib: int, rules: Rules, *, with_uncapped: bool) -> list[
     if rules.peers and not setup:
         entrants += peers(name, cap_mib, rules)
     entrants = [entrant for entrant in entrants if with_uncapped or entrant.result.cap_mib]
-    take_turns(entrants, rules.runs)
+    take_turns(entrants, rules.runs, [data / source.file for source in work.sources.values()])
     shutil.rmtree(out)
     if own.peak_mib > cap_mib:
         own.error = f"a peak of {own.peak_mib:.0f} MiB is over the cap"
