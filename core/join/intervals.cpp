@@ -22,27 +22,50 @@ constexpr size_t kSamplesPerPart = 8;
 // Binary searches that advance together. With no branch on the data, their cache misses overlap.
 constexpr size_t kLockstep = 32;
 
-void search_majors(std::span<const Group> groups, std::span<const Point> ats, uint32_t* started) {
-  static constexpr int64_t kAlways = kLowestPoint.major;
+/// Some binary searches, each for the last of `sizes` entries from `bases` that is at most its major.
+struct Searches {
   std::array<const int64_t*, kLockstep> bases{};
   std::array<uint32_t, kLockstep> sizes{};
   std::array<int64_t, kLockstep> majors{};
-  uint32_t longest = 1;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    const bool searchable = groups[i].starts != nullptr;
-    bases[i] = searchable ? groups[i].starts : &kAlways;
-    sizes[i] = searchable ? groups[i].start_count() : 1;
-    majors[i] = ats[i].major;
-    longest = std::max(longest, sizes[i]);
-  }
-  for (; longest > 1; longest -= longest / 2) {
-    for (size_t i = 0; i < groups.size(); ++i) {
-      const uint32_t half = sizes[i] / 2;
-      sizes[i] -= half;
-      bases[i] += half & -static_cast<uint32_t>(bases[i][half] <= majors[i]);
-      __builtin_prefetch(bases[i] + sizes[i] / 2);
+
+  /// Leaves each base at that entry, or at its first if there is none.
+  void run(size_t count) {
+    for (uint32_t longest = std::ranges::max(sizes); longest > 1; longest -= longest / 2) {
+      for (size_t i = 0; i < count; ++i) {
+        const uint32_t half = sizes[i] / 2;
+        sizes[i] -= half;
+        bases[i] += half & -static_cast<uint32_t>(bases[i][half] <= majors[i]);
+        __builtin_prefetch(bases[i] + sizes[i] / 2);
+      }
     }
   }
+};
+
+void search_majors(std::span<const Group> groups, std::span<const Point> ats, uint32_t* started) {
+  static constexpr int64_t kAlways = kLowestPoint.major;
+  Searches searches;
+  auto& [bases, sizes, majors] = searches;
+  bool has_summaries = false;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const bool searchable = groups[i].starts != nullptr;
+    const uint32_t count = groups[i].start_count();
+    const auto summary = static_cast<uint32_t>(searchable ? summary_size(count) : 0);
+    bases[i] = searchable ? groups[i].starts + (summary != 0 ? count : 0) : &kAlways;
+    sizes[i] = summary != 0 ? summary : searchable ? count : 1;
+    majors[i] = ats[i].major;
+    has_summaries |= summary != 0;
+  }
+  searches.run(groups.size());
+  for (size_t i = 0; i < groups.size() && has_summaries; ++i) {
+    const Group& group = groups[i];
+    const uint32_t count = group.start_count();
+    if (group.starts == nullptr || summary_size(count) == 0) continue;
+    const size_t first = static_cast<size_t>(bases[i] - (group.starts + count)) * kStartsPerSummary;
+    bases[i] = group.starts + first;
+    sizes[i] = static_cast<uint32_t>(std::min(count - first, kStartsPerSummary));
+    for (const uint32_t entry : {0U, sizes[i] / 2, sizes[i] - 1}) __builtin_prefetch(bases[i] + entry);
+  }
+  if (has_summaries) searches.run(groups.size());
   for (size_t i = 0; i < groups.size(); ++i) {
     const Group& group = groups[i];
     started[i] = group.starts == nullptr
@@ -264,13 +287,14 @@ void IntervalLayout::add_stretches(std::span<const Record> records, Search searc
   }
 }
 
-void count_started(std::span<const Group> groups, std::span<const Point> ats, std::vector<uint32_t>& started) {
+void count_started(std::span<const Group> groups, std::span<const Point> ats, std::vector<uint32_t>& started,
+                   bool load_last) {
   started.resize(groups.size());
   for (size_t first = 0; first < groups.size(); first += kLockstep) {
     search_majors(groups.subspan(first, std::min(kLockstep, groups.size() - first)), ats.subspan(first),
                   &started[first]);
   }
-  for (size_t i = 0; i < groups.size(); ++i) {
+  for (size_t i = 0; i < groups.size() && load_last; ++i) {
     if (started[i] == 0) continue;
     const Group& group = groups[i];
     const uint32_t last = started[i] - 1;

@@ -32,12 +32,27 @@ struct Stretch {
   uint32_t runner_up;   ///< Likewise among the others.
 };
 
+/// A summary has the first of every so many starts. Searching that first keeps most of a search in cache.
+inline constexpr size_t kStartsPerSummary = 16;
+inline constexpr size_t kLeastSummarisedStarts = 64;
+
+[[nodiscard]] constexpr size_t summary_size(size_t starts) {
+  return starts < kLeastSummarisedStarts ? 0 : (starts + kStartsPerSummary - 1) / kStartsPerSummary;
+}
+
+/// Writes the summary of `count` starts after them.
+inline void add_summary(int64_t* starts, size_t count) {
+  for (size_t entry = 0; entry < summary_size(count); ++entry)
+    starts[count + entry] = starts[entry * kStartsPerSummary];
+}
+
 /// The rows of one key; none for a miss. They are in rank order, or with a range by start and then rank.
 ///
 /// Where intervals overlap, it has `reaches` under Search::containing, and `stretches` under `first` and `last`.
 struct Group {
   const Record* records = nullptr;
   /// The `major` at which each stretch begins, or else each interval. Null without a range, and for a single row.
+  /// Many are followed by their summary.
   const int64_t* starts = nullptr;
   const Reach* reaches = nullptr;
   const Stretch* stretches = nullptr;
@@ -92,7 +107,9 @@ class IntervalLayout {
 };
 
 /// Sets `started[i]` to how many of the starts of `groups[i]` lie at or before `ats[i]`.
-void count_started(std::span<const Group> groups, std::span<const Point> ats, std::vector<uint32_t>& started);
+/// With `load_last`, it starts to load the row that each probe is then likely to want.
+void count_started(std::span<const Group> groups, std::span<const Point> ats, std::vector<uint32_t>& started,
+                   bool load_last = true);
 
 /// Appends those of the group's first `started` intervals that end after `at`, but stops once `out` is over `limit`.
 void collect_containing(const Group& group, uint32_t started, const Point& at, size_t limit, std::vector<Record>& out);

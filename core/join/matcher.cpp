@@ -62,7 +62,7 @@ void Matcher::start(const SliceIndex& index, const Probes& probes) {
   probes_ = &probes;
   lists_ = condition_ || index.has_reaches();
   index.find(probes.keys, found_);
-  if (lookup_.range) count_started(found_.groups, probes.ats, started_);
+  if (lookup_.range) count_started(found_.groups, probes.ats, started_, !lookup_.looks(AsOf::nearest));
   answers_.resize(probes.size());
   list_ends_.resize(probes.size());
   if (condition_) probe_failures_.resize(probes.size());
@@ -147,7 +147,6 @@ void Matcher::answer_nearest() {
   for (size_t probe = 0; probe < answers_.size(); ++probe) {
     const Group& group = found_.groups[probe];
     const size_t started = started_[probe];
-    if (started < group.size) group.records[started].prefetch(group.record_bytes);
     const int64_t lead =
         started > 0 && started < group.size
             ? ruler_.sure_lead(group.starts[started], group.starts[started - 1], probes_->ats[probe].major)
@@ -155,10 +154,18 @@ void Matcher::answer_nearest() {
     const size_t chosen = started - static_cast<size_t>(lead <= 0);
     const size_t beyond = chosen - 1 + 2 * static_cast<size_t>(lead > 0);  // its neighbour on the far side
     if (lead != 0 && (beyond >= group.size || group.starts[beyond] != group.starts[chosen])) {
+      __builtin_prefetch(group.records + chosen);
       answer_run(probe, rows_of(probe).subspan(chosen, 1), reached(probe));
     } else {
+      answers_[probe] = {};
+      for (size_t row = std::max<size_t>(started, 1) - 1; row < std::min<size_t>(started + 1, group.size); ++row) {
+        group.records[row].prefetch(group.record_bytes);
+      }
       undecided_.push_back(probe);
     }
+  }
+  for (size_t probe = 0; probe < answers_.size(); ++probe) {
+    for (const Record record : answers_[probe].candidates) record.prefetch(found_.groups[probe].record_bytes);
   }
   for (const size_t probe : undecided_) {
     answer_run(probe, nearest_of(ruler_, rows_of(probe), started_[probe], probes_->ats[probe]), reached(probe));

@@ -46,7 +46,7 @@ size_t members_per_row(Search search) {
   return search == Search::first || search == Search::last ? 3 : 2;
 }
 
-// A group has at least two rows for its header, and more if it has a label too.
+// A group has at least two rows for its header, more if it has a label too, and plenty if it has a summary.
 size_t max_members(size_t rows, Search search) {
   return rows * members_per_row(search) +
          (search == Search::rows ? rows / 2 : rows * (1 + kLabelMembers) / kLeastLabelledRows);
@@ -123,7 +123,8 @@ class SliceIndex::Builder {
 
   void build(std::span<const std::string_view> pages) {
     std::fill_n(partition_.buckets, partition_.bucket_count, Bucket{});
-    for (const std::string_view& page : pages) {
+    in_rank_order_ = !index_.ranged();
+    for (Record previous; const std::string_view& page : pages) {
       // The pages of a lookup in memory are short and far apart, which the processor cannot foresee.
       if (const auto ahead = static_cast<size_t>(&page - pages.data()) + kPagesAhead; ahead < pages.size()) {
         const std::string_view start = pages[ahead].substr(0, 4 * kKiB);
@@ -131,6 +132,8 @@ class SliceIndex::Builder {
       }
       partition_.record_bytes += page.size();
       for (Record record(page.data()); record.bytes() != page.data() + page.size();) {
+        in_rank_order_ = in_rank_order_ && (previous.bytes() == nullptr || previous.ranks_before(record));
+        previous = record;
         pending_[pending_count_++] = {record, index_.hasher_(record.key())};
         __builtin_prefetch(partition_.buckets + slot_of(pending_[pending_count_ - 1].hash, partition_.bucket_count));
         if (pending_count_ == pending_.size()) insert_pending();
@@ -142,8 +145,11 @@ class SliceIndex::Builder {
     lay_out();
     auto ahead = keys_.begin();
     size_t loading = 0;  // the rows of the keys up to there
-    for (const Key& key : keys_) {
-      for (; ahead != keys_.end() && loading < kPrefetchDistance; loading += records_of(*ahead++).size()) {
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      const Key& key = keys_[i];
+      if (i + kPrefetchDistance < keys_.size()) __builtin_prefetch(keys_[i + kPrefetchDistance].slot);
+      for (; !in_rank_order_ && ahead != keys_.end() && loading < kPrefetchDistance;
+           loading += records_of(*ahead++).size()) {
         const std::span<Record> records = records_of(*ahead);
         for (const Record record : records.first(std::min(records.size(), kPrefetchDistance))) {
           record.prefetch(index_.ranged() ? partition_.record_bytes : 0);
@@ -249,7 +255,8 @@ class SliceIndex::Builder {
       }
       *key.slot = kSeveral | (labelled ? kLabelled : 0) | offset;
       members[offset + 1] = key.first;
-      offset += 1 + std::exchange(key.count, offset + 2) * members_per_row(index_.search_);
+      const size_t rows = std::exchange(key.count, offset + 2);
+      offset += 1 + rows * members_per_row(index_.search_) + summary_size(rows * (members_per_row(index_.search_) - 1));
     }
     partition_.group_bytes = (offset - partition_.first_member) * sizeof(Record) / std::max<size_t>(keys_.size(), 1);
     // A search of a long history starts in the middle of its starts, far from its first records.
@@ -267,7 +274,12 @@ class SliceIndex::Builder {
     const std::vector<uint64_t> slots = slots_of(partition_);
     partition_.bucket_count = slots.size() / kRowsPerBucket + 1;
     std::fill_n(partition_.buckets, partition_.bucket_count, Bucket{});
-    for (const uint64_t slot : slots) {
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (const size_t ahead = i + 2 * kPrefetchDistance; ahead < slots.size() && (slots[ahead] & kSeveral) != 0) {
+        __builtin_prefetch(index_.members_of(slots[ahead]));
+      }
+      if (i + kPrefetchDistance < slots.size()) index_.key_record(slots[i + kPrefetchDistance]).prefetch(kLabelBytes);
+      const uint64_t slot = slots[i];
       const uint64_t hash = index_.hasher_(index_.key_record(slot).key());
       Bucket* bucket = nullptr;
       static_cast<void>(Bucket::seek(partition_, hash, bucket, [](uint64_t /*other*/) { return false; }));
@@ -284,7 +296,7 @@ class SliceIndex::Builder {
     bool overlaps = false;
     if (search == Search::rows) {
       const auto by_rank = [](Record a, Record b) { return a.ranks_before(b); };
-      if (!std::ranges::is_sorted(records, by_rank)) std::ranges::sort(records, by_rank);
+      if (!in_rank_order_ && !std::ranges::is_sorted(records, by_rank)) std::ranges::sort(records, by_rank);
     } else {
       overlaps = intervals_.sort(records, starts, spread) && search != Search::started;
     }
@@ -294,13 +306,14 @@ class SliceIndex::Builder {
     } else if (overlaps) {
       IntervalLayout::add_reaches(records, index_.reaches_ + row);
     }
+    if (search != Search::rows) add_summary(starts, overlaps && index_.has_winners() ? 2 * size : size);
     partition_.overlaps |= overlaps;
     const Header header{static_cast<uint32_t>(size), overlaps ? 1U : 0U, index_.ranged() ? rows_ : 0};
     *std::prev(records.data()) = std::bit_cast<Record>(header);
     rows_ += static_cast<uint32_t>(size);
   }
 
-  static constexpr size_t kCachedBytes = 2 * kMiB;  // so many bytes of records are still near the core that read them
+  static constexpr size_t kCachedBytes = 512 * kKiB;  // so many bytes of records are still near the core that read them
   static constexpr size_t kPagesAhead = 8;
   static constexpr size_t kPrefetchDistance = 32;  // about as many loads as a core keeps in flight
 
@@ -308,7 +321,8 @@ class SliceIndex::Builder {
   Partition& partition_;
   std::array<Pending, kPrefetchDistance> pending_{};
   size_t pending_count_ = 0;
-  uint32_t rows_ = 0;  // of the groups that have been ordered
+  bool in_rank_order_ = false;  // whether the records came that way, and no range gives them another
+  uint32_t rows_ = 0;           // of the groups that have been ordered
   std::vector<Key> keys_;
   std::vector<Duplicate> duplicates_;
   IntervalLayout intervals_;
@@ -404,7 +418,7 @@ inline Group SliceIndex::group_of(uint64_t slot, const Partition& partition, Rec
   const auto header = std::bit_cast<Header>(members_[first - 1]);
   const size_t row = partition.first_row + header.first_row;
   const int64_t* const starts = ranged() ? reinterpret_cast<const int64_t*>(members_ + first + header.size) : nullptr;
-  if (ranged()) __builtin_prefetch(starts + header.size / 2);
+  if (ranged() && header.size < kLeastSummarisedStarts) __builtin_prefetch(starts + header.size / 2);
   return {.records = members_ + first,
           .starts = starts,
           .reaches = header.overlaps != 0 && !has_winners() ? reaches_ + row : nullptr,

@@ -5,6 +5,11 @@
 #include "core/join/slice_answers.hpp"
 
 namespace tenon {
+namespace {
+
+constexpr size_t kUsualRecordBytes = 48;
+
+}  // namespace
 
 Taker::Taker(const Mapping& mapping, const BoundLookup& rules, Kind domain, const BatchLimits& limits,
              const Marks& taken, bool ranked)
@@ -32,19 +37,13 @@ inline AnswerEntry Taker::entry_for(uint64_t row, std::string_view rank, std::st
           .value = payload};
 }
 
-inline void Taker::answer_one(const SliceIndex& index, const Answer& answer, Position position, AnswerPageWriter& out) {
+inline void Taker::answer_one(const Answer& answer, Position position, AnswerPageWriter& out) {
   const std::span<const Record> candidates = answer.candidates;
   if (answer.failure != nullptr) {
     out.add(position.chunk, failure_entry(position.row, *answer.failure, kept_));
   } else if (candidates.empty()) {
     if (answer.reached != 0) out.add(position.chunk, {.row = position.row, .reached = answer.reached});
     return;
-  } else if (candidates.size() > 1 && rules_.matches_by_key_alone()) {
-    // The index counts what is taken. Threads share the marks, which is slow, so those are set only for a reader.
-    const auto free = candidates.subspan(index.take_from(candidates));
-    if (!free.empty() && (ranked_ || rules_.has_tail())) taken_.mark(free.front().ordinal());
-    out.add(position.chunk, free.empty() ? used_up(position.row)
-                                         : entry_for(position.row, free.front().rank(), free.front().payload(), true));
   } else {
     // Where probes have the same candidates, they take them from the front.
     const auto is_taken = [&](Record record) { return taken_.has(record.ordinal()); };
@@ -57,13 +56,42 @@ inline void Taker::answer_one(const SliceIndex& index, const Answer& answer, Pos
   settled_ = row_of(position);
 }
 
+// The index counts what is taken. All the probes take before any answers, so that their rows are loaded meanwhile.
+void Taker::answer_by_key(const SliceIndex& index, AnswerPageWriter& out) {
+  takings_.assign(probes_.size(), Record());
+  for (size_t probe = 0; probe < probes_.size(); ++probe) {
+    const std::span<const Record> rows = matcher_.answer(probe, true)->candidates;
+    if (rows.size() < 2) continue;
+    if (const size_t first = index.take_from(rows); first < rows.size())
+      (takings_[probe] = rows[first]).prefetch(kUsualRecordBytes);
+  }
+  for (size_t probe = 0; probe < probes_.size(); ++probe) {
+    const Answer& answer = *matcher_.answer(probe, true);
+    const Position position = positions_[probe];
+    const Record taken = takings_[probe];
+    if (answer.candidates.size() < 2) {
+      answer_one(answer, position, out);
+    } else if (taken.bytes() == nullptr) {
+      out.add(position.chunk, used_up(position.row));
+    } else {
+      // Threads share the marks, which is slow, so those are set only for a reader.
+      if (ranked_ || rules_.has_tail()) taken_.mark(taken.ordinal());
+      out.add(position.chunk, entry_for(position.row, taken.rank(), taken.payload(), true));
+    }
+  }
+}
+
 void Taker::answer(const SliceIndex& index, std::string_view page, AnswerPageWriter& out) {
   while (!page.empty()) {
     read_probes(mapping_, rules_, page, probes_, positions_);
     matcher_.start(index, probes_);
+    if (is_taken_by_key(rules_)) {
+      answer_by_key(index, out);
+      continue;
+    }
     for (size_t probe = 0; probe < probes_.size(); ++probe) {
       if (settled_ == row_of(positions_[probe])) continue;
-      answer_one(index, *matcher_.answer(probe, true), positions_[probe], out);
+      answer_one(*matcher_.answer(probe, true), positions_[probe], out);
     }
   }
 }

@@ -38,7 +38,8 @@ class Taker {
  private:
   [[nodiscard]] AnswerEntry entry_for(uint64_t row, std::string_view rank, std::string_view payload,
                                       bool several) const;
-  void answer_one(const SliceIndex& index, const Answer& answer, Position position, AnswerPageWriter& out);
+  void answer_by_key(const SliceIndex& index, AnswerPageWriter& out);
+  void answer_one(const Answer& answer, Position position, AnswerPageWriter& out);
   void answer_one(Position position, AnswerStream& candidates, AnswerPageWriter& out);
   /// The row that made a probe. With a prefix, its other cuts are passed over once one has found anything.
   [[nodiscard]] Position row_of(Position probe) const;
@@ -50,6 +51,7 @@ class Taker {
   Matcher matcher_;
   Probes probes_;
   std::vector<Position> positions_;
+  std::vector<Record> takings_;  // by probe, where its key has several rows
   std::optional<Position> settled_;
   std::string closeness_;
   Bytes kept_;

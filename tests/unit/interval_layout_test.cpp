@@ -75,11 +75,12 @@ TEST_CASE("each stretch has the winner that a scan finds") {
         {point_at(start), point_at(start + std::uniform_int_distribution<int64_t>(1, longest)(random))});
   }
   Intervals rows(intervals);
-  std::vector<int64_t> starts(size_t{2} * kRows);
-  std::vector<Stretch> stretches(starts.size());
+  std::vector<Stretch> stretches(size_t{2} * kRows);
+  std::vector<int64_t> starts(stretches.size() + summary_size(stretches.size()));
   IntervalLayout layout;
   REQUIRE(layout.sort(rows.records, starts.data(), nullptr));
   layout.add_stretches(rows.records, search, starts.data(), stretches.data());
+  add_summary(starts.data(), stretches.size());
   const Group group{
       .records = rows.records.data(), .starts = starts.data(), .stretches = stretches.data(), .size = kRows};
 
