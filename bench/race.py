@@ -74,7 +74,9 @@ def one_thread(result: Result, command: list[str], out: Path) -> Entrant:
 
 def load_into_cache(files: list[Path]) -> None:
     """A virtual machine may drop idle pages, and then one program would read from the disk and the next would not."""
-    subprocess.run(["cat", *filter(Path.is_file, files)], stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        ["cat", *filter(Path.is_file, files)], stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL, check=True
+    )
 
 
 def take_turns(entrants: list[Entrant], runs: int, inputs: list[Path]) -> None:

@@ -161,7 +161,9 @@ class Runs(InFolder):
             changes = pa.table({"id": ["a"], **{name: pa.array([day], kind) for name, kind in kinds.items()}})
             tenon.merge(store, changes, key="id", at=dt.date(2027, 1, day), create=True)
         with self.assertRaisesRegex(tenon.JobError, "milliseconds"):
-            tenon.merge(store, changes.set_column(1, "wait", pa.array([2000], pa.duration("ms"))), key="id", at="2027-01-03")
+            tenon.merge(
+                store, changes.set_column(1, "wait", pa.array([2000], pa.duration("ms"))), key="id", at="2027-01-03"
+            )
         tenon.merge(store, changes.set_column(3, "n", pa.array([300])), key="id", at="2027-01-03")
         held = table_of(copy({"data": tenon.Snapshot(store)}))
         self.assertEqual({name: held[name].type for name in kinds}, kinds | {"n": pa.int64()})
