@@ -33,7 +33,12 @@ std::unique_ptr<Partitioner> make_partitioner(Engine& engine, const BoundLookup&
   const bool too_large = !filtered && size && *size / kSliceCost.bytes_per_source_byte > budget.for_residents() &&
                          lookup.spec.plan != Plan::memory;
   const size_t run_memory = too_large ? budget.for_runs() : budget.for_runs_beside_residents();
-  const size_t partitions = lookup.row_key.empty() ? 1 : choose_partitions(engine, run_memory, size, kSliceCost);
+  size_t partitions = choose_partitions(engine, run_memory, size, kSliceCost);
+  // Under `once`, threads divide the probes by these partitions, however small the lookup.
+  if (lookup.spec.match == Match::once) {
+    partitions = std::max(partitions, std::min(budget.threads(), Partitioner::most_partitions(engine, run_memory)));
+  }
+  if (lookup.row_key.empty()) partitions = 1;
   return std::make_unique<Partitioner>(engine, run_memory, Partitioner::one_each(partitions),
                                        lookup.spec.plan != Plan::partitioned);
 }
@@ -62,7 +67,7 @@ void tabulate(Execution& execution, size_t lookup, const Partitioner& rows) {
   constexpr size_t kTinyTableBytes = 64 * kKiB;
   Engine& engine = execution.engine;
   const BoundLookup& bound = execution.mapping.lookups[lookup];
-  if (!bound.packing || bound.condition || bound.spec.match == Match::once) return;
+  if (!bound.packing || bound.condition) return;
   size_t record_bytes = 0;
   for (size_t partition = 0; partition < rows.buckets(); ++partition) record_bytes += rows.totals(partition).bytes;
   const uint64_t ordinals = execution.lookups[lookup].feed->ordinals();
@@ -173,6 +178,8 @@ std::unique_ptr<Partitioner> try_to_load(Execution& execution, size_t lookup, co
   engine.ledger.lookups[lookup].plan = direct.wanted ? Plan::direct : rows->holds() ? Plan::memory : Plan::partitioned;
   if (rows->holds()) {
     execution.lease.add(resident_bytes(), fmt::format("lookup {}", name));
+  }
+  if (rows->holds() && bound.spec.match != Match::once) {
     build_index(engine, rules, *rows, counts, state.index.emplace(search_of(rules), engine.hasher));
     tabulate(execution, lookup, *rows);
   }

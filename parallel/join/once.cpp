@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "core/base/names.hpp"
 #include "core/join/taker.hpp"
@@ -8,9 +9,6 @@
 
 namespace tenon {
 namespace {
-
-// The probes of one partition then keep to a part of the index that stays in cache.
-constexpr size_t kMostTakingPartitions = 64;
 
 Taker make_taker(const Execution& execution, size_t lookup) {
   const LookupState& state = execution.lookups[lookup].state;
@@ -23,27 +21,41 @@ std::unique_ptr<AnswerRuns> start_taking(Execution& execution, size_t lookup, si
   return std::make_unique<AnswerRuns>(execution.engine, runs, execution.main->chunks(), execution.answer_memory());
 }
 
-/// Probes with different keys have no candidate in common, so their partitions take rows at the same time.
-std::unique_ptr<AnswerRuns> take_from_index(Execution& execution, size_t lookup) {
+/// Probes with different keys have no candidate in common, so their buckets take rows at the same time. Each indexes
+/// its own partitions of `rows` just before, which leaves those in cache.
+std::unique_ptr<AnswerRuns> take_from_memory(Execution& execution, size_t lookup, const Partitioner& rows) {
   Engine& engine = execution.engine;
-  LookupState& state = execution.lookups[lookup].state;
-  const BoundLookup& rules = state.rules(execution.mapping.lookups[lookup]);
+  const BoundLookup& rules = execution.lookups[lookup].state.rules(execution.mapping.lookups[lookup]);
   const size_t memory = engine.budget.for_runs();
-  const size_t most = std::min({Partitioner::most_partitions(engine, memory),
-                                AnswerRuns::most_runs(execution.answer_memory()), kMostTakingPartitions});
-  const size_t partitions = rules.row_key.empty() || rules.prefixed ? 1 : most;
-  Partitioner probes(engine, memory, Partitioner::one_each(partitions), false);
+  const size_t most = std::min(
+      {Partitioner::most_partitions(engine, memory), AnswerRuns::most_runs(execution.answer_memory()), rows.buckets()});
+  const size_t buckets = rules.prefixed ? 1 : most;
+  std::vector<uint16_t> bucket_of(rows.buckets());
+  for (size_t partition = 0; partition < bucket_of.size(); ++partition) {
+    bucket_of[partition] = static_cast<uint16_t>(partition * buckets / bucket_of.size());
+  }
+  Partitioner probes(engine, memory, bucket_of, false);
   spill_probes(execution, lookup, probes);
 
-  std::unique_ptr<AnswerRuns> answers = start_taking(execution, lookup, partitions);
-  engine.run_tasks(partitions, engine.budget.threads(), [&](size_t /*thread*/, size_t partition) {
+  std::unique_ptr<AnswerRuns> answers = start_taking(execution, lookup, buckets);
+  std::deque<SliceIndex> indexes;
+  while (indexes.size() < engine.budget.threads()) indexes.emplace_back(search_of(rules), engine.hasher);
+  engine.run_tasks(buckets, indexes.size(), [&](size_t thread, size_t bucket) {
+    std::vector<uint64_t> counts(bucket_of.size());
+    for (size_t partition = 0; partition < counts.size(); ++partition) {
+      if (bucket_of[partition] == bucket) counts[partition] = rows.totals(partition).rows;
+    }
+    SliceIndex& index = indexes[thread];
+    index.reset(counts);
+    for (uint32_t partition = 0; partition < counts.size(); ++partition) {
+      if (bucket_of[partition] == bucket) index.build(partition, rows.held(partition));
+    }
     Taker taker = make_taker(execution, lookup);
     AnswerPageWriter out = answers->writer();
-    probes.for_each_page(partition, [&](std::string_view page) { taker.answer(*state.index, page, out); });
+    probes.for_each_page(bucket, [&](std::string_view page) { taker.answer(index, page, out); });
     out.flush();
-    return probes.totals(partition).rows;
+    return probes.totals(bucket).rows;
   });
-  state.index.reset();
   answers->seal();
   return answers;
 }
@@ -68,7 +80,7 @@ std::unique_ptr<AnswerRuns> take_from_candidates(Execution& execution, size_t lo
 }  // namespace
 
 std::unique_ptr<AnswerRuns> answer_once(Execution& execution, size_t lookup, const Partitioner& rows) {
-  if (rows.holds()) return take_from_index(execution, lookup);
+  if (rows.holds()) return take_from_memory(execution, lookup, rows);
   std::unique_ptr<AnswerRuns> answers = answer_spilled(execution, lookup, rows);
   if (is_taken_by_key(execution.lookups[lookup].state.rules(execution.mapping.lookups[lookup]))) return answers;
   return take_from_candidates(execution, lookup, *answers);

@@ -40,7 +40,7 @@ struct DirectPlan {
 /// ledger.
 ///
 /// The records stay in memory for as long as they and their index would fit. If they do to the end, the lookup's state
-/// gets the index. Otherwise they are in scratch.
+/// gets the index, unless it has `match = "once"`. Otherwise they are in scratch.
 [[nodiscard]] std::unique_ptr<Partitioner> load_lookup(Execution& execution, size_t lookup, const DirectPlan& direct);
 
 /// Answers every probe of a lookup whose `rows` are in scratch, in three steps:
