@@ -21,7 +21,7 @@ class Lookup {
     for (uint64_t key = 0; key < keys; ++key) {
       for (int64_t version = 0; version < versions; ++version) {
         add_record(key_text(key), rows++);
-        if (depth != 0) add_interval({version * kSpacing}, {(version + depth) * kSpacing});
+        if (depth != 0) add_interval({version * kSpacing, 0}, {(version + depth) * kSpacing, 0});
       }
     }
     index_.reset(std::array{rows});
@@ -72,7 +72,7 @@ void search_intervals(benchmark::State& state) {
   lookup.index().find(std::vector(kBatchRows, arena.copy(key_text(0))), found);
   std::vector<Point> ats;
   ats.reserve(kProbes);
-  for (size_t i = 0; i < kProbes; ++i) ats.push_back({static_cast<int64_t>(draw(i, versions * kSpacing))});
+  for (size_t i = 0; i < kProbes; ++i) ats.emplace_back(static_cast<int64_t>(draw(i, versions * kSpacing)), 0);
   std::vector<uint32_t> started;
   std::vector<Record> matches;
   for (size_t first = 0; state.KeepRunning(); first = (first + kBatchRows) % kProbes) {

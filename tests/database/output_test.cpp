@@ -98,6 +98,26 @@ void check_modes(const Warehouse& db) {
     check_outcome(db.script("tenon run job.toml"), 0);
     CHECK(sales(db) == "11|old\n12|old\n");
   }
+  SECTION("the flags of join") {
+    db.write("ids.csv", "id\n2\n3\n9\n");
+    db.write("notes.csv", "id,note\n2,b\n3,c\n");
+    const std::string join = fmt::format(
+        "tenon join ids.csv notes.csv -k id --rejects rest.csv --output-delimiter ';' "
+        "--output-database '{}' -o sales",
+        db.database());
+    check_outcome(db.script(join), 2, "--output-mode append, replace or upsert");
+    check_outcome(db.script(join + " --output-mode upsert --output-key id"), 0);
+    CHECK(sales(db) == "1|old\n2|b\n3|c\n");
+    CHECK_THAT(db.read("rest.csv").value(), ContainsSubstring("9;"));
+    check_outcome(db.script(join + " --output-mode replace --replace-where 'id > 1' --select main.id --print-job "
+                                   ">printed.toml && tenon run printed.toml"),
+                  0);
+    CHECK(sales(db) == "1|old\n2|none\n3|none\n");
+  }
+}
+
+void check_several_outputs(const Warehouse& db) {
+  make_sales(db);
   SECTION("two outputs load in the job's order, and commit together") {
     db.make("lines_of", "id int, note varchar(2) CHECK (note <> 'no'), FOREIGN KEY (id) REFERENCES sales (id)");
     const std::string job = db.output("sales", kAppend) + db.output("lines_of", kAppend);
@@ -122,22 +142,6 @@ void check_modes(const Warehouse& db) {
     check_outcome(db.load("id\n3\n4\n5\n", job), 0);
     CHECK(sales(db) == "3|none\n4|none\n5|none\n");
     check_outcome(db.load("id\n3\n10\n", job), 1, "`replace_where` is not true of 1 of its 1 rows");
-  }
-  SECTION("the flags of join") {
-    db.write("ids.csv", "id\n2\n3\n9\n");
-    db.write("notes.csv", "id,note\n2,b\n3,c\n");
-    const std::string join = fmt::format(
-        "tenon join ids.csv notes.csv -k id --rejects rest.csv --output-delimiter ';' "
-        "--output-database '{}' -o sales",
-        db.database());
-    check_outcome(db.script(join), 2, "--output-mode append, replace or upsert");
-    check_outcome(db.script(join + " --output-mode upsert --output-key id"), 0);
-    CHECK(sales(db) == "1|old\n2|b\n3|c\n");
-    CHECK_THAT(db.read("rest.csv").value(), ContainsSubstring("9;"));
-    check_outcome(db.script(join + " --output-mode replace --replace-where 'id > 1' --select main.id --print-job "
-                                   ">printed.toml && tenon run printed.toml"),
-                  0);
-    CHECK(sales(db) == "1|old\n2|none\n3|none\n");
   }
 }
 
@@ -250,6 +254,7 @@ TEST_CASE("Outputs to PostgreSQL, through libpq and through ODBC", "[database][o
   const Warehouse db(GENERATE(Route::libpq, Route::psqlodbc));
   INFO(db.database());
   SECTION("modes") { check_modes(db); }
+  SECTION("several outputs") { check_several_outputs(db); }
   SECTION("tables") { check_tables(db); }
   SECTION("values") {
     db.sql("DROP DOMAIN IF EXISTS cents CASCADE; CREATE DOMAIN cents AS numeric(6,2)");
@@ -302,6 +307,7 @@ TEST_CASE("Outputs to PostgreSQL, through libpq and through ODBC", "[database][o
 TEST_CASE("Outputs to MySQL or MariaDB, through ODBC", "[database][output]") {
   const Warehouse db(Route::mysql);
   SECTION("modes") { check_modes(db); }
+  SECTION("several outputs") { check_several_outputs(db); }
   SECTION("tables") { check_tables(db); }
   SECTION("values, on a server that is not strict") {
     check_values(db, {
@@ -362,6 +368,7 @@ TEST_CASE("Outputs to MySQL or MariaDB, through ODBC", "[database][output]") {
 TEST_CASE("Outputs to SQLite, through ODBC", "[database][output]") {
   const Warehouse db(Route::sqlite);
   SECTION("modes") { check_modes(db); }
+  SECTION("several outputs") { check_several_outputs(db); }
   SECTION("tables") { check_tables(db); }
   SECTION("values, whatever the column's affinity") {
     check_values(db, {
