@@ -11,6 +11,7 @@ void sweep_all(Fault fault) {
   fault.sampled = true;
   std::vector<std::string> names{"spill",      "cramped spill", "rebuild", "patch with delta", "file merge with delta",
                                  "partitions", "steps",         "append",  "other formats",    "once"};
+  if (kSanitized && fault.kind == "allocation") std::erase(names, "append");  // it maps no buffer
   if (has_module("parquet")) names.emplace_back("parquet");
   if (std::getenv("TENON_LONG_SWEEP") != nullptr) names.insert(names.end(), {"build", "merge", "compressed", "direct"});
   const std::string name = GENERATE_COPY(from_range(names));
