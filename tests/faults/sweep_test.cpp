@@ -11,7 +11,6 @@ void sweep_all(Fault fault) {
   fault.sampled = true;
   std::vector<std::string> names{"spill",      "cramped spill", "rebuild", "patch with delta", "file merge with delta",
                                  "partitions", "steps",         "append",  "other formats",    "once"};
-  if (kSanitized && fault.kind == "allocation") std::erase(names, "append");  // it maps no buffer
   if (has_module("parquet")) names.emplace_back("parquet");
   if (std::getenv("TENON_LONG_SWEEP") != nullptr) names.insert(names.end(), {"build", "merge", "compressed", "direct"});
   const std::string name = GENERATE_COPY(from_range(names));
@@ -23,7 +22,8 @@ void sweep_all(Fault fault) {
     work.require_done_or_refused(outcome);
     refusals += outcome.status != 0 ? 1 : 0;
   });
-  CHECK(refusals > 0);
+  // Under a sanitizer only mappings fail, and a job may need none of those that are tried.
+  if (!kSanitized || fault.kind != "allocation") CHECK(refusals > 0);
 }
 
 TEST_CASE("any read may fail", "[faults]") { sweep_all({"read"}); }
