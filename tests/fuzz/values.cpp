@@ -25,7 +25,7 @@ namespace {
 void check_number(std::string text, const Value& value, const Type& type) {
   if (type.thousands_mark != 0) std::erase(text, type.thousands_mark);
   if (const std::string_view minus = "\u2212"; text.starts_with(minus)) text.replace(0, minus.size(), "-");
-  if (text.ends_with('-')) std::ranges::rotate(text, text.end() - 1);
+  if (text.ends_with('-')) std::rotate(text.begin(), text.end() - 1, text.end());
   std::ranges::replace(text, type.decimal_mark, '.');
   char* end = nullptr;
   const double expected = std::strtod(text.c_str(), &end);
