@@ -39,8 +39,9 @@ class Decompressor : public Stream {
       const Step done = step(input_, buffer);
       if (input_.empty() && done.written == 0 && !done.ended_member) damage_ = "it ends early";
       if (done.damage != nullptr) damage_ = done.damage;
-      input_.remove_prefix(done.read);
-      source_.skip(done.read);
+      const size_t read = done.damage == nullptr ? done.read : 0;  // after a fault, ISA-L's count may be wild
+      input_.remove_prefix(read);
+      source_.skip(read);
       in_member_ = !done.ended_member;
       if (done.written > 0) return done.written;
     }
